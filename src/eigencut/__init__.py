@@ -1,0 +1,36 @@
+"""Spectral clustering, graph partitioning and Laplacian embeddings.
+
+Public names load on first use, so that ``import eigencut`` costs nothing: NetworkX imports this
+package whenever it is itself imported.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+__version__ = "0.1.0"
+
+if TYPE_CHECKING:
+    from eigencut.errors import ConvergenceError, InputError
+    from eigencut.graph.core import Graph
+    from eigencut.spectral.embedding import Embedding, Fiedler, algebraic_connectivity, embed, fiedler
+    from eigencut.spectral.spectrum import Spectrum, spectrum
+
+_HOMES = {
+    "errors": ("ConvergenceError", "InputError"),
+    "graph.core": ("Graph",),
+    "spectral.embedding": ("Embedding", "Fiedler", "algebraic_connectivity", "embed", "fiedler"),
+    "spectral.spectrum": ("Spectrum", "spectrum"),
+}
+_HOME_OF = {name: module for module, names in _HOMES.items() for name in names}
+__all__ = sorted(_HOME_OF)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOME_OF:
+        raise AttributeError(f"module 'eigencut' has no attribute {name!r}")
+    value = globals()[name] = getattr(import_module(f"eigencut.{_HOME_OF[name]}"), name)
+    return value
+
+
+def __dir__() -> list[str]:
+    return [*__all__, "__version__"]

@@ -1,0 +1,1 @@
+"""Scores, sweeps, rounding, refinement, clustering and partitioning."""

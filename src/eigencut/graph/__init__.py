@@ -1,0 +1,1 @@
+"""The checked graph, its operators, and the ways to build one."""

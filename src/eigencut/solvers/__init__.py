@@ -1,0 +1,1 @@
+"""Eigensolvers for one connected graph."""

@@ -1,0 +1,1 @@
+"""Spectra, embeddings and random walks of any graph."""

@@ -1,0 +1,15 @@
+"""Fixtures shared by all tests."""
+
+import os
+from pathlib import Path
+
+import pytest
+
+
+@pytest.fixture(scope="session")
+def data_dir():
+    """The folder of real graphs, points and files named by EIGENCUT_DATA; tests skip without it."""
+    folder = os.environ.get("EIGENCUT_DATA")
+    if not folder or not Path(folder).is_dir():
+        pytest.skip("set EIGENCUT_DATA to a folder of real data sets")
+    return Path(folder)
