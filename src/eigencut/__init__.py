@@ -10,12 +10,16 @@ from typing import TYPE_CHECKING, Any
 __version__ = "0.1.0"
 
 if TYPE_CHECKING:
+    from eigencut.cuts.cluster import Clustering, cluster
+    from eigencut.cuts.partition import Partition, partition
     from eigencut.errors import ConvergenceError, InputError
     from eigencut.graph.core import Graph
     from eigencut.spectral.embedding import Embedding, Fiedler, algebraic_connectivity, embed, fiedler
     from eigencut.spectral.spectrum import Spectrum, spectrum
 
 _HOMES = {
+    "cuts.cluster": ("Clustering", "cluster"),
+    "cuts.partition": ("Partition", "partition"),
     "errors": ("ConvergenceError", "InputError"),
     "graph.core": ("Graph",),
     "spectral.embedding": ("Embedding", "Fiedler", "algebraic_connectivity", "embed", "fiedler"),
