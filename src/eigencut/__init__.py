@@ -12,6 +12,8 @@ __version__ = "0.1.0"
 if TYPE_CHECKING:
     from eigencut.cuts.cluster import Clustering, cluster
     from eigencut.cuts.partition import Partition, partition
+    from eigencut.cuts.scores import Score, score
+    from eigencut.cuts.sweep import Cut, sweep
     from eigencut.errors import ConvergenceError, InputError
     from eigencut.graph.core import Graph
     from eigencut.spectral.embedding import Embedding, Fiedler, algebraic_connectivity, embed, fiedler
@@ -20,6 +22,8 @@ if TYPE_CHECKING:
 _HOMES = {
     "cuts.cluster": ("Clustering", "cluster"),
     "cuts.partition": ("Partition", "partition"),
+    "cuts.scores": ("Score", "score"),
+    "cuts.sweep": ("Cut", "sweep"),
     "errors": ("ConvergenceError", "InputError"),
     "graph.core": ("Graph",),
     "spectral.embedding": ("Embedding", "Fiedler", "algebraic_connectivity", "embed", "fiedler"),
