@@ -16,6 +16,10 @@ if TYPE_CHECKING:
     from eigencut.cuts.sweep import Cut, sweep
     from eigencut.errors import ConvergenceError, InputError
     from eigencut.graph.core import Graph
+    from eigencut.points.clustering import PointClustering, cluster_points
+    from eigencut.points.fixed_scale import gaussian_graph, radius_graph
+    from eigencut.points.image import image_graph
+    from eigencut.points.knn import knn_graph
     from eigencut.spectral.embedding import Embedding, Fiedler, algebraic_connectivity, embed, fiedler
     from eigencut.spectral.spectrum import Spectrum, spectrum
 
@@ -26,6 +30,10 @@ _HOMES = {
     "cuts.sweep": ("Cut", "sweep"),
     "errors": ("ConvergenceError", "InputError"),
     "graph.core": ("Graph",),
+    "points.clustering": ("PointClustering", "cluster_points"),
+    "points.fixed_scale": ("gaussian_graph", "radius_graph"),
+    "points.image": ("image_graph",),
+    "points.knn": ("knn_graph",),
     "spectral.embedding": ("Embedding", "Fiedler", "algebraic_connectivity", "embed", "fiedler"),
     "spectral.spectrum": ("Spectrum", "spectrum"),
 }
