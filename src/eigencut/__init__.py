@@ -11,31 +11,39 @@ __version__ = "0.1.0"
 
 if TYPE_CHECKING:
     from eigencut.cuts.cluster import Clustering, cluster
+    from eigencut.cuts.optimal import OptimalPartition, optimal_partition
     from eigencut.cuts.partition import Partition, partition
     from eigencut.cuts.scores import Score, score
     from eigencut.cuts.sweep import Cut, sweep
     from eigencut.errors import ConvergenceError, InputError
     from eigencut.graph.core import Graph
+    from eigencut.graph.operators import energy, indicator_matrix, laplacian
     from eigencut.points.clustering import PointClustering, cluster_points
     from eigencut.points.fixed_scale import gaussian_graph, radius_graph
     from eigencut.points.image import image_graph
     from eigencut.points.knn import knn_graph
     from eigencut.spectral.embedding import Embedding, Fiedler, algebraic_connectivity, embed, fiedler
+    from eigencut.spectral.null_space import null_space
     from eigencut.spectral.spectrum import Spectrum, spectrum
+    from eigencut.spectral.walk import RandomWalk
 
 _HOMES = {
     "cuts.cluster": ("Clustering", "cluster"),
+    "cuts.optimal": ("OptimalPartition", "optimal_partition"),
     "cuts.partition": ("Partition", "partition"),
     "cuts.scores": ("Score", "score"),
     "cuts.sweep": ("Cut", "sweep"),
     "errors": ("ConvergenceError", "InputError"),
     "graph.core": ("Graph",),
+    "graph.operators": ("energy", "indicator_matrix", "laplacian"),
     "points.clustering": ("PointClustering", "cluster_points"),
     "points.fixed_scale": ("gaussian_graph", "radius_graph"),
     "points.image": ("image_graph",),
     "points.knn": ("knn_graph",),
     "spectral.embedding": ("Embedding", "Fiedler", "algebraic_connectivity", "embed", "fiedler"),
+    "spectral.null_space": ("null_space",),
     "spectral.spectrum": ("Spectrum", "spectrum"),
+    "spectral.walk": ("RandomWalk",),
 }
 _HOME_OF = {name: module for module, names in _HOMES.items() for name in names}
 __all__ = sorted(_HOME_OF)
