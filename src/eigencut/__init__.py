@@ -18,6 +18,10 @@ if TYPE_CHECKING:
     from eigencut.errors import ConvergenceError, InputError
     from eigencut.graph.core import Graph
     from eigencut.graph.operators import energy, indicator_matrix, laplacian
+    from eigencut.io.graphs import read_graph
+    from eigencut.io.images import read_image
+    from eigencut.io.labels import read_labels
+    from eigencut.io.points import Points, read_points
     from eigencut.points.clustering import PointClustering, cluster_points
     from eigencut.points.fixed_scale import gaussian_graph, radius_graph
     from eigencut.points.image import image_graph
@@ -35,6 +39,10 @@ _HOMES = {
     "cuts.sweep": ("Cut", "sweep"),
     "errors": ("ConvergenceError", "InputError"),
     "graph.core": ("Graph",),
+    "io.graphs": ("read_graph",),
+    "io.images": ("read_image",),
+    "io.labels": ("read_labels",),
+    "io.points": ("Points", "read_points"),
     "graph.operators": ("energy", "indicator_matrix", "laplacian"),
     "points.clustering": ("PointClustering", "cluster_points"),
     "points.fixed_scale": ("gaussian_graph", "radius_graph"),

@@ -1,0 +1,1 @@
+"""Reading graphs, points, images and labels from files."""

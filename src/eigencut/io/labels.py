@@ -1,0 +1,145 @@
+"""`read_labels`: the part of each vertex, from a table or a METIS .part file."""
+
+from collections.abc import Hashable, Sequence
+
+import numpy as np
+
+from eigencut.arrays import Array, Ints
+from eigencut.errors import InputError
+from eigencut.io.formats import choose_format
+from eigencut.io.layout import Cells, words_over_numbers
+from eigencut.io.messages import option, quoted
+from eigencut.io.parquet import ParquetTable
+from eigencut.io.source import PathLike, open_source
+from eigencut.io.table import Column, Columns, Table, words
+from eigencut.io.text_table import TextOptions, TextTable
+from eigencut.io.typed_names import as_integers, normalized
+
+_NAME_WORDS = frozenset({"vertex", "node", "name", "id", "point"})
+_LABEL_WORDS = frozenset({"cluster", "part", "partition", "side", "community", "group", "class", "label"})
+
+
+def read_labels(
+    path: PathLike,
+    names: Sequence[Hashable],
+    *,
+    name_column: Column | None = None,
+    label_column: Column | None = None,
+    separator: str | None = None,
+    header: bool | None = None,
+    comments: bool | None = None,
+    skip_rows: int = 0,
+    encoding: str = "utf-8",
+) -> Array:
+    """Read one label for each vertex, as `score` takes them.
+
+    Parameters
+    ----------
+    path
+        A table of names and labels, in any order, or a single column of labels in the order of
+        `names`, such as a METIS .part file.
+    names
+        The vertices' names: `Graph.names`.
+    name_column, label_column
+        Columns by name, or by number counted from 1.
+    separator, header, comments, skip_rows, encoding
+        As for `read_graph`.
+
+    Returns
+    -------
+    ndarray
+        The labels in the order of `names`: integers if all are, and otherwise strings.
+
+    Examples
+    --------
+    >>> from io import StringIO
+    >>> read_labels(StringIO("vertex,cluster\\nb,1\\na,0\\n"), ["a", "b"])
+    array([0, 1])
+    """
+    index = {normalized(str(name)): at for at, name in enumerate(names)}
+
+    def is_header(cells: Cells, below: Sequence[Cells]) -> bool:
+        if len(cells) == 1 and all(len(row) == 1 for row in below):
+            is_word = cells[0].casefold() in _LABEL_WORDS and cells not in below
+            return is_word or (words_over_numbers(cells, below) and cells not in below)
+        return (
+            words_over_numbers(cells, below)
+            if cells[0] in index
+            else _find(index, cells[0]) < 0
+            and (
+                words_over_numbers(cells, below)
+                or any(set(words(cell)) & (_NAME_WORDS | _LABEL_WORDS) for cell in cells)
+            )
+        )
+
+    options = TextOptions(separator, header, None, comments, skip_rows)
+    with open_source(path, encoding) as source:
+        stored = choose_format(
+            source, "table" if source.suffix == ".graph" else None, ("table", "parquet"), "labels"
+        )
+        table = (
+            ParquetTable(source.stream)
+            if stored == "parquet"
+            else TextTable(source.blocks(), options, is_header)
+        )
+        read = table.read(_choose_columns(table, name_column, label_column), [])
+        used, codes = np.unique(read.codes[:, -1], return_inverse=True)
+        texts = [str(read.names[code]) for code in used]
+        labels = (np.array(texts, object) if (integers := as_integers(texts)) is None else integers)[codes]
+        if read.codes.shape[1] == 2:
+            return labels[_rows_of(names, index, read)]
+        if len(labels) != len(names):
+            raise InputError(
+                f"it holds {len(labels):,} labels for {len(names):,} vertices; give one a vertex"
+            )
+        return labels
+
+
+def _choose_columns(table: Table, name_column: Column | None, label_column: Column | None) -> list[int]:
+    """The column of names, unless the table is a single column, and the column of labels."""
+    if table.width == 1 and name_column is None:
+        return [0 if label_column is None else table.find(label_column)]
+    given = [None if column is None else table.find(column) for column in (name_column, label_column)]
+    free = [column for column in range(table.width) if column not in given]
+    for role, vocabulary in enumerate((_NAME_WORDS, _LABEL_WORDS)):
+        headed = [c for c in free if set(words(table.heading(c))) & vocabulary]
+        if role == 0:
+            headed = [c for c in headed if not set(words(table.heading(c))) & _LABEL_WORDS][:1]
+        if given[role] is None and len(headed) == 1:
+            given[role] = headed[0]
+            free.remove(headed[0])
+    if (len(free) != given.count(None) and given[1] is None) or len(free) < given.count(None):
+        raise InputError(
+            f"it is not clear which of {table.describe(range(table.width))} hold the names and the labels; "
+            f"choose them with {option('name_column')} and {option('label_column')}"
+        )
+    return [free.pop(0) if column is None else column for column in given]
+
+
+def _find(index: dict[str, int], text: str) -> int:
+    """A name's position or -1, looking past the apostrophe that keeps text from being a formula."""
+    return index[text] if text in index else index.get(text.removeprefix("'"), -1)
+
+
+def _rows_of(names: Sequence[Hashable], index: dict[str, int], read: Columns) -> Ints:
+    """The row that labels each vertex."""
+    vertices = np.array([_find(index, str(name)) for name in read.names])[read.codes[:, 0]]
+    if (vertices < 0).any():
+        row = int(vertices.argmin())
+        raise InputError(
+            f"{read.place(row)}: the graph has no vertex {quoted(read.names[read.codes[row, 0]])}"
+        )
+    rows = np.full(len(names), -1)
+    rows[vertices] = np.arange(len(vertices))
+    if (differs := read.codes[:, 1] != read.codes[rows[vertices], 1]).any():
+        row = int(differs.argmax())
+        raise InputError(
+            f"{read.place(row)} and {read.place(int(rows[vertices[row]]))} give "
+            f"{quoted(names[vertices[row]])} different labels; keep one"
+        )
+    if (rows < 0).any():
+        raise InputError(
+            f"the vertex {quoted(names[int(rows.argmin())])} has no label ({(rows < 0).sum():,} in all); "
+            "give every vertex a row"
+        )
+    return rows

@@ -1,0 +1,84 @@
+"""Matrix Market files.
+
+The entries go through the table reader, as SciPy's reader cuts "1,5" down to 1 without a word.
+"""
+
+import re
+from collections.abc import Iterator
+from itertools import chain
+
+import numpy as np
+
+from eigencut.errors import InputError
+from eigencut.graph.edges import Records
+from eigencut.io.formats import check_declared_size
+from eigencut.io.messages import quoted
+from eigencut.io.table import Columns
+from eigencut.io.text_table import TextOptions, TextTable
+
+_BANNER = re.compile(r"\s*%%? ?MatrixMarket\s+matrix\s+(coordinate|array)\s+(\w+)\s+([\w-]+)", re.IGNORECASE)
+_FIRST_CONTENT = re.compile(r"^[ \t]*[^%\s].*", re.MULTILINE)
+
+
+def read_matrix_market(blocks: Iterator[str], weighted: bool) -> Records:
+    """The entries of a square matrix as edge records. Vertices are named from 1, as in the file."""
+    start = next(blocks, "")
+    banner, size_line = _BANNER.match(start), _FIRST_CONTENT.search(start)
+    if banner is None or size_line is None:
+        raise InputError("a Matrix Market file starts with '%%MatrixMarket matrix ...' and a line of sizes")
+    layout, field, symmetry = (word.lower() for word in banner.groups())
+    if field not in ("real", "double", "integer", "pattern") or symmetry not in ("general", "symmetric"):
+        raise InputError(f"a {field} {symmetry} matrix does not hold the non-negative weights of a graph")
+    n, count = _sizes(size_line[0], layout, symmetry)
+    notes = [f"format: Matrix Market, {layout} {field} {symmetry}"]
+    none = np.zeros(0, np.int32)
+    if count == 0 and not _FIRST_CONTENT.search(start, size_line.end()):
+        return Records(none, none, None, range(1, n + 1), notes=notes)
+
+    options = TextOptions(" ", False, ".", True, skip_rows=start.count("\n", 0, size_line.end()) + 1)
+    table = TextTable(chain([start], blocks), options, lambda *_: False)
+    width = 1 if layout == "array" else 2 if field == "pattern" else 3
+    if table.width != width:
+        raise InputError(
+            f"line {table.first_line}: each entry of a {layout} {field} matrix has {width} numbers"
+        )
+    entries = table.read([] if layout == "array" else [0, 1], [width - 1] if width != 2 else [])
+    if len(entries.codes) != count:
+        raise InputError(f"it declares {count:,} entries but holds {len(entries.codes):,}; is it complete?")
+    if layout == "array":
+        columns, rows = np.triu_indices(n) if symmetry == "symmetric" else np.divmod(np.arange(count), n)
+    else:
+        rows, columns = _positions(entries, n).T
+    weights = None if width == 2 else entries.numbers[:, 0]
+    if weights is not None and not weighted:
+        weights = (weights != 0).astype(np.float64)
+    if layout == "array" and weights is not None:
+        kept = np.flatnonzero(weights)
+        place = lambda at: entries.place(int(kept[at]))  # noqa: E731
+        return Records(rows[kept], columns[kept], weights[kept], range(1, n + 1), place, notes)
+    return Records(rows, columns, weights, range(1, n + 1), entries.place, notes)
+
+
+def _sizes(line: str, layout: str, symmetry: str) -> tuple[int, int]:
+    """The number of vertices and of entries."""
+    if not re.fullmatch(r"(\s*\d{1,30}\b){%d}\s*" % (2 if layout == "array" else 3), line):  # noqa: UP031
+        raise InputError(f"{quoted(line)} is not a line of sizes for a {layout} matrix")
+    n, n_columns, *declared = map(int, line.split())
+    if n != n_columns:
+        raise InputError(f"the matrix of a graph must be square, and this one is {n:,} by {n_columns:,}")
+    count = declared[0] if declared else n * (n + 1) // 2 if symmetry == "symmetric" else n * n
+    check_declared_size(n, count)
+    return n, count
+
+
+def _positions(entries: Columns, n: int) -> np.ndarray:
+    """Each entry's row and column, from 0."""
+    names = entries.names
+    if isinstance(names[0], str) or not (int(str(names[0])) >= 1 and int(str(names[-1])) <= n):
+        valid = np.array(
+            [bool(re.fullmatch(r"\d{1,18}", str(name))) and 1 <= int(str(name)) <= n for name in names]
+        )
+        if not valid.all():
+            at = int(valid[entries.codes].all(axis=1).argmin())
+            raise InputError(f"{entries.place(at)}: rows and columns are numbered from 1 to {n:,}")
+    return (np.array(names).astype(np.int32) - 1)[entries.codes]

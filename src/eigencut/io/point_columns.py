@@ -1,0 +1,149 @@
+"""Telling which columns of a table name the points, and which are their coordinates."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from eigencut.errors import InputError
+from eigencut.io.layout import Cells, words_over_numbers
+from eigencut.io.messages import option, quoted
+from eigencut.io.numbers import is_missing, is_number
+from eigencut.io.table import Column, Table, words
+from eigencut.io.text_table import TextTable
+
+_NAMES = frozenset(
+    {"id", "name", "index", "idx", "row", "no", "nr", "key", "point", "sample", "vertex", "node"}
+)
+_CLASSES = frozenset({"label", "labels", "class", "cluster", "target", "group", "category", "species"})
+_DECORATED_NUMBER = re.compile(
+    r"[-+(]?[$€£¥]? ?[-+]?[\d.,]+(?: ?[%°$€£¥)-].{0,2}| [^\W\d]\S{0,4}|[kmc]?[gms])?"
+)
+# A first column that counts this many rows is unlikely to be a measurement.
+_LONG_COUNT = 20
+
+
+@dataclass(frozen=True)
+class PointChoice:
+    """The columns that a user chose. None leaves them to be worked out."""
+
+    name_column: Column | bool | None
+    columns: list[Column] | None
+    exclude: list[Column]
+
+
+def _is_name_heading(heading: str) -> bool:
+    spelled = words(heading)
+    return spelled == ["unnamed", "0"] or spelled[-1:] in (["id"], ["name"]) or " ".join(spelled) in _NAMES
+
+
+def _counts_up(cells: Cells, starts: Sequence[int] = (0, 1)) -> bool:
+    return any(all(cell == str(number) for number, cell in enumerate(cells, start)) for start in starts)
+
+
+def is_point_header(cells: Cells, below: Sequence[Cells]) -> bool:
+    """Whether a row names columns rather than a point. Headings may be numbers, such as years."""
+    if not below:
+        return not any(map(is_number, cells))
+    if words_over_numbers(cells, below):
+        return True
+    if not cells[0]:
+        return all(row[0] for row in below)
+    is_name = _is_name_heading(cells[0]) and not any(_is_name_heading(row[0]) for row in below)
+    return is_name and len(cells) > 1
+
+
+def check_first_row(table: TextTable) -> None:
+    """Refuse a first row of numbers that may be headings: years, or 0, 1, 2 as pandas writes them."""
+    first, *later = table.sample
+    if table.header is not None or table.options.header is not None or not later:
+        return
+    numbers = [cell for cell in first if is_number(cell)]
+
+    def are_years(cells: Cells) -> bool:
+        return len(cells) > 1 and all(re.fullmatch(r"(19|20)\d\d", cell) for cell in cells)
+
+    fractional = not any(cell.lstrip("-").isdecimal() for row in later for cell in row)
+    counted = (
+        len(numbers) > 1 and _counts_up(numbers) and (len(numbers) > 10 or (fractional and len(later) > 2))
+    )
+    if counted or (are_years(numbers) and not are_years([cell for cell in later[0] if is_number(cell)])):
+        raise InputError(
+            f"line {table.first_line} may be a header or a point; say which with "
+            f"{option('header', True)} or {option('header', False)}"
+        )
+
+
+def choose_columns(table: Table, choice: PointChoice) -> tuple[list[int], list[int]]:
+    """The column of names if there is one, and the columns of coordinates."""
+    chosen = None if choice.columns is None else [table.find(column) for column in choice.columns]
+    excluded = {table.find(column) for column in choice.exclude}
+    free = sorted(set(range(table.width)) - excluded - set(chosen or ()))
+    if choice.name_column is None or choice.name_column is True:
+        named = _guess_names(table, free)
+    else:
+        named = [] if choice.name_column is False else [table.find(choice.name_column)]
+    if chosen is None:
+        chosen = [column for column in free if column not in named and _is_coordinate(table, column)]
+        if choice.name_column is None and not named and chosen[:1] == [0]:
+            _refuse_row_counter(table)
+    coordinates = [column for column in chosen if column not in excluded]
+    if not coordinates:
+        raise InputError(
+            f"no numbers are left to read among {table.describe(range(table.width))}; "
+            f"choose them with {option('columns')}, or name the {option('separator')}"
+        )
+    return named, coordinates
+
+
+def _is_index(table: Table, column: int) -> bool:
+    """Whether a column is headed like an id, or is the unnamed index that pandas and R write."""
+    heading = table.heading(column)
+    unnamed = table.header is not None and heading in ("", "#") and column in (0, table.width - 1)
+    return unnamed or _is_name_heading(heading)
+
+
+def _guess_names(table: Table, free: list[int]) -> list[int]:
+    """The best column of names. One with repeats is still read, in case it marks a row of totals."""
+    filled = [column for column in free if all(table.cells(column))]
+    texts = [c for c in filled if not table.is_numeric(c) and not _is_decorated(table, c)]
+    candidates = [column for column in filled if _is_index(table, column)] + texts
+
+    def rank(column: int) -> tuple[bool, bool]:
+        return len(set(table.cells(column))) < len(table.sample), not table.heading(column)
+
+    return sorted(candidates, key=rank)[:1]
+
+
+def _is_decorated(table: Table, column: int) -> bool:
+    """Whether a column holds measurements with units or currency signs."""
+    cells = [cell for cell in table.cells(column) if not is_missing(cell)]
+    return 2 * sum(_DECORATED_NUMBER.fullmatch(cell) is not None for cell in cells) > len(cells)
+
+
+def _is_coordinate(table: Table, column: int) -> bool:
+    if _is_index(table, column) or " ".join(words(table.heading(column))) in _CLASSES:
+        return False
+    if table.is_numeric(column):
+        return True
+    cells = table.cells(column)
+    if _is_decorated(table, column) or any(map(is_number, cells)):
+        text = next(cell for cell in cells if not is_missing(cell) and not is_number(cell))
+        raise InputError(
+            f"{table.describe([column])} holds numbers mixed with text, such as {quoted(text)}; "
+            f"keep only numbers in it, or leave it out with {option('exclude')}"
+        )
+    return False
+
+
+def _refuse_row_counter(table: Table) -> None:
+    cells = table.cells(0)
+    if (
+        table.width > 2
+        and len(cells) >= _LONG_COUNT
+        and _counts_up(cells)
+        and table.heading(0).lower() != "x"
+    ):
+        raise InputError(
+            f"{table.describe([0])} counts the rows, so it may hold names or a coordinate; say which with "
+            f"{option('name_column', 1)} or {option('name_column', False)}"
+        )
