@@ -27,6 +27,7 @@ if TYPE_CHECKING:
     from eigencut.points.image import image_graph
     from eigencut.points.knn import knn_graph
     from eigencut.spectral.embedding import Embedding, Fiedler, algebraic_connectivity, embed, fiedler
+    from eigencut.spectral.encodings import PositionalEncodings, positional_encodings
     from eigencut.spectral.null_space import null_space
     from eigencut.spectral.spectrum import Spectrum, spectrum
     from eigencut.spectral.walk import RandomWalk
@@ -49,6 +50,7 @@ _HOMES = {
     "points.image": ("image_graph",),
     "points.knn": ("knn_graph",),
     "spectral.embedding": ("Embedding", "Fiedler", "algebraic_connectivity", "embed", "fiedler"),
+    "spectral.encodings": ("PositionalEncodings", "positional_encodings"),
     "spectral.null_space": ("null_space",),
     "spectral.spectrum": ("Spectrum", "spectrum"),
     "spectral.walk": ("RandomWalk",),
