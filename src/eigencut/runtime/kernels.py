@@ -92,8 +92,9 @@ def compiled(source: Function) -> Function:
 def subroutine(source: Function) -> Function:
     """Mark a function that only kernels call. It is compiled into them, or interpreted with them.
 
-    Keep it in its callers' file: Numba's cache does not notice edits elsewhere.
+    Keep it in its callers' file: Numba's cache does not notice edits elsewhere. It may not allocate:
+    reference counting is off, as counting each array argument would cost more than a short call.
     """
     from numba.extending import register_jitable
 
-    return register_jitable(error_model="numpy")(source)
+    return register_jitable(error_model="numpy", _nrt=False)(source)
