@@ -12,7 +12,7 @@ from scipy import sparse
 from eigencut.arrays import Array, Ints
 from eigencut.errors import InputError
 from eigencut.graph.core import Graph, as_graph
-from eigencut.graph.edges import Merge, assemble
+from eigencut.graph.edges import Merge, Records, assemble, with_weights
 from eigencut.graph.matrix import MAX_VERTICES
 
 
@@ -113,7 +113,9 @@ def _from_edge_index(edge_index: Any, starts: Any, edge_weight: Any, merge: Merg
     _refuse(ends, outside, f"leaves the {ptr[-1]:,} vertices that ptr gives")
     owners = np.repeat(np.arange(len(ptr) - 1), np.diff(ptr))
     _refuse(ends, owners[ends[0]] != owners[ends[1]], "joins two graphs")
-    return Batch(Graph._trusted(*assemble(ends[0], ends[1], edge_weight, range(ptr[-1]), merge)), ptr)
+    records = Records(ends[0], ends[1], None, range(ptr[-1]))
+    records = records if edge_weight is None else with_weights(records, edge_weight)
+    return Batch(Graph._trusted(*assemble(records, merge)), ptr)
 
 
 def _refuse(ends: Ints, wrong: Array, fault: str) -> None:
