@@ -74,7 +74,7 @@ def _from_members(members: list[Any]) -> Batch:
 
 def _rows(member: Any) -> tuple[Array, Array, Array]:
     """The length of each row, and the columns and weights of the entries, unchecked if it is a matrix."""
-    plain = type(member) is np.ndarray or sparse.issparse(member)
+    plain = type(member) is np.ndarray or (sparse.issparse(member) and member.format in ("csr", "coo"))
     if not (
         plain and member.ndim == 2 and member.shape[0] == member.shape[1] and member.dtype.kind in "biuf"
     ):
@@ -86,7 +86,6 @@ def _rows(member: Any) -> tuple[Array, Array, Array]:
     if member.format == "coo":
         order = member.row.argsort(kind="stable")
         return np.bincount(member.row, minlength=member.shape[0]), member.col[order], member.data[order]
-    member = member.tocsr()
     count = member.indptr[-1]
     return member.indptr[1:] - member.indptr[:-1], member.indices[:count], member.data[:count]
 

@@ -6,7 +6,7 @@ import numpy as np
 from scipy import sparse
 
 from eigencut.arguments import check_choice
-from eigencut.arrays import Floats, Ints
+from eigencut.arrays import Array, Floats, Ints
 from eigencut.errors import InputError
 from eigencut.runtime.kernels import kernel
 
@@ -39,12 +39,12 @@ def checked_weights(
     weights.sum_duplicates()
     weights.eliminate_zeros()
     notes = []
-    _refuse(weights, ~np.isfinite(weights.data), "is not finite", "remove or replace such entries")
     on_diagonal = weights.indices == np.repeat(np.arange(weights.shape[0]), np.diff(weights.indptr))
     if drop_self_loops and on_diagonal.any():
         notes.append(f"self-loops dropped: {on_diagonal.sum():,}")
         weights.data[on_diagonal] = 0
         on_diagonal[:] = False
+    _refuse(weights, ~np.isfinite(weights.data), "is not finite", "remove or replace such entries")
     _refuse(weights, weights.data < 0, "is negative", "weights are similarities, so shift or clip them")
     _refuse(
         weights, on_diagonal, "is a self-loop", "use Graph(data, drop_self_loops=True) to ignore the diagonal"
@@ -76,16 +76,27 @@ def _copy_as_csr(data: Any) -> tuple[sparse.csr_array, np.dtype[Any]]:
     if data.shape[0] > MAX_VERTICES:
         raise InputError(f"{data.shape[0]:,} vertices are more than the limit of {MAX_VERTICES:,}")
     if not sparse.issparse(data):
-        return compact(sparse.csr_array(data.astype(np.float64, copy=False))), data.dtype
+        return _dense_as_csr(data), data.dtype
     # Widen first: repeated entries are added up on conversion, and small integers would wrap.
-    rows = data if data.format == "csr" else data.astype(np.float64).tocsr()
-    parts = rows.data.astype(np.float64), rows.indices.copy(), rows.indptr.copy()
-    weights = sparse.csr_array(parts, shape=data.shape)
+    if data.format not in ("csr", "csc", "bsr"):
+        return compact(sparse.csr_array(data.astype(np.float64))), data.dtype
+    parts = data.data.astype(np.float64), data.indices.copy(), data.indptr.copy()
     try:
-        weights.check_format()
+        # SciPy takes these formats' indices on trust, and a conversion would crash on bad ones.
+        copy = getattr(sparse, f"{data.format}_array")(parts, shape=data.shape)
+        copy.check_format()
     except ValueError as error:
         raise InputError(f"the sparse matrix is malformed: {error}") from None
-    return compact(weights), data.dtype
+    return compact(copy.tocsr()), data.dtype
+
+
+def _dense_as_csr(array: Array) -> sparse.csr_array:
+    """Several times quicker than SciPy's conversion, which goes through pairs of coordinates."""
+    present = array != 0
+    columns = np.broadcast_to(np.arange(len(array), dtype=np.int32), array.shape)[present]
+    starts = np.append(0, np.cumsum(np.count_nonzero(present, axis=1)))
+    starts = starts.astype(np.int32) if starts[-1] < 2**31 else starts
+    return sparse.csr_array((array[present].astype(np.float64, copy=False), columns, starts), array.shape)
 
 
 @kernel
