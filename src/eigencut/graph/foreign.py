@@ -32,6 +32,14 @@ def networkx_records(graph: Any, weight: Hashable = "weight", default: float | N
     `weight` names the edge attribute, or is None for no weights. An edge without that attribute
     gets `default`; if that is None, either all edges must have the attribute or none.
     """
+    records, edges = networkx_edges(graph)
+    if weight is None:
+        return records
+    return _with_any_weights(records, [attributes.get(weight, default) for attributes in edges])
+
+
+def networkx_edges(graph: Any) -> tuple[Records, Any]:
+    """The records of a NetworkX graph without weights, and an iterator over their attribute dicts."""
     names = list(graph)
     index = dict(zip(names, range(len(names)), strict=True))
     adjacency = dict(graph.adjacency())
@@ -49,11 +57,7 @@ def networkx_records(graph: Any, weight: Hashable = "weight", default: float | N
         sizes = np.fromiter(map(len, bundles), np.intp, len(bundles))
         rows, columns = np.repeat(rows, sizes), np.repeat(columns, sizes)
         edges = chain.from_iterable(bundle.values() for bundle in bundles)
-    records = Records(rows, columns, None, names)
-    if weight is None:
-        return records
-    weights = [attributes.get(weight, default) for attributes in edges]
-    return _with_any_weights(records, weights)
+    return Records(rows, columns, None, names), edges
 
 
 def _with_any_weights(records: Records, weights: list[Any]) -> Records:
