@@ -1,0 +1,95 @@
+"""Affinity matrices as scikit-learn defines them, and the graphs that they stand for."""
+
+from __future__ import annotations
+
+import warnings
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+from sklearn import get_config
+from sklearn.utils import check_symmetric
+
+from eigencut.arguments import check_count
+from eigencut.arrays import Ints
+from eigencut.errors import InputError
+from eigencut.graph.core import Graph
+from eigencut.graph.operators import diagonal_matrix
+from eigencut.points.neighbors import NeighborSearch
+from eigencut.points.point_graph import check_fits
+from eigencut.points.table import as_table
+
+PRECOMPUTED = ("precomputed", "precomputed_nearest_neighbors")
+
+
+def in_sparse_interface(matrix: sparse.csr_array) -> Any:
+    """The sparse class that scikit-learn is set to return."""
+    return matrix if get_config().get("sparse_interface") == "sparray" else sparse.csr_matrix(matrix)
+
+
+def picks_matrix(picks: Ints, n: int) -> sparse.csr_array:
+    """The matrix of n columns with ones in row i at picks[i]."""
+    starts = picks.shape[1] * np.arange(len(picks) + 1)
+    return sparse.csr_array((np.ones(picks.size), picks.ravel(), starts), (len(picks), n))
+
+
+def neighbor_affinity(X: Any, n_neighbors: int) -> tuple[Any, Graph]:
+    """Each point picks itself and its n_neighbors - 1 nearest others; mutual picks weigh 1, others 1/2."""
+    n = X.shape[0]
+    others = check_count("n_neighbors", n_neighbors, 1, n, f"n_samples = {n}") - 1
+    check_fits(n * others, f"{others:,} neighbours for each point", "lower n_neighbors")
+    picked = picks_matrix(NeighborSearch(as_table(X).rows).among(others, exact=True).indices, n).T.tocsr()
+    weights = picked + picked.T.tocsr()
+    weights.data *= 0.5
+    return in_sparse_interface(weights + diagonal_matrix(np.ones(n))), Graph._trusted(weights)
+
+
+def precomputed_picks(distances: Any, n_neighbors: int, n_fitted: int) -> sparse.csr_array:
+    """Ones at the n_neighbors least entries of each row; in a sparse matrix, of the stored ones."""
+    from sklearn.neighbors import NearestNeighbors
+
+    # With precomputed distances, the fitted matrix supplies only its shape.
+    search = NearestNeighbors(n_neighbors=n_neighbors, metric="precomputed")
+    picks = search.fit(diagonal_matrix(np.ones(n_fitted))).kneighbors(distances, return_distance=False)
+    return picks_matrix(picks, n_fitted)
+
+
+def precomputed_neighbor_affinity(distances: Any, n_neighbors: int) -> Any:
+    """Like `neighbor_affinity`, from a square matrix of distances."""
+    check_square(distances)
+    picks = precomputed_picks(distances, n_neighbors, distances.shape[0])
+    return in_sparse_interface(0.5 * (picks + picks.T))
+
+
+def check_kernel_fits(X: Any) -> None:
+    """Refuse a dense kernel that memory could not hold."""
+    n = X.shape[0]
+    check_fits(n * (n - 1) / 2, f"a kernel on {n:,} points", 'use affinity="nearest_neighbors"')
+
+
+def check_square(matrix: Any) -> None:
+    """Refuse a precomputed matrix that is not square."""
+    if matrix.shape[0] != matrix.shape[1]:
+        raise InputError(f"a precomputed matrix must be square, and this has shape {matrix.shape}")
+
+
+def affinity_graph(matrix: Any, *, given: bool) -> Graph:
+    """Ignore the diagonal and average with the transpose, with a warning if that changes a `given` matrix."""
+    check_square(matrix)
+    if given:
+        check_symmetric(matrix)
+    if not sparse.issparse(matrix):  # far quicker on the array than after its conversion
+        matrix = np.add(matrix, matrix.T, dtype=np.float64)
+        matrix *= 0.5
+        np.fill_diagonal(matrix, 0)
+    return Graph(matrix, symmetrize="mean", drop_self_loops=True)
+
+
+def warn_if_disconnected(graph: Graph) -> None:
+    """Give the warning that scikit-learn's users filter and test for."""
+    if graph.n_components > 1:
+        warnings.warn(
+            f"Graph is not fully connected: the first spectral coordinates only tell its "
+            f"{graph.n_components:,} components apart.",
+            stacklevel=4,
+        )

@@ -1,0 +1,149 @@
+"""What the two estimators share: their common parameters, and the placing of new samples."""
+
+from __future__ import annotations
+
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+from joblib import effective_n_jobs
+from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin
+from sklearn.utils import check_random_state
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from eigencut.arguments import Mode, check_choice, check_count, check_real
+from eigencut.arrays import Array, Floats
+from eigencut.errors import InputError
+from eigencut.graph.core import Graph
+from eigencut.points.extension import Extension
+from eigencut.runtime.session import session
+from eigencut.sklearn import affinities
+from eigencut.sklearn.extension import RowExtension
+from eigencut.spectral.spectrum import Spectrum, spectrum
+
+# The tolerance on eigenvalues that eigen_tol="auto" stands for.
+_AUTO_TOL = 1e-6
+
+
+def checked_tolerance(eigen_solver: Any, eigen_tol: Any, random_state: Any) -> float:
+    """Check scikit-learn's solver settings, and return the `tol` that they amount to.
+
+    `eigen_tol` bounds a residual, and an eigenvalue's error goes with the square of that.
+    """
+    check_choice("eigen_solver", eigen_solver, (None, "arpack", "lobpcg", "amg"))
+    check_random_state(random_state)
+    if isinstance(eigen_tol, str) and eigen_tol == "auto":
+        return _AUTO_TOL
+    return min(check_real("eigen_tol", eigen_tol, 0) ** 2, _AUTO_TOL)
+
+
+def lowest_pairs(graph: Graph, count: int, mode: Mode, tol: float) -> Spectrum:
+    """The `count` lowest eigenpairs, or all of them if isolates leave fewer."""
+    return spectrum(graph, min(count, int(np.count_nonzero(graph.masses(mode)))), mode=mode, tol=tol)
+
+
+def padded_coordinates(pairs: Spectrum, count: int) -> tuple[Floats, Floats]:
+    """Exactly `count` eigenvalues and coordinates, padded with zeros.
+
+    Signs are scikit-learn's: in each column, the entry of largest magnitude is positive.
+    """
+    values, coordinates = pairs.values[:count], pairs.coordinates[:, :count]
+    coordinates = coordinates * np.where(coordinates.max(axis=0) >= -coordinates.min(axis=0), 1.0, -1.0)
+    if missing := count - len(values):
+        return np.pad(values, (0, missing)), np.pad(coordinates, ((0, 0), (0, missing)))
+    return values, coordinates
+
+
+class SpectralEstimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
+    """An estimator whose `fit` leaves spectral coordinates that can be extended to new samples."""
+
+    #: The types that samples keep. Others become the first.
+    _dtypes: tuple[str, ...] = ("float64",)
+
+    affinity: Any
+    gamma: float | None
+    n_neighbors: int | None
+    n_jobs: int | None
+    embedding_: Array
+    eigenvalues_: Floats
+
+    def _check_graph_parameters(self, names: tuple[str, ...]) -> None:
+        if not callable(self.affinity):
+            check_choice("affinity", self.affinity, names)
+        if self.gamma is not None:
+            check_real("gamma", self.gamma, 0)
+        if self.n_neighbors is not None:
+            check_count("n_neighbors", self.n_neighbors, 1)
+
+    def _threads(self) -> int | None:
+        if self.n_jobs is None:
+            return None
+        if not isinstance(self.n_jobs, Integral):
+            raise InputError(f"n_jobs must be None or a whole number, not {self.n_jobs!r}")
+        return int(effective_n_jobs(self.n_jobs))
+
+    def _checked_samples(self, X: Any, *, fitting: bool) -> Any:
+        return validate_data(
+            self,
+            X,
+            accept_sparse=["csr", "csc", "coo"],
+            dtype=self._dtypes,
+            ensure_min_samples=2 if fitting else 1,
+            reset=fitting,
+        )
+
+    def _default_neighbors(self, n: int) -> int:
+        """The value of `n_neighbors` for n samples, where the caller has not set it."""
+        raise NotImplementedError
+
+    def _kernel_matrix(self, X: Any) -> Any:
+        """The affinities for a named kernel or a callable."""
+        raise NotImplementedError
+
+    def _build_graph(self, X: Any) -> Graph:
+        """Set `affinity_matrix_`, and return its graph."""
+        if self.affinity in ("nearest_neighbors", "precomputed_nearest_neighbors"):
+            self.n_neighbors_ = self.n_neighbors or self._default_neighbors(X.shape[0])
+        if self.affinity == "nearest_neighbors":
+            self.affinity_matrix_, graph = affinities.neighbor_affinity(X, self.n_neighbors_)
+            return graph
+        if self.affinity == "precomputed_nearest_neighbors":
+            self.affinity_matrix_ = affinities.precomputed_neighbor_affinity(X, self.n_neighbors_)
+        else:
+            self.affinity_matrix_ = X if self.affinity == "precomputed" else self._kernel_matrix(X)
+        given = self.affinity == "precomputed" or callable(self.affinity)
+        return affinities.affinity_graph(self.affinity_matrix_, given=given)
+
+    def _prepare_extension(self, X: Any) -> None:
+        self._extension: Extension | RowExtension
+        if self.affinity in affinities.PRECOMPUTED:
+            n_neighbors = None if self.affinity == "precomputed" else self.n_neighbors_
+            self._extension = RowExtension(X, self.eigenvalues_, n_neighbors)
+        else:
+            self._extension = Extension(X, "cosine" if self.affinity == "cosine" else "euclidean")
+
+    @property
+    def _n_features_out(self) -> int:
+        return int(self.embedding_.shape[1])
+
+    def fit_transform(self, X: Any, y: Any = None) -> Array:
+        """Fit, and return `embedding_`."""
+        return self.fit(X).embedding_
+
+    def transform(self, X: Any) -> Array:
+        """The spectral coordinates of new samples. A fitted sample gets its row of `embedding_`.
+
+        Points get a weighted mean over the nearest fitted points. With a precomputed affinity, `X` has
+        a column for each fitted sample, and each row is placed by the eigen-equation.
+        """
+        check_is_fitted(self)
+        X = self._checked_samples(X, fitting=False)
+        with session(self._threads()):
+            return self._extension.interpolate(X, self.embedding_).astype(self.embedding_.dtype, copy=False)
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = True
+        tags.input_tags.pairwise = self.affinity in affinities.PRECOMPUTED
+        tags.transformer_tags.preserves_dtype = list(self._dtypes)
+        return tags

@@ -1,0 +1,267 @@
+"""`SpectralClustering` and `spectral_clustering`."""
+
+from __future__ import annotations
+
+import warnings
+from functools import cache, partial
+from typing import Any
+
+import numpy as np
+from sklearn.base import ClusterMixin
+from sklearn.metrics.pairwise import kernel_metrics, pairwise_kernels
+from sklearn.utils import check_random_state
+from sklearn.utils.validation import check_is_fitted
+
+from eigencut.arguments import check_choice, check_count, check_real
+from eigencut.arrays import Floats, Ints
+from eigencut.cuts.cluster import cluster
+from eigencut.cuts.scores import objective_value
+from eigencut.errors import InputError
+from eigencut.graph.core import Graph
+from eigencut.points.extension import Extension
+from eigencut.points.knn import knn_graph
+from eigencut.points.table import as_table
+from eigencut.runtime.session import session
+from eigencut.sklearn import affinities
+from eigencut.sklearn.base import SpectralEstimator, checked_tolerance, lowest_pairs, padded_coordinates
+from eigencut.spectral.spectrum import Spectrum
+
+_ROUNDINGS = ("auto", "kmeans", "discretize", "cluster_qr")
+
+
+def spectral_clustering(
+    affinity: Any,
+    *,
+    n_clusters: int | str = 8,
+    n_components: int | None = None,
+    eigen_solver: str | None = None,
+    random_state: Any = None,
+    n_init: int = 10,
+    eigen_tol: float | str = "auto",
+    assign_labels: str = "auto",
+    verbose: bool = False,
+) -> Ints:
+    """The labels of `SpectralClustering` for a precomputed matrix of affinities.
+
+    Examples
+    --------
+    >>> weights = np.kron(np.eye(2), np.ones((3, 3))) + 0.01
+    >>> labels = spectral_clustering(weights, n_clusters=2)
+    >>> (labels == labels[0]).tolist()
+    [True, True, True, False, False, False]
+    """
+    return SpectralClustering(
+        n_clusters,
+        affinity="precomputed",
+        n_components=n_components,
+        eigen_solver=eigen_solver,
+        random_state=random_state,
+        n_init=n_init,
+        eigen_tol=eigen_tol,
+        assign_labels=assign_labels,
+        verbose=verbose,
+    ).fit_predict(affinity)
+
+
+class SpectralClustering(ClusterMixin, SpectralEstimator):
+    """Spectral clustering, in place of `sklearn.cluster.SpectralClustering`, with `predict` and `transform`.
+
+    Parameters
+    ----------
+    n_clusters
+        The exact number of clusters, or ``"auto"`` to have it chosen.
+    eigen_solver
+        Checked, and without effect: the solver chooses its own method.
+    n_components
+        The eigenvectors that k-means rounds, and the columns of `embedding_`; by default `n_clusters`.
+    random_state, n_init
+        The seed of ``"kmeans"`` and ``"discretize"``, and the number of k-means starts.
+    gamma, degree, coef0, kernel_params
+        The kernel's parameters, as in scikit-learn. `gamma` is 1 unless set.
+    affinity
+        ``"auto"`` is `eigencut.knn_graph`, or ``"rbf"`` if `gamma` is set. The others are scikit-learn's:
+        ``"nearest_neighbors"``, ``"precomputed"``, ``"precomputed_nearest_neighbors"``, the name of a
+        kernel, or a function of two samples.
+    n_neighbors
+        The neighbours of each sample, itself included. By default 10, or `knn_graph`'s own choice.
+    eigen_tol
+        The residual wanted; 0 asks for all that float64 gives.
+    assign_labels
+        ``"auto"`` is `eigencut.cluster`, or ``"kmeans"`` if `n_components` differs from `n_clusters`.
+        ``"kmeans"``, ``"discretize"`` and ``"cluster_qr"`` are scikit-learn's own roundings.
+    n_jobs
+        The number of threads; by default all cores.
+    verbose
+        Show progress.
+
+    Attributes
+    ----------
+    labels_ : ndarray of shape (n_samples,)
+        From 0 to ``n_clusters_ - 1``, each of them used.
+    n_clusters_ : int
+    embedding_ : ndarray of shape (n_samples, n_components)
+        The spectral coordinates, of which the first is constant.
+    eigenvalues_ : ndarray of shape (n_components,)
+        The lowest eigenvalues of the normalized Laplacian.
+    objective_, lower_bound_ : float
+        The Ncut of `labels_`, and a value that no labelling with as many clusters can beat.
+    affinity_matrix_, n_features_in_, feature_names_in_
+        As in scikit-learn.
+
+    Examples
+    --------
+    >>> points = np.r_[np.arange(20.0), np.arange(50.0, 70.0)][:, None]
+    >>> model = SpectralClustering(2).fit(points)
+    >>> model.predict([[3.5], [61.5]]).tolist(), model.objective_
+    ([0, 1], 0.0)
+    """
+
+    def __init__(
+        self,
+        n_clusters: int | str = 8,
+        *,
+        eigen_solver: str | None = None,
+        n_components: int | None = None,
+        random_state: Any = None,
+        n_init: int = 10,
+        gamma: float | None = None,
+        affinity: Any = "auto",
+        n_neighbors: int | None = None,
+        eigen_tol: float | str = "auto",
+        assign_labels: str = "auto",
+        degree: float = 3,
+        coef0: float = 1,
+        kernel_params: dict[str, Any] | None = None,
+        n_jobs: int | None = None,
+        verbose: bool = False,
+    ) -> None:
+        self.n_clusters = n_clusters
+        self.eigen_solver = eigen_solver
+        self.n_components = n_components
+        self.random_state = random_state
+        self.n_init = n_init
+        self.gamma = gamma
+        self.affinity = affinity
+        self.n_neighbors = n_neighbors
+        self.eigen_tol = eigen_tol
+        self.assign_labels = assign_labels
+        self.degree = degree
+        self.coef0 = coef0
+        self.kernel_params = kernel_params
+        self.n_jobs = n_jobs
+        self.verbose = verbose
+
+    def fit(self, X: Any, y: Any = None) -> SpectralClustering:
+        """Cluster the samples, or the graph that a precomputed matrix describes. `y` is ignored."""
+        X = self._checked_samples(X, fitting=True)
+        k = self._check_parameters(X)
+        tol = checked_tolerance(self.eigen_solver, self.eigen_tol, self.random_state)
+        with session(self._threads(), bool(self.verbose) or None):
+            graph = self._build_graph(X)
+            if self.affinity != "auto":
+                affinities.warn_if_disconnected(graph)
+            labels, k, pairs = self._label(graph, k, tol)
+            self.n_clusters_, self.labels_ = k, self._adopt_leftovers(X, labels, k)
+            self.objective_ = objective_value(graph, self.labels_, "normalized")
+            self.lower_bound_ = min(float((pairs.values - pairs.errors)[:k].clip(0).sum()), self.objective_)
+            self.eigenvalues_, self.embedding_ = padded_coordinates(pairs, self.n_components or k)
+            self._prepare_extension(X)
+        return self
+
+    def predict(self, X: Any) -> Ints:
+        """The cluster of each new sample, by a weighted vote of the fitted samples near it.
+
+        With a precomputed affinity, `X` has a column for each fitted sample.
+        """
+        check_is_fitted(self)
+        X = self._checked_samples(X, fitting=False)
+        with session(self._threads()):
+            return self._extension.vote(X, self.labels_)
+
+    def _check_parameters(self, X: Any) -> int | None:
+        """Returns the number of clusters, or None if it is to be chosen."""
+        self._check_graph_parameters(
+            ("auto", "nearest_neighbors", *affinities.PRECOMPUTED, *kernel_metrics())
+        )
+        check_choice("assign_labels", self.assign_labels, _ROUNDINGS)
+        check_count("n_init", self.n_init, 1)
+        check_real("degree", self.degree, 0)
+        check_real("coef0", self.coef0, -np.inf)
+        if not isinstance(self.kernel_params, dict | None):
+            raise InputError(f"kernel_params must be a dict or None, not {self.kernel_params!r}")
+        n = X.shape[0]
+        if n == X.shape[1] and self.affinity not in affinities.PRECOMPUTED:
+            warnings.warn('X is square; if it holds affinities, set affinity="precomputed".', stacklevel=3)
+        if self.n_components is not None:
+            check_count("n_components", self.n_components, 1, n, f"n_samples = {n}")
+        if self.n_clusters == "auto":
+            return None
+        return check_count("n_clusters", self.n_clusters, 1, n, f"n_samples = {n}")
+
+    def _default_neighbors(self, n: int) -> int:
+        return min(10, n)
+
+    def _build_graph(self, X: Any) -> Graph:
+        if self.affinity != "auto" or self.gamma is not None:
+            return super()._build_graph(X)
+        graph = knn_graph(X, None if self.n_neighbors is None else max(self.n_neighbors - 1, 1))
+        self.affinity_matrix_ = affinities.in_sparse_interface(graph.weights)
+        return graph
+
+    def _kernel_matrix(self, X: Any) -> Any:
+        affinities.check_kernel_fits(X)
+        options = dict(self.kernel_params or {})
+        if not callable(self.affinity):
+            options.update(
+                gamma=1.0 if self.gamma is None else self.gamma, degree=self.degree, coef0=self.coef0
+            )
+        metric = "rbf" if self.affinity == "auto" else self.affinity
+        return pairwise_kernels(X, metric=metric, filter_params=True, **options)
+
+    def _label(self, graph: Graph, k: int | None, tol: float) -> tuple[Ints, int, Spectrum]:
+        """Labels, k, and enough of the whole graph's eigenpairs for the bound and the embedding.
+
+        Labels below k are all used. Higher ones mark isolates and fragments that were set aside.
+        """
+        result, active = None, graph.degrees > 0
+        if k is None:
+            result = cluster(graph)
+            k = max(result.k, 1)
+        width = self.n_components or k
+        rounding = "kmeans" if self.assign_labels == "auto" and width != k else self.assign_labels
+        if self.verbose:
+            print(f"Computing label assignment using {rounding}")
+        solve = cache(partial(lowest_pairs, graph, max(k, width), "normalized", tol))
+        labels = np.argsort(np.argsort(~active, kind="stable"))  # a label each, and isolates last
+        if active.sum() <= k:
+            return labels, k, solve()
+        if rounding != "auto":
+            _, coordinates = padded_coordinates(solve(), width if rounding == "kmeans" else k)
+            labels[active] = self._round(coordinates[active], k, rounding)
+            if len(np.unique(labels[active])) == k:
+                return labels, k, solve()
+        result = result or cluster(graph, k)
+        reusable = rounding == "auto" and self.eigen_tol == "auto" and not result.fragments
+        return result.labels, k, (reusable and result.spectrum) or solve()
+
+    def _round(self, coordinates: Floats, k: int, rounding: str) -> Ints:
+        from sklearn.cluster import k_means
+        from sklearn.cluster._spectral import cluster_qr, discretize
+
+        state = check_random_state(self.random_state)
+        if rounding == "kmeans":
+            return k_means(coordinates, k, random_state=state, n_init=self.n_init, verbose=self.verbose)[1]
+        if rounding == "cluster_qr":
+            return cluster_qr(coordinates)
+        return discretize(coordinates, random_state=state)
+
+    def _adopt_leftovers(self, X: Any, labels: Ints, k: int) -> Ints:
+        """Put each isolate or fragment, whole, in the nearest cluster, or else in the largest."""
+        homes, clustered = np.arange(labels.max() + 1), np.flatnonzero(labels < k)
+        if self.affinity in affinities.PRECOMPUTED:
+            homes[k:] = np.bincount(labels[clustered]).argmax()
+        elif len(clustered) < len(labels):
+            table = as_table(X)
+            leftovers, firsts = (part[k:] for part in np.unique(labels, return_index=True))
+            homes[leftovers] = Extension(table, among=clustered).vote(table.rows[firsts], labels)
+        return homes[labels]

@@ -1,0 +1,155 @@
+"""`SpectralEmbedding` and `spectral_embedding`."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+from sklearn.metrics.pairwise import rbf_kernel
+from sklearn.utils import check_array
+
+from eigencut.arguments import check_count
+from eigencut.arrays import Array, Floats
+from eigencut.errors import InputError
+from eigencut.graph.core import Graph
+from eigencut.runtime.session import session
+from eigencut.sklearn import affinities
+from eigencut.sklearn.base import SpectralEstimator, checked_tolerance, lowest_pairs, padded_coordinates
+
+# The default number of neighbours is a tenth of the samples, kept within these bounds.
+_FEWEST_NEIGHBORS, _MOST_NEIGHBORS = 3, 100
+
+
+def _embed(
+    graph: Graph, n_components: int, normalized: bool, drop_first: bool, tol: float
+) -> tuple[Floats, Floats]:
+    n, first = graph.n_vertices, int(drop_first)
+    count = check_count("n_components", n_components, 1, n - first, f"n_samples = {n}")
+    affinities.warn_if_disconnected(graph)
+    pairs = lowest_pairs(graph, first + count, "normalized" if normalized else "ratio", tol)
+    values, coordinates = padded_coordinates(pairs, first + count)
+    return values[first:], np.ascontiguousarray(coordinates[:, first:])
+
+
+def spectral_embedding(
+    adjacency: Any,
+    *,
+    n_components: int = 8,
+    eigen_solver: str | None = None,
+    random_state: Any = None,
+    eigen_tol: float | str = "auto",
+    norm_laplacian: bool = True,
+    drop_first: bool = True,
+) -> Array:
+    """Embed a graph as `sklearn.manifold.spectral_embedding` does, with its scaling and its signs.
+
+    Parameters
+    ----------
+    adjacency
+        A square matrix of non-negative affinities, dense or sparse. Its diagonal is ignored.
+    n_components, eigen_solver, random_state, eigen_tol
+        As for `SpectralEmbedding`.
+    norm_laplacian
+        Use the normalized Laplacian, whose eigenvectors are then divided by the roots of the degrees.
+    drop_first
+        Leave out the constant vector.
+
+    Examples
+    --------
+    >>> spectral_embedding([[0, 1, 0], [1, 0, 3], [0, 3, 0]], n_components=1).round(3) + 0
+    array([[ 0.866],
+           [ 0.   ],
+           [-0.289]])
+    """
+    tol = checked_tolerance(eigen_solver, eigen_tol, random_state)
+    for name, flag in (("norm_laplacian", norm_laplacian), ("drop_first", drop_first)):
+        if not isinstance(flag, bool | np.bool_):
+            raise InputError(f"{name} must be True or False, not {flag!r}")
+    matrix = check_array(adjacency, accept_sparse=["csr", "csc", "coo"], dtype=[np.float64, np.float32])
+    _, coordinates = _embed(
+        affinities.affinity_graph(matrix, given=True), n_components, norm_laplacian, drop_first, tol
+    )
+    return coordinates.astype(matrix.dtype, copy=False)
+
+
+class SpectralEmbedding(SpectralEstimator):
+    """Laplacian eigenmaps, in place of `sklearn.manifold.SpectralEmbedding`, with `transform` added.
+
+    Parameters
+    ----------
+    n_components
+        The number of coordinates.
+    affinity
+        ``"nearest_neighbors"``, ``"rbf"``, ``"precomputed"``, ``"precomputed_nearest_neighbors"``, or a
+        function from all the samples to their affinity matrix.
+    gamma
+        The coefficient of the ``"rbf"`` kernel; by default one over the number of features.
+    random_state, eigen_solver
+        Checked, and without effect: the solver chooses its method, and always gives the same answer.
+    eigen_tol
+        The residual wanted; 0 asks for all that float64 gives.
+    n_neighbors
+        The neighbours of each sample, itself included. By default a tenth of the samples, from 3 to 100.
+    n_jobs
+        The number of threads; by default all cores.
+
+    Attributes
+    ----------
+    embedding_ : ndarray of shape (n_samples, n_components)
+    eigenvalues_ : ndarray of shape (n_components,)
+        The normalized Laplacian's eigenvalue for each coordinate.
+    affinity_matrix_, n_neighbors_, gamma_, n_features_in_, feature_names_in_
+        As in scikit-learn.
+
+    Examples
+    --------
+    >>> points = np.arange(50.0)[:, None]
+    >>> model = SpectralEmbedding(1, n_neighbors=3).fit(points)
+    >>> low, middle, high = model.transform([[10.2], [20.2], [30.2]])[:, 0]
+    >>> bool(min(low, high) < middle < max(low, high))
+    True
+    """
+
+    _dtypes = ("float64", "float32")
+
+    def __init__(
+        self,
+        n_components: int = 2,
+        *,
+        affinity: Any = "nearest_neighbors",
+        gamma: float | None = None,
+        random_state: Any = None,
+        eigen_solver: str | None = None,
+        eigen_tol: float | str = "auto",
+        n_neighbors: int | None = None,
+        n_jobs: int | None = None,
+    ) -> None:
+        self.n_components = n_components
+        self.affinity = affinity
+        self.gamma = gamma
+        self.random_state = random_state
+        self.eigen_solver = eigen_solver
+        self.eigen_tol = eigen_tol
+        self.n_neighbors = n_neighbors
+        self.n_jobs = n_jobs
+
+    def fit(self, X: Any, y: Any = None) -> SpectralEmbedding:
+        """Embed the samples, or the graph that a precomputed matrix describes. `y` is ignored."""
+        self._check_graph_parameters(("nearest_neighbors", "rbf", *affinities.PRECOMPUTED))
+        tol = checked_tolerance(self.eigen_solver, self.eigen_tol, self.random_state)
+        X = self._checked_samples(X, fitting=True)
+        with session(self._threads()):
+            self.eigenvalues_, coordinates = _embed(self._build_graph(X), self.n_components, True, True, tol)
+            self.embedding_ = coordinates.astype(X.dtype, copy=False)
+            self._prepare_extension(X)
+        return self
+
+    def _default_neighbors(self, n: int) -> int:
+        return min(max(n // 10, _FEWEST_NEIGHBORS), _MOST_NEIGHBORS, n)
+
+    def _kernel_matrix(self, X: Any) -> Any:
+        if callable(self.affinity):
+            return check_array(self.affinity(X), accept_sparse=True)
+        affinities.check_kernel_fits(X)
+        self.gamma_ = 1.0 / X.shape[1] if self.gamma is None else self.gamma
+        return rbf_kernel(X, gamma=self.gamma_)

@@ -1,0 +1,74 @@
+"""Carrying labels and coordinates to new samples that come as rows of a precomputed matrix."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from eigencut.arrays import Floats, Ints
+from eigencut.errors import InputError
+from eigencut.sklearn.affinities import picks_matrix, precomputed_picks
+
+# Rows are the same when their fingerprints agree to this relative precision.
+_SAME_ROW = 1e-13
+# An eigenvalue this near 1 makes every neighbourhood mean vanish, so it says nothing of a new sample.
+_NO_GAIN = 1e-8
+
+
+class RowExtension:
+    """The counterpart of `Extension` for affinities, or distances, from new samples to the fitted ones.
+
+    A row that repeats a fitted one stands for that sample, and gets its values back.
+
+    Parameters
+    ----------
+    fitted
+        The square matrix that was fitted.
+    eigenvalues
+        Those of the coordinates that will be extended.
+    n_neighbors
+        None if rows are affinities. If they are distances, how many of the least count.
+    """
+
+    def __init__(self, fitted: Any, eigenvalues: Floats, n_neighbors: int | None) -> None:
+        self.n_neighbors = n_neighbors
+        self._gains = np.divide(
+            1, 1 - eigenvalues, out=np.zeros(len(eigenvalues)), where=np.abs(1 - eigenvalues) > _NO_GAIN
+        )
+        self._prints, self._owners = np.unique(_fingerprints(fitted), return_index=True)
+
+    def interpolate(self, rows: Any, coordinates: Floats) -> Floats:
+        """Solve each coordinate's eigen-equation at the new vertex (Nystrom's extension)."""
+        return self._restore(rows, (self._shares(rows) @ coordinates) * self._gains, coordinates)
+
+    def vote(self, rows: Any, labels: Ints) -> Ints:
+        """The cluster with the most affinity to each row; the largest one for a row without any."""
+        votes = self._shares(rows) @ picks_matrix(labels[:, None], labels.max() + 1)
+        votes.sum_duplicates()
+        winners = np.where(np.diff(votes.indptr) > 0, votes.argmax(axis=1), np.bincount(labels).argmax())
+        return self._restore(rows, winners, labels)
+
+    def _shares(self, rows: Any) -> sparse.csr_array:
+        if self.n_neighbors is not None:
+            rows = precomputed_picks(rows, self.n_neighbors, rows.shape[1])
+        shares = sparse.csr_array(rows, dtype=np.float64, copy=True)
+        shares.eliminate_zeros()
+        if (shares.data < 0).any():
+            raise InputError("affinities cannot be negative; shift or clip them")
+        shares.data /= np.repeat(shares.sum(axis=1), np.diff(shares.indptr))
+        return shares
+
+    def _restore(self, rows: Any, extended: Any, fitted: Any) -> Any:
+        prints = _fingerprints(rows)
+        nearest = np.searchsorted(self._prints, prints - _SAME_ROW * abs(prints)).clip(
+            max=len(self._prints) - 1
+        )
+        same = abs(self._prints[nearest] - prints) <= _SAME_ROW * abs(prints)
+        extended[same] = fitted[self._owners[nearest[same]]]
+        return extended
+
+
+def _fingerprints(rows: Any) -> Floats:
+    return rows @ np.random.default_rng(0).uniform(1, 2, rows.shape[1])
