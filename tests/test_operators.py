@@ -53,7 +53,7 @@ def test_energy_is_the_quadratic_form(seed):
 def test_energy_survives_a_large_offset_and_unsigned_input():
     assert energy(path_weights([1, 2]), 1e15 + np.array([0, 1, 3])) == 9
     assert energy(path_weights([1, 2]), np.array([3, 2, 0], np.uint8)) == 9
-    assert energy(Graph.from_edges("a", "b"), {"b": [0, 0], "a": [3, 4]}) == 25
+    assert energy(Graph.from_edges(["a"], ["b"]), {"b": [0, 0], "a": [3, 4]}) == 25
 
 
 @pytest.mark.parametrize("mode", MODES)

@@ -10,7 +10,7 @@ from scipy import sparse
 
 from eigencut import Graph, InputError, optimal_partition, score
 
-PATH = Graph.from_edges("abc", "bcd")
+PATH = Graph.from_edges(["a", "b", "c"], ["b", "c", "d"])
 
 
 @pytest.mark.parametrize("seed", range(30))

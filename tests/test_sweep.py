@@ -59,7 +59,7 @@ def test_given_scores_are_exact_and_computed_ones_tie():
 
 
 def test_sweep_reads_and_writes_names():
-    cut = sweep(Graph.from_edges("abc", "bcd"), {"d": 0, "c": 1, "b": 2, "a": 3})
+    cut = sweep(Graph.from_edges(["a", "b", "c"], ["b", "c", "d"]), {"d": 0, "c": 1, "b": 2, "a": 3})
     assert cut.to_dict() == {"a": False, "b": False, "c": True, "d": True}
 
 

@@ -128,7 +128,7 @@ def score(g: GraphLike, labels: Any) -> Score:
 
     Examples
     --------
-    >>> path = Graph.from_edges("abc", "bcd")
+    >>> path = Graph.from_edges(["a", "b", "c"], ["b", "c", "d"])
     >>> result = score(path, {"a": "left", "b": "left", "c": "right", "d": "right"})
     >>> result
     Score(parts=2, cut=1, ncut=0.666667, ratio_cut=1)
