@@ -7,6 +7,7 @@ import numpy as np
 from eigencut.arrays import Array, Ints
 from eigencut.errors import InputError
 from eigencut.io.formats import choose_format
+from eigencut.io.formulas import as_typed
 from eigencut.io.layout import Cells, words_over_numbers
 from eigencut.io.messages import option, quoted
 from eigencut.io.parquet import ParquetTable
@@ -118,7 +119,7 @@ def _choose_columns(table: Table, name_column: Column | None, label_column: Colu
 
 def _find(index: dict[str, int], text: str) -> int:
     """A name's position or -1, looking past the apostrophe that keeps text from being a formula."""
-    return index[text] if text in index else index.get(text.removeprefix("'"), -1)
+    return index.get(as_typed(text), index.get(text, -1))
 
 
 def _rows_of(names: Sequence[Hashable], index: dict[str, int], read: Columns) -> Ints:
