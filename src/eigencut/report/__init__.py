@@ -1,0 +1,1 @@
+"""Explaining a result: in words, in pictures, and as one self-contained page."""

@@ -1,0 +1,43 @@
+"""Numbers, counts and users' text as people read them, on a terminal or in a page."""
+
+import math
+import re
+from collections.abc import Sequence
+
+# Control characters, line breaks, marks that reorder text, and halves of surrogate pairs.
+_INVISIBLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
+_PLURALS = {"vertex": "vertices"}
+
+
+def visible(text: object, longest: int | None = None) -> str:
+    """Spell out the characters that a terminal or a browser would obey, and shorten to `longest`."""
+    shown = _INVISIBLE.sub(lambda found: ascii(found[0])[1:-1], str(text))
+    return shown if longest is None or len(shown) <= longest else shown[: longest - 1] + "…"
+
+
+def number(value: float) -> str:
+    """Four significant digits, but all the whole ones of a moderate number."""
+    if math.isnan(value):
+        return "undefined"
+    return f"{value:,.0f}" if 1e3 <= abs(value) < 1e15 else f"{value:.4g}"
+
+
+def percent(share: float) -> str:
+    """A fraction of 1 as a percentage."""
+    return f"{share:.1%}" if share == 0 or share >= 0.001 else f"{100 * share:.2g}%"
+
+
+def numbers(values: Sequence[float], most: int = 10) -> str:
+    """The first few numbers of a list."""
+    rest = f"  and {len(values) - most:,} more" if len(values) > most else ""
+    return "  ".join(map(number, values[:most])) + rest
+
+
+def plural(noun: str) -> str:
+    """More than one of a noun."""
+    return _PLURALS.get(noun, noun + "s")
+
+
+def counted(count: int, noun: str) -> str:
+    """A count with its noun, as in "1 edge" and "2,500 vertices"."""
+    return f"{count:,} {noun if count == 1 else plural(noun)}"
