@@ -1,0 +1,138 @@
+"""The options that all commands share, in groups. Each field is one argument or option."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+import typer
+
+Format = Literal["csv", "tsv", "json", "part", "npy", "png"]
+
+
+def in_panel(panel: str) -> Any:
+    """A maker of options that the help lists under one heading."""
+    return lambda text, *flags, **settings: typer.Option(
+        *flags, help=text, rich_help_panel=panel, show_default=False, **settings
+    )
+
+
+_any_file = in_panel("Reading (worked out from the file unless given)")
+_graph_file = in_panel("Reading a graph")
+_point_file = in_panel("Reading points")
+_output = in_panel("Output")
+_computing = in_panel("Computing")
+
+
+@dataclass(frozen=True)
+class Source:
+    """The input file, and how its text is laid out."""
+
+    file: Annotated[
+        str,
+        typer.Argument(metavar="FILE", help="A graph, a table of points or an image; - is standard input."),
+    ]
+    format: Annotated[
+        str | None,
+        _any_file(
+            "edgelist, adjacency, mtx, metis, graphml, gml, parquet, npz or image; "
+            "for points: table, npy or parquet.",
+            metavar="NAME",
+        ),
+    ] = None
+    separator: Annotated[str | None, _any_file("One character, tab or whitespace.", metavar="MARK")] = None
+    header: Annotated[bool | None, _any_file("Whether the first row names the columns.")] = None
+    decimal: Annotated[str | None, _any_file("The decimal mark: . or ,", metavar="MARK")] = None
+    comments: Annotated[bool | None, _any_file("Whether lines that start with # or % are comments.")] = None
+    skip_rows: Annotated[int | None, _any_file("Lines to pass over at the top.", metavar="N", min=0)] = None
+    encoding: Annotated[str | None, _any_file("Such as cp1252. Default: utf-8.", metavar="NAME")] = None
+
+
+@dataclass(frozen=True)
+class EdgeOptions:
+    """Which columns of a graph file hold what."""
+
+    source: Annotated[
+        str | None, _graph_file("One end of each edge: a heading, or a number from 1.", metavar="COLUMN")
+    ] = None
+    target: Annotated[str | None, _graph_file("The other end.", metavar="COLUMN")] = None
+    weight: Annotated[str | None, _graph_file("The weights: larger is closer.", metavar="COLUMN")] = None
+    no_weight: Annotated[bool, _graph_file("Give every edge the weight 1.", "--no-weight")] = False
+    merge: Annotated[
+        Literal["sum", "max", "mean"] | None, _graph_file("How to combine the records of one pair.")
+    ] = None
+
+
+@dataclass(frozen=True)
+class PointOptions:
+    """Which columns of a table are coordinates, and how its points are joined into a graph."""
+
+    points: Annotated[bool, _point_file("FILE holds one point a row, not edges.", "--points")] = False
+    columns: Annotated[
+        list[str] | None, _point_file("The coordinates, such as x,y. Default: all numbers.", metavar="LIST")
+    ] = None
+    exclude: Annotated[list[str] | None, _point_file("Columns to leave out.", metavar="LIST")] = None
+    name_column: Annotated[str | None, _point_file("The column of names.", metavar="COLUMN")] = None
+    no_name_column: Annotated[bool, _point_file("Number the points from 0.", "--no-name-column")] = False
+    standardize: Annotated[
+        bool, _point_file("Give all columns the same spread, where their units differ.", "--standardize")
+    ] = False
+    neighbors: Annotated[
+        int | None, _point_file("Join each point to this many nearest ones.", metavar="N", min=1)
+    ] = None
+    metric: Annotated[Literal["euclidean", "cosine"] | None, _point_file("Default: euclidean.")] = None
+
+
+@dataclass(frozen=True)
+class Output:
+    """Where the answer goes."""
+
+    output: Annotated[
+        Path | None,
+        _output(
+            "Write the table here, not to standard output.", "-o", "--output", metavar="OUT", readable=False
+        ),
+    ] = None
+    to: Annotated[
+        Format | None, _output("The table's format; part is that of METIS. Default: by OUT's ending, or csv.")
+    ] = None
+    json: Annotated[bool, _output("Print summary and table as one JSON object.", "--json")] = False
+    report: Annotated[
+        Path | None, _output("Write a page that explains the result.", metavar="OUT.html", readable=False)
+    ] = None
+    raw_names: Annotated[
+        bool, _output("Put no apostrophe before names that look like spreadsheet formulas.", "--raw-names")
+    ] = False
+    quiet: Annotated[bool, _output("No summary or progress on standard error.", "-q", "--quiet")] = False
+
+
+@dataclass(frozen=True)
+class Computing:
+    """Where the work is done."""
+
+    threads: Annotated[
+        int | None, _computing("Default: all cores. The result is the same.", metavar="N", min=1)
+    ] = None
+
+
+@dataclass(frozen=True)
+class Shared:
+    """All the groups."""
+
+    source: Source
+    edges: EdgeOptions
+    points: PointOptions
+    output: Output
+    computing: Computing
+
+
+def given(group: Any) -> dict[str, Any]:
+    """The options of a group that the user set."""
+    defaults = vars(type(group))
+    return {
+        name: value for name, value in vars(group).items() if name in defaults and value is not defaults[name]
+    }
+
+
+def flag(name: str) -> str:
+    """An option as it is typed."""
+    return "--" + name.replace("_", "-")
