@@ -7,9 +7,8 @@ import numpy as np
 from scipy import sparse
 
 from eigencut.arguments import check_choice
-from eigencut.arrays import Floats, Ints
+from eigencut.arrays import Bools, Floats, Ints
 from eigencut.errors import InputError
-from eigencut.graph.matrix import compact
 from eigencut.graph.names import number_columns
 
 Merge = Literal["sum", "max", "mean"]
@@ -18,7 +17,6 @@ Place = Callable[[int], str]
 
 # Weights agree when they differ by no more than this share, as after rounding in another order.
 _AGREEMENT = 1e-13
-_MERGE_REMEDY = 'say how to combine them with merge="sum", "max" or "mean" (--merge max, and so on)'
 
 
 class Records(NamedTuple):
@@ -34,6 +32,8 @@ class Records(NamedTuple):
     notes: Sequence[str] = ()
     #: Whether the format lists every edge at both of its ends, so that two records count as one.
     mirrored: bool = False
+    #: How the user of these records chooses a rule for merging.
+    merge_option: str = 'merge="sum", "max" or "mean" (--merge max, and so on)'
 
 
 class Assembled(NamedTuple):
@@ -73,7 +73,7 @@ def weights_from_edges(
 
 
 def _as_column(what: str, given: Any) -> Any:
-    if isinstance(given, str | bytes | set | frozenset | Mapping) or not isinstance(given, Iterable):
+    if isinstance(given, str | bytes | set | frozenset | Mapping) or not hasattr(given, "__iter__"):
         raise InputError(
             f"{what} must be a sequence with one entry for each edge, not {type(given).__name__}"
         )
@@ -139,94 +139,139 @@ def check_weights(records: Records) -> None:
     _refuse(records, at, f"has the {'negative ' * bool(weights[at] < 0)}weight {weights[at]:g}; {remedy}")
 
 
-def pair_keys(rows: Ints, columns: Ints) -> Ints:
+def pair_keys(rows: Ints, columns: Ints, out: Ints | None = None) -> Ints:
     """One sortable integer for each ordered pair."""
-    keys = np.left_shift(rows, 32, dtype=np.int64)
+    keys = np.left_shift(rows, 32, out=out, dtype=np.int64)
     keys |= columns
     return keys
 
 
-def merge_records(records: Records, keys: Ints, merge: Merge | None) -> tuple[Ints, Floats | None]:
-    """Combine the records that share a key, which uses up `keys`.
+def merge_records(records: Records, keys: Ints, merge: Merge | None) -> tuple[Ints, Floats]:
+    """Combine the checked records that share one of `keys`, which are overwritten.
 
-    Returns the distinct keys in ascending order and their weights, or None if all are 1. Records of
-    negative key are left out. The caller picks the keys, so this serves the pairs of a whole graph
-    and equally the (row, column) entries of one block of rows.
+    Returns the distinct keys in ascending order, and their weights. Records of negative key are
+    left out. The caller picks the keys, so this serves the pairs of a whole graph and equally the
+    (row, column) entries of one block of rows.
     """
-    if records.weights is None:
-        keys.sort()
-        order = None
-    else:
-        order = _sort_with_order(keys)
-    skipped = int(np.searchsorted(keys, 0))
-    keys = keys[skipped:]
-    values = None if order is None or records.weights is None else records.weights[order[skipped:]]
+    order = _sort_with_order(keys)
+    skipped = np.searchsorted(keys, 0)
+    keys, order = keys[skipped:], order[skipped:]
+    values = np.ones(len(keys)) if records.weights is None else records.weights[order]
+    if (fresh := _differs_from_previous(keys)).all():
+        return keys, values
+    # Only the repeated records need work, and they are often few.
+    repeated = np.flatnonzero(~fresh | np.append(~fresh[1:], False))
+    starts = np.flatnonzero(fresh[repeated])
+    values[repeated[starts]] = _combine(records, order[repeated], values[repeated], starts, merge)
+    return keys[fresh], values[fresh]
+
+
+def _differs_from_previous(keys: Ints) -> Bools:
     fresh = np.ones(len(keys), bool)
     np.not_equal(keys[1:], keys[:-1], out=fresh[1:])
-    if fresh.all() or (values is None and merge != "sum"):
-        return keys if fresh.all() else keys[fresh], values
-    starts = np.flatnonzero(fresh)
-    counts = np.diff(starts, append=len(keys))
-    if values is None or order is None:
-        return keys[starts], counts.astype(np.float64)
-    if merge == "sum":
-        with np.errstate(over="ignore"):
-            merged = np.add.reduceat(values, starts)
-        if np.isinf(merged).any():
-            _refuse(
-                records,
-                order[skipped + starts[merged.argmax()]],
-                "overflows when summed; scale all weights down",
-            )
-        return keys[starts], merged
-    merged = np.maximum.reduceat(values, starts)
-    shortfalls = np.repeat(merged, counts) - values
-    if merge == "mean":  # in a form that neither overflows nor disturbs equal weights
-        merged -= np.add.reduceat(shortfalls / np.repeat(counts, counts), starts)
-    elif merge is None and (differs := shortfalls > _AGREEMENT * values).any():
-        pair = int(np.searchsorted(starts, differs.argmax(), "right")) - 1
-        _refuse_disagreement(records, order[skipped + starts[pair] :][: counts[pair]], records.weights)
-    return keys[starts], merged
+    return fresh
 
 
 def _sort_with_order(keys: Ints) -> Ints:
     """Sort keys in place, stably, and return where each came from."""
-    order = np.argsort(keys, kind="stable")
-    keys[:] = keys[order]
-    return order
+    positions = np.arange(len(keys), dtype=np.uint32)
+    # Two value sorts, by the low and then the high half with positions attached, beat one argsort.
+    packed = keys << 32
+    packed |= positions
+    packed.sort()
+    by_low = packed.astype(np.uint32)
+    packed >>= 32
+    lows = packed.astype(np.uint32)
+    del packed
+    keys >>= 32
+    np.left_shift(keys.astype(np.int32)[by_low], 32, out=keys, dtype=np.int64)
+    keys |= positions
+    keys.sort()
+    by_high = keys.astype(np.uint32)
+    keys ^= by_high
+    keys |= lows[by_high]
+    return by_low[by_high]
 
 
-def _refuse_disagreement(records: Records, repeats: Ints, weights: Any) -> NoReturn:
-    first, second = sorted(int(repeats[pick(weights[repeats])]) for pick in (np.argmin, np.argmax))
-    where = f" at {records.place(second)}" if records.place else " in another record"
-    fault = f"has the weight {weights[first]:.15g}, but {weights[second]:.15g}{where}"
-    _refuse(records, first, f"{fault}; {_MERGE_REMEDY}")
+def _combine(records: Records, origins: Ints, values: Floats, starts: Ints, merge: Merge | None) -> Floats:
+    """One weight for each run of values; `origins` says which record each value came from."""
+    if merge == "sum":
+        with np.errstate(over="ignore"):
+            totals = np.add.reduceat(values, starts)
+        if np.isinf(totals).any():
+            _refuse(
+                records, origins[starts[totals.argmax()]], "overflows when summed; scale all weights down"
+            )
+        return totals
+    largest, counts = np.maximum.reduceat(values, starts), np.diff(starts, append=len(values))
+    if merge == "max":
+        return largest
+    shortfalls = np.repeat(largest, counts) - values
+    if merge == "mean":  # in a form that neither overflows nor disturbs equal weights
+        return largest - np.add.reduceat(shortfalls / np.repeat(counts, counts), starts)
+    if (differs := shortfalls > _AGREEMENT * values).any():
+        low = int(differs.argmax())
+        start = starts[np.searchsorted(starts, low, "right") - 1]
+        high = start + int((shortfalls[start:] == 0).argmax())
+        first, second = sorted((low, high))
+        where = f"at {records.place(origins[second])}" if records.place else "in another record"
+        fault = f"has the weight {values[first]:.15g}, but {values[second]:.15g} {where}"
+        _refuse(records, origins[first], f"{fault}; say how to merge them with {records.merge_option}")
+    return largest
 
 
 def assemble(records: Records, merge: Merge | None) -> Assembled:
     """Build the symmetric matrix of edge records, dropping loops and merging records of one pair."""
     check_merge(merge)
     check_weights(records)
-    rows, columns = records.rows, records.columns
-    keys = pair_keys(np.minimum(rows, columns), np.maximum(rows, columns))
-    loops = rows == columns
+    loops = np.flatnonzero(records.rows == records.columns)
+    if records.weights is None and merge != "sum":
+        weights, n_zeros = _unweighted_matrix(records, loops), 0
+    else:
+        weights, n_zeros = _weighted_matrix(records, loops, merge)
+    n_records = (len(records.rows) - len(loops)) // (1 + records.mirrored)
+    tally = {
+        "self-loops dropped": len(loops),
+        "repeated records merged": n_records - weights.nnz // 2 - n_zeros,
+        "edges of weight 0 dropped": n_zeros,
+    }
+    notes = (f"{what}: {count:,}" for what, count in tally.items() if count > 0)
+    return Assembled(weights, records.names, (*records.notes, *notes))
+
+
+def _unweighted_matrix(records: Records, loops: Ints) -> sparse.csr_array:
+    """With no weights to carry along, one sort of both directions gives the whole matrix."""
+    keys = np.empty((2, len(records.rows)), np.int64)
+    pair_keys(records.rows, records.columns, keys[0])
+    pair_keys(records.columns, records.rows, keys[1])
+    keys[:, loops] = -1
+    flat = keys.ravel()
+    flat.sort()
+    fresh = _differs_from_previous(flat)
+    fresh[: 2 * len(loops)] = False
+    indices, indptr = _sparsity(flat, len(records.names))
+    if not fresh.all():
+        indices = indices[fresh]
+        indptr -= np.searchsorted(np.flatnonzero(~fresh), indptr)
+    ones = flat.view(np.float64)[: len(indices)]  # the keys' memory, which SciPy gives up if mostly unused
+    ones.fill(1)
+    return sparse.csr_array((ones, indices, indptr), (len(records.names),) * 2)
+
+
+def _weighted_matrix(records: Records, loops: Ints, merge: Merge | None) -> tuple[sparse.csr_array, int]:
+    """The matrix, and the number of pairs left out of it for their weight of 0."""
+    keys = pair_keys(np.minimum(records.rows, records.columns), np.maximum(records.rows, records.columns))
     keys[loops] = -1
-    n_loops = int(np.count_nonzero(loops))
     keys, weights = merge_records(records, keys, merge)
-    n_records = (len(rows) - n_loops) // (1 + records.mirrored)
-    if records.mirrored and merge == "sum" and weights is not None:
+    if records.mirrored and merge == "sum":
         weights /= 2
-    tally = {"self-loops dropped": n_loops, "repeated records merged": n_records - len(keys)}
-    if weights is not None and not weights.all():
-        tally["edges of weight 0 dropped"] = len(keys) - int(np.count_nonzero(weights))
-        keys, weights = keys[weights > 0], weights[weights > 0]
-    notes = (*records.notes, *(f"{what}: {count:,}" for what, count in tally.items() if count > 0))
-    return Assembled(_symmetric(keys, weights, len(records.names)), records.names, notes)
+    upper = sparse.csr_array((weights, *_sparsity(keys, len(records.names))), (len(records.names),) * 2)
+    del keys
+    whole = upper + upper.T  # which stores no zeros
+    return whole, upper.nnz - whole.nnz // 2
 
 
-def _symmetric(keys: Ints, weights: Floats | None, n: int) -> sparse.csr_array:
-    """The symmetric matrix whose upper triangle has the given sorted keys."""
+def _sparsity(keys: Ints, n: int) -> tuple[Ints, Ints]:
+    """The CSR indices and row pointers of sorted keys."""
     indptr = np.searchsorted(keys, np.arange(n + 1, dtype=np.int64) << 32)
-    values = np.ones(len(keys)) if weights is None else weights
-    upper = compact(sparse.csr_array((values, keys.astype(np.int32), indptr), (n, n)))
-    return compact(upper + upper.T)
+    return keys.astype(np.int32), indptr.astype(np.int32) if len(keys) < 2**31 else indptr

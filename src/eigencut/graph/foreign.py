@@ -2,13 +2,15 @@
 
 import sys
 from collections import Counter
-from collections.abc import Hashable
+from collections.abc import Hashable, Iterator
 from itertools import chain, compress, repeat
 from operator import is_
-from typing import Any
+from typing import Any, get_args
 
 import numpy as np
 
+from eigencut.arguments import check_choice
+from eigencut.arrays import Array, Ints
 from eigencut.errors import InputError
 from eigencut.graph.edges import Assembled, Merge, Records, assemble, with_weights
 
@@ -20,10 +22,13 @@ def _is_graph_of(library: str, data: Any) -> bool:
 def foreign_edges(data: Any, merge: Merge | None) -> Assembled | None:
     """Assemble a NetworkX or igraph graph; None for anything else."""
     if _is_graph_of("networkx", data):
-        return assemble(networkx_records(data), merge)
-    if _is_graph_of("igraph", data):
-        return assemble(_igraph_records(data), merge)
-    return None
+        records = networkx_records(data)
+    elif _is_graph_of("igraph", data):
+        records = _igraph_records(data)
+    else:
+        return None
+    check_choice("symmetrize", merge, (None, *get_args(Merge)))
+    return assemble(records._replace(merge_option='Graph(data, symmetrize="sum"), "max" or "mean"'), merge)
 
 
 def networkx_records(graph: Any, weight: Hashable = "weight", default: float | None = None) -> Records:
@@ -38,29 +43,47 @@ def networkx_records(graph: Any, weight: Hashable = "weight", default: float | N
     return _with_any_weights(records, [attributes.get(weight, default) for attributes in edges])
 
 
-def networkx_edges(graph: Any) -> tuple[Records, Any]:
+def networkx_edges(graph: Any) -> tuple[Records, Iterator[Any]]:
     """The records of a NetworkX graph without weights, and an iterator over their attribute dicts."""
     names = list(graph)
-    index = dict(zip(names, range(len(names)), strict=True))
-    adjacency = dict(graph.adjacency())
-    neighbours = list(map(adjacency.__getitem__, names))
-    rows = np.repeat(
-        np.arange(len(names), dtype=np.int32), np.fromiter(map(len, neighbours), np.intp, len(names))
-    )
-    columns = np.fromiter(map(index.__getitem__, chain.from_iterable(neighbours)), np.int32, len(rows))
-    edges: Any = chain.from_iterable(around.values() for around in neighbours)
+    neighbours = list(map(dict(graph.adjacency()).__getitem__, names))
+    rows = np.repeat(np.arange(len(names), dtype=np.int32), _lengths(neighbours))
+    records = Records(rows, _positions(chain.from_iterable(neighbours), names, len(rows)), None, names)
+    edges = _values(neighbours)
     if not graph.is_directed():
-        once = rows <= columns
-        rows, columns, edges = rows[once], columns[once], compress(edges, once.tolist())
+        once = records.rows <= records.columns
+        records, edges = _repeated(records, once), compress(edges, once.tobytes())
     if graph.is_multigraph():
         bundles = list(edges)
-        sizes = np.fromiter(map(len, bundles), np.intp, len(bundles))
-        rows, columns = np.repeat(rows, sizes), np.repeat(columns, sizes)
-        edges = chain.from_iterable(bundle.values() for bundle in bundles)
-    return Records(rows, columns, None, names), edges
+        records, edges = _repeated(records, _lengths(bundles)), _values(bundles)
+    return records, edges
+
+
+def _lengths(mappings: list[Any]) -> Ints:
+    return np.fromiter(map(len, mappings), np.intp, len(mappings))
+
+
+def _values(mappings: list[Any]) -> Iterator[Any]:
+    return chain.from_iterable(mapping.values() for mapping in mappings)
+
+
+def _repeated(records: Records, times: Array) -> Records:
+    return records._replace(rows=np.repeat(records.rows, times), columns=np.repeat(records.columns, times))
+
+
+def _positions(nodes: Iterator[Hashable], names: list[Any], count: int) -> Ints:
+    """The position of each node among the names."""
+    if set(map(type, names)) == {int} and min(names) >= 0 and max(names) < 4 * len(names):
+        table = np.empty(4 * len(names), np.int32)  # spares a hash look-up for each edge
+        table[names] = np.arange(len(names))
+        return table[np.fromiter(nodes, np.intp, count)]
+    return np.fromiter(
+        map(dict(zip(names, range(len(names)), strict=True)).__getitem__, nodes), np.int32, count
+    )
 
 
 def _with_any_weights(records: Records, weights: list[Any]) -> Records:
+    """Attach the weights, unless no edge has one."""
     return records if all(map(is_, weights, repeat(None))) else with_weights(records, weights)
 
 

@@ -17,24 +17,33 @@ from eigencut.io.text_table import TextTable
 from eigencut.io.typed_names import normalized
 
 
+def _folded(name: Hashable) -> str:
+    return normalized(str(name)).casefold()
+
+
+def _holds_weights(cells: Cells) -> bool:
+    return all(is_number(cell) or cell in ("", "-") for cell in cells)
+
+
 def is_adjacency_header(cells: Cells, below: Sequence[Cells]) -> bool:
     """Whether a row lists the names that start the rows below it, and those rows hold numbers."""
-    firsts = {row[0] for row in below}
     cornerless = all(len(row) == len(cells) + 1 for row in below)
-    names = cells if cornerless else cells[1:]
     return (
-        len(firsts) == len(below) >= 2
+        len({row[0] for row in below}) == len(below) >= 2
         and (cornerless or not is_number(cells[0]))
-        and firsts <= set(names)
-        and all(is_number(cell) or cell in ("", "-") for cell in below[0][1:])
+        and {_folded(row[0]) for row in below} <= set(map(_folded, cells if cornerless else cells[1:]))
+        and _holds_weights(below[0][1:])
     )
 
 
 def is_adjacency_table(table: TextTable) -> bool:
-    """Whether a table is a square of weights: labelled, or else with a diagonal of zeros."""
+    """Whether a table is meant as a square of weights, though its labels may be faulty."""
     if table.header is not None:
-        rows = [row for row in table.sample if row[0] in table.header[1:]]
-        return 2 * len(rows) > len(table.sample) and is_adjacency_header(["", *table.header[1:]], rows)
+        corner, *headings = map(_folded, table.header)
+        rows = [row for row in table.sample if _folded(row[0]) in headings]
+        if not corner and not table.is_numeric(0) and _holds_weights(table.sample[0][1:]):
+            return True
+        return 2 * len(rows) > len(table.sample) and is_adjacency_header(["", *headings], rows)
     if table.width < 3 or not table.may_have_rows(table.width):
         return False
     square = [row[: len(table.sample)] for row in table.sample]
@@ -44,16 +53,18 @@ def is_adjacency_table(table: TextTable) -> bool:
     return numeric and ((symmetric and hollow) if table.width == 3 else (symmetric or hollow))
 
 
-def read_adjacency(table: TextTable) -> Records:
+def read_adjacency(table: TextTable, weighted: bool) -> Records:
     """The non-zero cells of an adjacency table, as edge records. An empty cell is no edge."""
     labelled = table.header is not None
-    table.blank = 0.0
+    table.blank_is_zero = True
     columns = table.read([0] if labelled else [], range(labelled, table.width))
     n_rows, n = columns.numbers.shape
     if n_rows != n:
         raise InputError(f"an adjacency table must be square, and this has {n_rows:,} rows of {n:,} numbers")
     names, square = _align(table.header[1:], columns) if table.header else (range(n), columns.numbers)
-    rows, targets = np.nonzero(square)
+    if not weighted:
+        square = (square != 0).astype(np.float64)
+    rows, targets = np.nonzero(np.triu(square) if np.array_equal(square, square.T) else square)
     notes = ["format: adjacency table", *table.notes]
     return Records(
         rows, targets, square[rows, targets], names, lambda at: columns.place(int(rows[at])), notes
@@ -63,11 +74,14 @@ def read_adjacency(table: TextTable) -> Records:
 def _align(header: list[str], columns: Columns) -> tuple[Sequence[Hashable], Floats]:
     """The rows' names, and the square with its columns in their order."""
     names = [columns.names[code] for code in columns.codes[:, 0]]
-    position = {normalized(name): at for at, name in enumerate(header)}
-    counts = Counter(names)
-    for row, name in enumerate(names):
-        if str(name) not in position or counts[name] > 1:
+    exact = {normalized(name): at for at, name in enumerate(header)}
+    in_any_case = {_folded(name): at for at, name in enumerate(header)}
+    positions = [exact.get(str(name), in_any_case.get(_folded(name), -1)) for name in names]
+    counts = Counter(positions)
+    for row, position in enumerate(positions):
+        if position < 0 or counts[position] > 1:
             raise InputError(
-                f"{columns.place(row)}: the row {quoted(name)} must have exactly one column of the same name"
+                f"{columns.place(row)}: an adjacency table needs one row and one column of each name, "
+                f"and {quoted(names[row])} has {'no column' if position < 0 else 'several rows'}"
             )
-    return names, columns.numbers[:, [position[str(name)] for name in names]]
+    return names, columns.numbers[:, positions]

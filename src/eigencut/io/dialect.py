@@ -90,21 +90,25 @@ def guess_separator(lines: Sequence[str]) -> str:
     def agreement(mark: str) -> int:
         return max(Counter(line.count(mark) for line in bare if mark in line).values())
 
-    marks = [
-        mark for mark in "\t;,|" if 2 * sum(mark in line for line in lower_half) >= max(len(lower_half), 1)
-    ]
+    marks = [mark for mark in "\t;,|" if 2 * sum(mark in line for line in lower_half) > len(lower_half)]
     if "\t" in marks and all(re.search(r"[,;] *\t|^[^\t]*\t$", line) for line in lower_half):
         marks.remove("\t")  # mere padding
+    if len(marks) > 1 and "," in marks and not any(re.search(r",\D|\D,", line) for line in lower_half):
+        marks.remove(",")  # decimal commas
     best = max(marks, key=agreement, default=WHITESPACE)
     return WHITESPACE if _spaces_separate(lower_half, best) else best
 
 
 def _spaces_separate(lines: Sequence[str], rival: str) -> bool:
-    """Whether the rival is only a decimal comma, or a tab in a file that mixes tabs and spaces."""
+    """Whether the rival is only a decimal comma, a bar inside ids, or one of mixed tabs and spaces."""
     rows = [line.split() for line in lines]
-    if rival not in "\t," or len({len(row) for row in rows}) != 1 or len(rows[0]) < 2:
+    if rival not in "\t,|" or len({len(row) for row in rows}) != 1 or len(rows[0]) < 2:
         return False
+    if rival == "|":
+        return all("|" in row[0] and row[0].split("|")[0] == row[1].split("|")[0] for row in rows)
     if rival == "\t":
+        if not all("\t" in line for line in lines):
+            return True
         irregular = len({line.count("\t") for line in lines}) > 1 or any(
             " " in line.strip() for line in lines
         )

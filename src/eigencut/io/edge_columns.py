@@ -98,8 +98,10 @@ def is_edge_header(cells: Cells, below: Sequence[Cells]) -> bool:
     if (ends := named_ends(cells)) is not None and not is_number(cells[-1]):
         return not recurs or {cells[c].casefold() for c in ends} in ({"source", "target"}, {"from", "to"})
     if words_over_numbers(cells, below):
-        return not recurs or any(
-            cell.casefold() in vocabulary for cell in cells[2:] for vocabulary in _WEIGHT
+        return (
+            not recurs
+            or not cells[0]
+            or any(cell.casefold() in vocabulary for cell in cells[2:] for vocabulary in _WEIGHT)
         )
     if recurs or any(map(is_number, cells)) or _paired_ends(cells) != (0, 1):
         return False
@@ -155,8 +157,9 @@ def _check_guessed_ends(table: Table, ends: list[int]) -> None:
         fractions = [cell for cell in first + second if not _is_whole(cell)]
         if 2 * len(fractions) >= len(first) or (table.width > 4 and fractions):
             raise InputError(
-                f"{quoted(fractions[0])} looks like a measurement, not a vertex name; read points with read_points "
-                f"(--points), or confirm the columns with {option('source')} and {option('target')}"
+                f"{quoted(fractions[0])} looks like a measurement, not a vertex name; read points with "
+                "read_points (--points), or confirm the columns with "
+                f"{option('source')} and {option('target')}"
             )
     if table.width > 2 and table.is_numeric(ends[0]) and not table.is_numeric(ends[1]) and table.header:
         _ask_for_ends(f"it is not clear which of {table.describe(range(table.width))} hold the edges' ends")
@@ -204,7 +207,7 @@ def _guess_unnamed_weight(table: Table, others: list[int]) -> list[int]:
         )
     if all(len(cell) <= 10 and cell.isdecimal() and int(cell) in _UNIX_TIMES for cell in cells):
         _ask_for_weight(f"the numbers in {column} look like times")
-    if "separator: comma" in table.notes and others[1:] and table.is_numeric(others[1]):
+    if table.separator == "," and others[1:] and table.is_numeric(others[1]):
         following = list(filter(None, table.cells(others[1])))
         if all(map(str.isdecimal, cells + following)) and not all(len(cell) in (9, 10) for cell in following):
             _ask_for_weight(f"{table.describe(others[:2])} may be one number with a decimal comma")

@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Iterator
 from itertools import chain
 
 import numpy as np
@@ -10,12 +10,14 @@ import numpy as np
 from eigencut.errors import InputError
 from eigencut.graph.edges import Records
 from eigencut.io.edge_columns import EdgeChoice, choose_columns, named_ends
-from eigencut.io.messages import option, quoted
+from eigencut.io.messages import listed, option, quoted
 from eigencut.io.table import Columns, Table
 from eigencut.io.text_table import TextTable
+from eigencut.io.typed_names import as_integers
 
-_ATTRIBUTES = re.compile(r"[ ,;\t]\{(?:'.*)?\}[ \t]*$", re.MULTILINE)
+_ATTRIBUTES = re.compile(r"[ ,;\t]\{(?:'[^{\n]*)?\}[ \t]*$", re.MULTILINE)
 _WEIGHT_ATTRIBUTE = re.compile(r"[{ ]'weight': (?:np\.\w+\()?([^,)}]+)")
+_WHOLE_FLOAT = re.compile(r"\d+[.,]0+|\d([.,]\d+)?[eE]\+\d+")
 # Looking for near-duplicates among more names than this would slow reading down.
 _MAX_NAMES_COMPARED = 100_000
 
@@ -24,7 +26,8 @@ def without_attribute_dicts(blocks: Iterator[str], choice: EdgeChoice) -> Iterat
     """Replace the ``{'weight': 2}`` that NetworkX writes after each edge by a plain column."""
     first = next(blocks, "")
     blocks = chain([first], blocks)
-    if "{" not in first or not _ATTRIBUTES.search(first):
+    last_line = first.rstrip().rpartition("\n")[2]
+    if not (found := _ATTRIBUTES.search(last_line)) or found[0][0] not in last_line[: found.start()]:
         return blocks
 
     def weight_column(attributes: re.Match[str]) -> str:
@@ -53,8 +56,11 @@ def read_edge_list(table: Table, choice: EdgeChoice) -> Records:
         return records
     if isinstance(columns.names[0], str):
         _check_for_stray_header(table, ends, columns)
-        notes += _note_similar_names(columns.names)
-    bipartite = table.preamble and re.match(r"% *bip\b", table.preamble[0])
+        _check_spelling_of_ids(table, ends)
+        if len(columns.names) <= _MAX_NAMES_COMPARED:
+            names = list(map(str, columns.names))
+            notes += _note_similar_names(names) + _note_stray_text(names)
+    bipartite = re.match(r"% *bip\b", table.opening_line)
     return _with_two_sides(records) if bipartite else records
 
 
@@ -99,16 +105,34 @@ def _alike(first: list[str], second: list[str]) -> bool:
     return coded or (len(schemes) <= 2 and all("0" in scheme for scheme in schemes))
 
 
-def _note_similar_names(names: Sequence[Hashable]) -> list[str]:
+def _check_spelling_of_ids(table: Table, ends: list[int]) -> None:
+    """Refuse ids written like 7 at one end and like 7.0 at the other, where no two would ever meet."""
+    for plain, other in (ends, ends[::-1]):
+        if as_integers(table.cells(plain)) is not None and all(
+            map(_WHOLE_FLOAT.fullmatch, table.cells(other))
+        ):
+            first, second = (f"{quoted(table.sample[0][c])} in {table.describe([c])}" for c in (plain, other))
+            raise InputError(f"ids are written like {first} but like {second}; save both as whole numbers")
+
+
+def _note_similar_names(names: list[str]) -> list[str]:
     """Point out names that differ only in case, width, spacing or a final point."""
-    if len(names) > _MAX_NAMES_COMPARED:
-        return []
-    seen: dict[str, Hashable] = {}
+    seen: dict[str, str] = {}
     for name in names:
-        key = " ".join(unicodedata.normalize("NFKC", str(name)).casefold().split())
+        key = " ".join(unicodedata.normalize("NFKC", name).casefold().split())
         if (other := seen.setdefault(key.removesuffix(".0").rstrip("."), name)) != name:
             return [f"similar names kept apart, such as {quoted(other)} and {quoted(name)}"]
     return []
+
+
+def _note_stray_text(names: list[str]) -> list[str]:
+    """Point out the few names, such as "n/a", among what are otherwise numbers."""
+    texts = [name for name in names if not name.isdecimal()]
+    return (
+        [f"names that are not numbers: {listed(map(quoted, texts))}"]
+        if 0 < 4 * len(texts) < len(names)
+        else []
+    )
 
 
 def _with_two_sides(records: Records) -> Records:

@@ -50,6 +50,12 @@ def choose_format(source: Source, chosen: str | None, choices: Sequence[str], co
     return found
 
 
+def refuse_options(given: Sequence[str], found: str | None) -> None:
+    """Refuse options that a format has no use for, rather than ignore them."""
+    if given:
+        raise InputError(f"{option(given[0])} does not apply to the {found} format; leave it out")
+
+
 def check_declared_size(n_vertices: int, n_entries: int) -> None:
     """Refuse a number of vertices that would take memory out of all proportion to the file."""
     if n_vertices > MAX_VERTICES:

@@ -7,6 +7,7 @@ from collections.abc import Hashable, Iterator
 from eigencut.errors import InputError
 from eigencut.io.attributed import AttributedGraph
 from eigencut.io.messages import quoted
+from eigencut.io.typed_names import PLAIN_INTEGER
 
 _ITEM = re.compile(
     r"""(?:\s|\#.*)*+
@@ -59,4 +60,4 @@ def _lists(text: str) -> Iterator[tuple[list[str], dict[str, str], int]]:
 
 
 def _identifier(text: str | None) -> Hashable:
-    return int(text) if text is not None and re.fullmatch(r"0|-?[1-9][0-9]{0,17}", text) else text
+    return int(text) if text is not None and PLAIN_INTEGER.fullmatch(text) else text

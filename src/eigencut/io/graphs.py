@@ -5,18 +5,16 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from eigencut.arrays import Floats
-from eigencut.errors import InputError
 from eigencut.graph.core import Graph
 from eigencut.graph.edges import Merge, Records, assemble, check_merge
 from eigencut.io.adjacency import is_adjacency_header, is_adjacency_table, read_adjacency
 from eigencut.io.edge_columns import EdgeChoice, is_edge_header
 from eigencut.io.edge_list import read_edge_list, without_attribute_dicts
-from eigencut.io.formats import choose_format
+from eigencut.io.formats import choose_format, refuse_options
 from eigencut.io.gml import parse_gml
 from eigencut.io.graphml import parse_graphml
 from eigencut.io.layout import Cells
 from eigencut.io.matrix_market import read_matrix_market
-from eigencut.io.messages import option
 from eigencut.io.metis import read_metis
 from eigencut.io.numpy_files import read_npz
 from eigencut.io.parquet import ParquetTable
@@ -106,8 +104,7 @@ def _check_options_apply(found: str | None, choice: EdgeChoice, options: TextOpt
         given += [name for name in ("source", "target") if getattr(choice, name) is not None]
         if found not in ("graphml", "gml") and not isinstance(choice.weight, bool | None):
             given.append("weight")
-    if given:
-        raise InputError(f"{option(given[0])} does not apply to the {found} format; leave it out")
+    refuse_options(given, found)
 
 
 def _read_records(
@@ -138,6 +135,5 @@ def _read_text_table(source: Source, found: str | None, choice: EdgeChoice, opti
 
     table = TextTable(without_attribute_dicts(source.blocks(), choice), options, is_header)
     if found == "adjacency" or (may_be_square and is_adjacency_table(table)):
-        records = read_adjacency(table)
-        return records._replace(weights=None) if choice.weight is False else records
+        return read_adjacency(table, choice.weight is not False)
     return read_edge_list(table, choice)

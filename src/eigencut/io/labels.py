@@ -1,6 +1,7 @@
 """`read_labels`: the part of each vertex, from a table or a METIS .part file."""
 
 from collections.abc import Hashable, Sequence
+from functools import partial
 
 import numpy as np
 
@@ -59,30 +60,13 @@ def read_labels(
     """
     index = {normalized(str(name)): at for at, name in enumerate(names)}
 
-    def is_header(cells: Cells, below: Sequence[Cells]) -> bool:
-        if len(cells) == 1 and all(len(row) == 1 for row in below):
-            is_word = cells[0].casefold() in _LABEL_WORDS and cells not in below
-            return is_word or (words_over_numbers(cells, below) and cells not in below)
-        return (
-            words_over_numbers(cells, below)
-            if cells[0] in index
-            else _find(index, cells[0]) < 0
-            and (
-                words_over_numbers(cells, below)
-                or any(set(words(cell)) & (_NAME_WORDS | _LABEL_WORDS) for cell in cells)
-            )
-        )
-
     options = TextOptions(separator, header, None, comments, skip_rows)
     with open_source(path, encoding) as source:
-        stored = choose_format(
-            source, "table" if source.suffix == ".graph" else None, ("table", "parquet"), "labels"
-        )
-        table = (
-            ParquetTable(source.stream)
-            if stored == "parquet"
-            else TextTable(source.blocks(), options, is_header)
-        )
+        table: Table
+        if choose_format(source, None, ("table", "parquet"), "labels") == "parquet":
+            table = ParquetTable(source.stream)
+        else:
+            table = TextTable(source.blocks(), options, partial(_is_header, index))
         read = table.read(_choose_columns(table, name_column, label_column), [])
         used, codes = np.unique(read.codes[:, -1], return_inverse=True)
         texts = [str(read.names[code]) for code in used]
@@ -96,25 +80,37 @@ def read_labels(
         return labels
 
 
+def _is_header(index: dict[str, int], cells: Cells, below: Sequence[Cells]) -> bool:
+    """Whether a row names columns rather than a vertex and its label."""
+    if cells in below:
+        return False
+    if any(_find(index, cell) >= 0 for cell in cells[:-1]):
+        return words_over_numbers(cells[1:], [row[1:] for row in below]) and cells[0] in _NAME_WORDS
+    return words_over_numbers(cells, below) or any(
+        cell.casefold() in _NAME_WORDS | _LABEL_WORDS for cell in cells
+    )
+
+
 def _choose_columns(table: Table, name_column: Column | None, label_column: Column | None) -> list[int]:
     """The column of names, unless the table is a single column, and the column of labels."""
-    if table.width == 1 and name_column is None:
-        return [0 if label_column is None else table.find(label_column)]
-    given = [None if column is None else table.find(column) for column in (name_column, label_column)]
-    free = [column for column in range(table.width) if column not in given]
-    for role, vocabulary in enumerate((_NAME_WORDS, _LABEL_WORDS)):
-        headed = [c for c in free if set(words(table.heading(c))) & vocabulary]
-        if role == 0:
-            headed = [c for c in headed if not set(words(table.heading(c))) & _LABEL_WORDS][:1]
-        if given[role] is None and len(headed) == 1:
-            given[role] = headed[0]
-            free.remove(headed[0])
-    if (len(free) != given.count(None) and given[1] is None) or len(free) < given.count(None):
-        raise InputError(
-            f"it is not clear which of {table.describe(range(table.width))} hold the names and the labels; "
-            f"choose them with {option('name_column')} and {option('label_column')}"
-        )
-    return [free.pop(0) if column is None else column for column in given]
+    name, label = (None if column is None else table.find(column) for column in (name_column, label_column))
+    if table.width == 1:
+        return [0]
+    free = [column for column in range(table.width) if column not in (name, label)]
+
+    def headed(vocabulary: frozenset[str]) -> list[int]:
+        return [column for column in free if not vocabulary.isdisjoint(words(table.heading(column)))]
+
+    if label is None:
+        candidates = headed(_LABEL_WORDS) or free[name is None :]
+        if len(candidates) != 1:
+            raise InputError(
+                f"it is not clear which of {table.describe(candidates)} holds the labels; "
+                f"choose it with {option('label_column')}"
+            )
+        label = candidates[0]
+        free.remove(label)
+    return [(headed(_NAME_WORDS) or free)[0] if name is None else name, label]
 
 
 def _find(index: dict[str, int], text: str) -> int:

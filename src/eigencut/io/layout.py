@@ -55,7 +55,10 @@ def find_layout(rows: list[Row], header: bool | None, is_header: HeaderTest) -> 
     def fit(at: int) -> tuple[bool, int, bool]:
         return len(table[at]) >= width, -abs(len(set(table[at]) - {""}) - width), after_gap(at)
 
-    candidates = range(min(top + 1, len(rows))) if header is not False else ()
+    def is_title(at: int) -> bool:
+        return len(table[at]) < width and at + 1 < len(rows) and after_gap(at + 1)
+
+    candidates = [at for at in range(top + 1) if header is not False and not is_title(at)]
     at = max((at for at in candidates if is_header(table[at], table[at + 1 :])), key=fit, default=None)
     if at is None:
         at = 0

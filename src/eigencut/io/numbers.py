@@ -46,9 +46,7 @@ class NumberReader:
     def read(self, cells: Sequence[str], place: Callable[[int], str]) -> Floats:
         """Finite numbers for all cells; `place` says where the cell at an index stands."""
         text = "\n".join(cells)
-        if self.decimal is None and ("," in text or "." in text):
-            # Semicolons come from the countries where 1.234 may be a whole number.
-            self.decimal = self._settle(cells, place) if "," in text or self._separator == ";" else "."
+        self._settle(text, cells, place)
         values = None
         if "_" not in text and not (self.decimal == "," and "." in text):
             with suppress(ValueError):
@@ -60,12 +58,22 @@ class NumberReader:
             raise InputError(f"{place(at)}: {self._fault(cells[at])}")
         return values
 
+    def settle_early(self, cells: Sequence[str]) -> None:
+        """Settle the decimal mark if a sample of the cells shows it."""
+        with suppress(InputError):
+            self._settle("\n".join(cells), cells, str)
+
+    def _settle(self, text: str, cells: Sequence[str], place: Callable[[int], str]) -> None:
+        if self.decimal is None and ("," in text or "." in text):
+            # Semicolons come from the countries where 1.234 may be a whole number.
+            self.decimal = self._shown_mark(cells, place) if "," in text or self._separator == ";" else "."
+
     def _spelled_out(self, cell: str) -> float:
         decimal = self.decimal or "."
         return float(cell.translate(_TO_PYTHON[decimal])) if _GRAMMAR[decimal].fullmatch(cell) else np.nan
 
     @staticmethod
-    def _settle(cells: Sequence[str], place: Callable[[int], str]) -> str | None:
+    def _shown_mark(cells: Sequence[str], place: Callable[[int], str]) -> str | None:
         doubtful = None
         for at, cell in enumerate(cells):
             if "," in cell or "." in cell:

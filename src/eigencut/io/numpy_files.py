@@ -66,8 +66,10 @@ def read_npz(stream: IO[bytes], weighted: bool) -> Records:
         check_declared_size(matrix.shape[0], matrix.data.size)
         if hasattr(matrix, "check_format"):
             matrix.check_format(full_check=True)
-        entries = matrix.astype(np.float64).tocsr().tocoo()  # repeated entries add up, as in SciPy
-    entries.eliminate_zeros()
+        matrix = matrix.astype(np.float64).tocsr()
+    matrix.sum_duplicates()  # as SciPy understands them
+    matrix.eliminate_zeros()
+    entries = matrix.tocoo() if (matrix != matrix.T).nnz else sparse.triu(matrix)
     weights = entries.data if weighted else None
     return Records(entries.row, entries.col, weights, range(matrix.shape[0]), notes=["format: SciPy npz"])
 

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 
 from eigencut.errors import InputError
 from eigencut.io.layout import Cells, words_over_numbers
@@ -11,9 +12,7 @@ from eigencut.io.numbers import is_missing, is_number
 from eigencut.io.table import Column, Table, words
 from eigencut.io.text_table import TextTable
 
-_NAMES = frozenset(
-    {"id", "name", "index", "idx", "row", "no", "nr", "key", "point", "sample", "vertex", "node"}
-)
+_COUNTERS = frozenset({"index", "idx", "row", "no", "nr", "key", "point", "sample", "vertex", "node"})
 _CLASSES = frozenset({"label", "labels", "class", "cluster", "target", "group", "category", "species"})
 _DECORATED_NUMBER = re.compile(
     r"[-+(]?[$€£¥]? ?[-+]?[\d.,]+(?: ?[%°$€£¥)-].{0,2}| [^\W\d]\S{0,4}|[kmc]?[gms])?"
@@ -33,7 +32,7 @@ class PointChoice:
 
 def _is_name_heading(heading: str) -> bool:
     spelled = words(heading)
-    return spelled == ["unnamed", "0"] or spelled[-1:] in (["id"], ["name"]) or " ".join(spelled) in _NAMES
+    return spelled == ["unnamed", "0"] or spelled[-1:] in (["id"], ["name"])
 
 
 def _counts_up(cells: Cells, starts: Sequence[int] = (0, 1)) -> bool:
@@ -43,13 +42,25 @@ def _counts_up(cells: Cells, starts: Sequence[int] = (0, 1)) -> bool:
 def is_point_header(cells: Cells, below: Sequence[Cells]) -> bool:
     """Whether a row names columns rather than a point. Headings may be numbers, such as years."""
     if not below:
-        return not any(map(is_number, cells))
+        return False
     if words_over_numbers(cells, below):
         return True
-    if not cells[0]:
-        return all(row[0] for row in below)
-    is_name = _is_name_heading(cells[0]) and not any(_is_name_heading(row[0]) for row in below)
-    return is_name and len(cells) > 1
+    if not cells[0]:  # the corner above an index
+        return (
+            all(row[0] for row in below)
+            and all(cell.isdecimal() or not is_number(cell) for cell in cells)
+            and _is_index_column([row[0] for row in below])
+        )
+    return (
+        len(cells) > 1 and _is_name_heading(cells[0]) and not any(_is_name_heading(row[0]) for row in below)
+    )
+
+
+def _is_index_column(cells: Cells) -> bool:
+    """Whether cells are distinct texts, or whole numbers in ascending order."""
+    if all(cell.isdecimal() and len(cell) < 19 for cell in cells):
+        return all(int(cell) < int(following) for cell, following in pairwise(cells))
+    return len(set(cells)) == len(cells) and not any(map(is_number, cells))
 
 
 def check_first_row(table: TextTable) -> None:
@@ -98,8 +109,9 @@ def choose_columns(table: Table, choice: PointChoice) -> tuple[list[int], list[i
 def _is_index(table: Table, column: int) -> bool:
     """Whether a column is headed like an id, or is the unnamed index that pandas and R write."""
     heading = table.heading(column)
-    unnamed = table.header is not None and heading in ("", "#") and column in (0, table.width - 1)
-    return unnamed or _is_name_heading(heading)
+    if " ".join(words(heading)) in _COUNTERS:  # or else a measurement, such as NO or a pixel's row
+        return table.width > 2 and _is_index_column(table.cells(column))
+    return _is_name_heading(heading) or (table.header is not None and column == 0 and heading in ("", "#"))
 
 
 def _guess_names(table: Table, free: list[int]) -> list[int]:

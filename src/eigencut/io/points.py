@@ -11,7 +11,7 @@ import numpy as np
 
 from eigencut.arrays import Array, Floats
 from eigencut.errors import InputError
-from eigencut.io.formats import choose_format
+from eigencut.io.formats import choose_format, refuse_options
 from eigencut.io.messages import option, quoted
 from eigencut.io.numpy_files import ArrayTable, read_npy
 from eigencut.io.parquet import ParquetTable
@@ -105,8 +105,7 @@ def read_points(
             if table.commented_header and is_point_header(table.commented_header, table.sample):
                 table.header = table.commented_header
             return _points_of(table, choice)
-        if given := options.given():
-            raise InputError(f"{option(given[0])} does not apply to the {found} format; leave it out")
+        refuse_options(options.given(), found)
         if found == "parquet":
             return _points_of(ParquetTable(source.stream), choice)
         return _points_of(ArrayTable(read_npy(source.stream)), choice)

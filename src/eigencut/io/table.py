@@ -58,6 +58,8 @@ class Table(ABC):
     #: The first rows as text, each `width` cells long.
     sample: list[list[str]]
     notes: list[str]
+    #: What divides the cells of a text table.
+    separator = ""
 
     @abstractmethod
     def read(self, names: Sequence[int], numbers: Sequence[int]) -> Columns:

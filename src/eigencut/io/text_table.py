@@ -4,23 +4,27 @@ from __future__ import annotations
 
 import re
 from bisect import bisect_right
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 from itertools import accumulate, chain, islice
-from typing import Any, NamedTuple
+from operator import call
+from typing import Any, cast
 
 import numpy as np
 
 from eigencut.arguments import check_choice, check_count
-from eigencut.arrays import Floats
 from eigencut.errors import InputError
+from eigencut.graph.edges import Place
 from eigencut.io import dialect
 from eigencut.io.dialect import COMMENT_MARKS, WHITESPACE, Row
 from eigencut.io.layout import HeaderTest, find_layout, usual_width
 from eigencut.io.messages import option, quoted
 from eigencut.io.numbers import NumberReader
+from eigencut.io.scanner import Block, scan
 from eigencut.io.table import Columns, Table
-from eigencut.io.typed_names import TypedNames
+from eigencut.io.typed_names import Names, TypedNames, number_cells
+from eigencut.runtime.pool import free_threads, parallel_map
 
 _SAMPLE_ROWS = 100
 _SAMPLE_CELLS = 20_000
@@ -48,17 +52,6 @@ class TextOptions:
         return [name for name, value in vars(self).items() if value != getattr(TextOptions, name)]
 
 
-class Block(NamedTuple):
-    """The chosen columns in one block of text."""
-
-    #: The names, row after row, in any form that `TypedNames.add` takes.
-    names: Any
-    numbers: Floats
-    #: Each row's line, counted from 0 at the start of the block.
-    lines: Any
-    n_lines: int
-
-
 def skip_lines(blocks: Iterator[str], count: int) -> Iterator[str]:
     """The blocks without their first `count` lines."""
     for block in blocks:
@@ -71,15 +64,14 @@ def skip_lines(blocks: Iterator[str], count: int) -> Iterator[str]:
 class TextTable(Table):
     """Rows of cells, with the separator, titles and header worked out from the first lines."""
 
-    #: The number that an empty cell stands for, if any.
-    blank: float | None = None
+    #: Whether an empty cell or a dash stands for the number 0.
+    blank_is_zero = False
 
     def __init__(self, blocks: Iterator[str], options: TextOptions, is_header: HeaderTest) -> None:
         self.options = options
         blocks = skip_lines(blocks, options.skip_rows)
         start, lines = _read_start(blocks)
-        #: The comment lines at the top.
-        self.preamble = [line for line in lines if dialect.is_comment(line)]
+        self.opening_line = lines[0]
         self.separator = self._choose_separator(lines)
         rows = self._sample_rows(lines)
         if not rows:
@@ -100,7 +92,7 @@ class TextTable(Table):
         if given is not None:
             return dialect.named_separator(given)
         content = (line for line in lines if line.strip() and not dialect.is_comment(line))
-        return dialect.guess_separator([line[:_SAMPLE_CELLS] for line in islice(content, _SAMPLE_ROWS)])
+        return dialect.guess_separator(list(islice(content, _SAMPLE_ROWS)))
 
     def _split(self, lines: Iterable[str], first_line: int) -> Iterator[Row]:
         return dialect.split_rows(
@@ -177,23 +169,43 @@ class TextTable(Table):
         return len(self.sample) == count or (len(self.sample) < count and not self._all_sampled)
 
     def read(self, names: Sequence[int], numbers: Sequence[int]) -> Columns:
-        typed, values, lines, first_lines = TypedNames(), [], [], [self.first_line]
-        for text in self._blocks:
-            block = self._parse(text, first_lines[-1], names, numbers)
-            typed.add(block.names)
-            values.append(block.numbers)
-            lines.append(block.lines)
-            first_lines.append(first_lines[-1] + block.n_lines)
-        first_rows = [0, *accumulate(map(len, lines))]
-
-        def place(row: int) -> str:
-            at = bisect_right(first_rows, row) - 1
-            return f"line {first_lines[at] + int(lines[at][row - first_rows[at]])}"
-
+        first = list(islice(self._blocks, 2))
+        if len(first) == 1:  # a small file, which should wait for no compiler
+            block = self._parse(first[0], self.first_line, names, numbers)
+            codes, distinct = number_cells(cast(list[str], block.names))
+            blocks = [block]
+        else:
+            typed = TypedNames()
+            blocks = self._scan(chain(first, self._blocks), names, numbers, typed)
+            codes, distinct = typed.finish()
         if self._numbers.decimal == ",":
             self.notes.append("decimal mark: comma")
-        codes, distinct = typed.finish()
-        return Columns(codes.reshape(first_rows[-1], len(names)), distinct, np.concatenate(values), place)
+        values = np.concatenate([block.numbers for block in blocks])
+        return Columns(
+            codes.reshape(len(values), len(names)), distinct, values, _place(blocks, self.first_line)
+        )
+
+    def _scan(
+        self, texts: Iterator[str], names: Sequence[int], numbers: Sequence[int], typed: TypedNames
+    ) -> list[Block]:
+        """Read blocks by the compiled short cut where it applies, and hand their names to `typed`."""
+        self._numbers.settle_early([row[column] for row in self.sample for column in numbers])
+        blocks: list[Block] = []
+        waiting: list[Names] = []
+        line = self.first_line
+        while batch := list(islice(texts, 4 * free_threads())):
+            plan = self.separator, self.width, names, numbers, self._numbers.decimal
+            # One thread numbers the last batch's names while the others scan this one.
+            tasks: list[Callable[[], Any]] = [partial(typed.extend, waiting)]
+            _, *scanned = parallel_map(call, tasks + [partial(scan, text, *plan) for text in batch])
+            waiting = []
+            for text, attempt in zip(batch, scanned, strict=True):
+                block = attempt or self._parse(text, line, names, numbers)
+                line += block.n_lines
+                waiting.append(block.names)
+                blocks.append(block._replace(names=[]))
+        typed.extend(waiting)
+        return blocks
 
     def _parse(self, text: str, first_line: int, names: Sequence[int], numbers: Sequence[int]) -> Block:
         """Read a block by the full rules, which also word every error."""
@@ -212,11 +224,24 @@ class TextTable(Table):
                 "if it is a title, units or totals"
             )
         number_cells = [cells[column] for cells in table for column in numbers]
-        if self.blank is not None:
+        if self.blank_is_zero:
             number_cells = ["0" if cell in ("", "-") else cell for cell in number_cells]
         values = self._numbers.read(number_cells, lambda at: place(numbers, at))
         offsets = np.array([row.line for row in rows], np.int64) - first_line
         return Block(name_cells, values.reshape(len(rows), len(numbers)), offsets, len(lines))
+
+
+def _place(blocks: list[Block], first_line: int) -> Place:
+    """Names the line of a row, counted through all blocks."""
+    lines = [block.lines for block in blocks]
+    first_rows = list(accumulate(map(len, lines), initial=0))
+    first_lines = list(accumulate((block.n_lines for block in blocks), initial=first_line))
+
+    def place(row: int) -> str:
+        at = bisect_right(first_rows, row) - 1
+        return f"line {first_lines[at] + int(lines[at][row - first_rows[at]])}"
+
+    return place
 
 
 def _read_start(blocks: Iterator[str]) -> tuple[str, list[str]]:

@@ -1,0 +1,92 @@
+"""Time loading edge lists against NumPy and pandas: ``python -m benchmarks.reading [--edges N]``.
+
+The peers stop at a one-directional CSR matrix. eigencut also renumbers the vertices, drops loops,
+merges repeated pairs and makes the matrix symmetric.
+"""
+
+import argparse
+import tempfile
+import time
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+from pyarrow import compute, csv
+from scipy import sparse
+
+import eigencut
+
+
+def with_loadtxt(path: Path) -> sparse.csr_array:
+    rows, columns = np.loadtxt(path, np.int32, delimiter=",", unpack=True)
+    return sparse.coo_array((np.ones(len(rows)), (rows, columns))).tocsr()
+
+
+def with_weighted_loadtxt(path: Path) -> sparse.csr_array:
+    rows, columns, weights = np.loadtxt(path, "i4,i4,f8", delimiter=",", unpack=True)
+    return sparse.coo_array((weights, (rows, columns))).tocsr()
+
+
+def with_pandas(path: Path, engine: str) -> sparse.csr_array:
+    frame = pd.read_csv(path, header=None, engine=engine)
+    codes, names = pd.factorize(pd.concat([frame[0], frame[1]], ignore_index=True))
+    return sparse.coo_array((np.ones(len(frame)), np.split(codes, 2)), (len(names),) * 2).tocsr()
+
+
+PEERS: dict[str, dict[str, Callable[[Path], object]]] = {
+    "shuffled": {"loadtxt": with_loadtxt},
+    "sorted": {"loadtxt": with_loadtxt},
+    "weighted": {"loadtxt": with_weighted_loadtxt},
+    "text": {f"pandas ({engine})": partial(with_pandas, engine=engine) for engine in ("c", "pyarrow")},
+}
+
+
+def write_edges(path: Path, kind: str, n_edges: int) -> None:
+    """Random edges among a tenth as many vertices."""
+    rng = np.random.default_rng(0)
+    ends = rng.integers(n_edges // 10, size=(2, n_edges))
+    columns = list(ends[:, np.lexsort(ends[::-1])] if kind == "sorted" else ends)
+    if kind == "weighted":
+        columns.append(rng.random(n_edges))
+    if kind == "text":
+        columns = [
+            compute.binary_join_element_wise("user", pa.array(end).cast(pa.string()), "_") for end in ends
+        ]
+    options = csv.WriteOptions(include_header=False, quoting_style="none")
+    csv.write_csv(pa.table(columns, names=list("uvw")[: len(columns)]), path, options)
+
+
+def best_time(read: Callable[[Path], object], path: Path, repeats: int) -> float:
+    times = []
+    for _ in range(repeats):
+        start = time.perf_counter()
+        read(path)
+        times.append(time.perf_counter() - start)
+    return min(times)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("kinds", nargs="*", default=list(PEERS), help=", ".join(PEERS))
+    parser.add_argument("--edges", type=int, default=10_000_000)
+    parser.add_argument("--repeats", type=int, default=2)
+    parser.add_argument("--folder", type=Path, help="keep the generated files here between runs")
+    arguments = parser.parse_args()
+    with tempfile.TemporaryDirectory() as scratch:
+        for kind in arguments.kinds:
+            path = (arguments.folder or Path(scratch)) / f"{kind}-{arguments.edges}.csv"
+            if not path.exists():
+                write_edges(path, kind, arguments.edges)
+            ours = best_time(partial(eigencut.read_graph, merge="max"), path, arguments.repeats)
+            for name, peer in PEERS[kind].items():
+                theirs = best_time(peer, path, arguments.repeats)
+                print(
+                    f"{kind:9} eigencut {ours:5.2f} s   {name:16} {theirs:5.2f} s   ratio {ours / theirs:.2f}"
+                )
+
+
+if __name__ == "__main__":
+    main()
