@@ -40,6 +40,10 @@ class PointClustering(Clustering):
         """The `coordinates` of new points, as a weighted mean over the nearest fitted points."""
         return self.extension.interpolate(X_new, self.coordinates)
 
+    def plot(self, *, points: Any = None, image: Any = None) -> Any:
+        """As `Clustering.plot`, with the fitted points as the default `points`."""
+        return super().plot(points=self.extension.points if points is None else points, image=image)
+
 
 def cluster_points(
     X: PointsLike,

@@ -12,7 +12,7 @@ from eigencut.errors import InputError
 from eigencut.points.duplicates import first_copies
 from eigencut.points.geometry import TIE, Metric, in_metric
 from eigencut.points.neighbors import NeighborSearch
-from eigencut.points.table import PointsLike, Rows, as_table
+from eigencut.points.table import PointsLike, Rows, Table, as_table
 from eigencut.runtime.session import session
 
 _NEIGHBORS = 10
@@ -44,6 +44,11 @@ class Extension:
 
     def __getstate__(self) -> dict[str, object]:
         return {**vars(self), "_prepared": None}
+
+    @property
+    def points(self) -> Table:
+        """The fitted points that may be consulted."""
+        return Table(self._rows, None, self.columns)
 
     def weights(self, X_new: PointsLike) -> sparse.csr_array:
         """A matrix with a row for each new point and a column for each fitted one. Rows sum to 1."""
