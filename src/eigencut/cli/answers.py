@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from eigencut.arrays import Array, Ints
-from eigencut.report.standing import Standing
+from eigencut.report.standing import Standing, cut_share
 from eigencut.report.study import Study, study_of, study_of_labels
 from eigencut.report.wording import counted, number, numbers, percent
 
@@ -72,8 +72,7 @@ def _standing_lines(standing: Standing | None) -> Lines:
 
 
 def _cut_line(cut: float, graph: eigencut.Graph) -> tuple[str, str]:
-    share = float(cut / graph.degrees.max() / (graph.degrees / graph.degrees.max()).sum() * 2) if cut else 0.0
-    return "Cut", f"{number(cut)}, which is {percent(share)} of all edge weight"
+    return "Cut", f"{number(cut)}, which is {percent(cut_share(cut, graph))} of all edge weight"
 
 
 def of_clustering(result: eigencut.Clustering) -> Answer:

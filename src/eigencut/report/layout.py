@@ -42,14 +42,14 @@ def is_network(graph: Graph) -> bool:
 def principal_plane(rows: Array) -> Floats:
     """Dense or sparse rows, projected on the two directions in which a sample of them spreads most."""
     sample = rows[:: 1 + rows.shape[0] // _SAMPLE].astype(np.float64)
-    sample /= (scale := abs(sample).max() or 1.0)
+    sample = sample / (scale := abs(sample).max() or 1.0)
     mean = np.asarray(sample.mean(axis=0)).ravel()
     directions = np.random.default_rng(0).standard_normal((rows.shape[1], min(rows.shape[1], 8)))
     for _ in range(8):
         directions = linalg.qr(sample.T @ (sample @ directions - mean @ directions), mode="economic")[0]
     turn = linalg.svd(sample @ directions - mean @ directions, full_matrices=False)[2]
     directions = directions @ turn[:2].T
-    return _two_columns(rows @ (directions / scale) - mean @ directions)
+    return _two_columns(rows @ directions - scale * (mean @ directions))
 
 
 def _two_columns(places: Floats) -> Floats:

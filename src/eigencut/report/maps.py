@@ -29,8 +29,8 @@ from eigencut.report.raster import segments, shades, stippled
 from eigencut.report.study import Study
 from eigencut.report.wording import counted, visible
 
-#: Graphs up to this size are drawn with edges and names.
-MOST_DRAWN = 400
+# Graphs up to this size are drawn with edges and names.
+_MOST_DRAWN = 400
 _MOST_DOTS, _MOST_EDGES, _MOST_NAMES, _MOST_PART_LABELS = 2500, 8000, 30, 32
 _LETTER_WIDTH, _LINE_HEIGHT = 6.8, 14
 Size = tuple[int, int]
@@ -49,17 +49,17 @@ def maps_of(evidence: Evidence) -> list[Chart]:
         charts.append(_points(study, size))
         if as_table(study.points).rows.shape[1] == 2:
             return charts
-    elif study.graph.n_vertices <= MOST_DRAWN:
+    elif study.graph.n_vertices <= _MOST_DRAWN:
         charts.append(_drawing(evidence, size))
     if study.embedding is None and evidence.core.n_edges:
         charts.append(_embedding(evidence, SMALL if charts else LARGE))
     return charts
 
 
-def _in_colors(study: Study) -> str:
+def _in_colors(study: Study, *, with_aside: bool = True) -> str:
     if study.labels is None:
         return ""
-    aside = "; grey ones were set aside" * (len(study.kept) < study.graph.n_vertices)
+    aside = "; grey ones were set aside" * (with_aside and len(study.kept) < study.graph.n_vertices)
     return f" Colours are {study.noun}s{aside}."
 
 
@@ -112,7 +112,7 @@ def _uncrowded(chart: Chart, labels: list[Label]) -> list[Label]:
     return kept
 
 
-def _plane(title: str, caption: str, size: Size, places: Floats, names: tuple[str, str] = ("", "")) -> Chart:
+def _plane(title: str, caption: str, size: Size, places: Floats, names: list[str]) -> Chart:
     """An empty chart around places, with one scale on both axes unless that would flatten them."""
     low, high = places.min(axis=0) / 2, places.max(axis=0) / 2
     scales = (high - low) / size
@@ -161,12 +161,11 @@ def _drawing(evidence: Evidence, size: Size) -> Chart:
 def _embedding(evidence: Evidence, size: Size) -> Chart:
     study = evidence.study
     layout = spectral_layout(evidence)
-    caption = layout.how + _in_colors(study)
+    caption = layout.how + _in_colors(study, with_aside=False)
     if hidden := study.graph.n_vertices - len(layout.vertices):
-        caption = caption.replace("; grey ones were set aside", "")
         caption += f" Not drawn: {counted(hidden, study.member)} of small components."
-    chart = _plane("The embedding", caption, size, layout.places)
-    if not hidden and MOST_DRAWN < len(layout.vertices) <= _MOST_DOTS and size == LARGE:
+    chart = Chart("The embedding", caption, size, [], *(axis_over(column, "") for column in layout.places.T))
+    if not hidden and _MOST_DRAWN < len(layout.vertices) <= _MOST_DOTS and size == LARGE:
         places = layout.places[np.argsort(layout.vertices)]
         chart = replace(chart, marks=_edge_strokes(evidence, places))
     return _with_vertices(chart, study, layout.vertices, layout.places)
@@ -180,7 +179,7 @@ def _scatter(title: str, caption: str, size: Size, study: Study, rows: Floats, n
             [*names, "rank"],
         )
     places = rows[:, :2].astype(np.float64)
-    chart = _plane(title, caption + _in_colors(study), size, places, (names[0], names[1]))
+    chart = _plane(title, caption + _in_colors(study), size, places, names)
     return _with_vertices(chart, study, np.arange(len(places)), places)
 
 

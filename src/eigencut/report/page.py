@@ -9,11 +9,12 @@ from xml.etree.ElementTree import Element, tostring
 import numpy as np
 
 from eigencut import __version__
+from eigencut.arrays import Array
 from eigencut.report.chart import Chart, hex_color, part_colors
 from eigencut.report.evidence import Evidence
 from eigencut.report.markup import tag
 from eigencut.report.pictures import pictures_of
-from eigencut.report.standing import Standing
+from eigencut.report.standing import Standing, cut_share
 from eigencut.report.study import Study
 from eigencut.report.svg import svg
 from eigencut.report.wording import counted, number, percent, plural, visible
@@ -29,6 +30,7 @@ def render_page(study: Study, title: str, summary: Sequence[tuple[str, str]]) ->
     divided = study.k > 0
     if divided and len(evidence.crossing):
         figures.append(_cut_edges(evidence))
+    figures.append(tag("section", tag("h2", "What was read and done"), tag("dl", *_definitions(summary))))
     head = tag(
         "head",
         tag("meta", charset="utf-8"),
@@ -41,11 +43,14 @@ def render_page(study: Study, title: str, summary: Sequence[tuple[str, str]]) ->
     body = tag(
         "body",
         tag("header", tag("h1", visible(title)), tag("p", size)),
-        *([_standing(evidence.standing)] if evidence.standing else []),
+        *(
+            [_standing(evidence.standing, cut_share(evidence.score.cut, study.graph))]
+            if evidence.standing
+            else []
+        ),
         *figures[:1],
         *([_parts(evidence)] if divided else []),
         tag("div", *figures[1:], class_="grid"),
-        tag("section", tag("h2", "What was read and done"), tag("dl", *_definitions(summary))),
         tag("footer", f"Made by eigencut {__version__}"),
     )
     return "<!DOCTYPE html>\n" + tostring(tag("html", head, body, lang="en"), "unicode", method="html") + "\n"
@@ -55,15 +60,16 @@ def _figure(chart: Chart) -> Element:
     return tag("figure", tag("h2", chart.title), svg(chart), tag("figcaption", chart.caption))
 
 
-def _standing(standing: Standing) -> Element:
-    def figure(value: float, label: str) -> Element:
-        return tag("p", tag("strong", number(value)), label)
+def _standing(standing: Standing, share: float) -> Element:
+    def figure(value: str, label: str) -> Element:
+        return tag("p", tag("strong", value), label)
 
     return tag(
         "section",
         tag("div", tag("h2", "How good is this cut?"), tag("p", standing.verdict), _aside(standing.meaning)),
-        figure(standing.value, standing.name),
-        figure(standing.bound, "lower bound"),
+        figure(number(standing.value), standing.name),
+        figure(number(standing.bound), "lower bound"),
+        figure(percent(share), "of edge weight is cut"),
         id="standing",
     )
 
@@ -91,7 +97,7 @@ def _table(headings: Sequence[str], rows: Sequence[Sequence[Element | str]], num
     )
 
 
-def _marked(color: np.ndarray, name: object) -> Element:
+def _marked(color: Array, name: object) -> Element:
     swatch = tag("i", style=f"background:{hex_color(color)}")
     return tag("span", swatch, tag("bdi", visible(name, _LONGEST_NAME)))
 

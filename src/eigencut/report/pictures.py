@@ -36,7 +36,7 @@ if TYPE_CHECKING:
     from eigencut.cuts.sweep import Cut
 
 _CURVE_POINTS = 500
-# A gap counts as clear when the next eigenvalue is this many times the last.
+# A gap stands out if it raises the eigenvalue by this factor, and is this many times the usual gap.
 _CLEAR_GAP = 1.5
 
 
@@ -51,7 +51,7 @@ def pictures_of(evidence: Evidence) -> list[Chart]:
         charts.append(_sweep(study, study.cut))
     if evidence.core.n_edges:
         values = evidence.pairs.values if study.eigenvalues is None else study.eigenvalues
-        charts += [_eigenvalues(study, values), _matrix(evidence)]
+        charts += [_eigenvalues(evidence, values), _matrix(evidence)]
     return charts
 
 
@@ -62,21 +62,20 @@ def _gap_words(study: Study, values: Floats, after: int) -> str:
         return f" The widest gap follows number {after}, {step}."
     if high == 0:
         return f" Number {after + 1} is still 0: there are more components than {study.noun}s."
-    if high > _CLEAR_GAP * low:
-        return (
-            f" The gap after number {after} is wide, {step}, which speaks for {counted(after, study.noun)}."
-        )
-    return (
-        f" The gap after number {after} is narrow, {step}, so other numbers of {study.noun}s may fit as well."
-    )
+    gap = f" The gap after number {after}, {step},"
+    if high > _CLEAR_GAP * low and high - low >= _CLEAR_GAP * np.median(np.diff(values)):
+        return f"{gap} stands out, which speaks for {counted(after, study.noun)}."
+    return f"{gap} does not stand out, so other numbers of {study.noun}s may fit as well."
 
 
-def _eigenvalues(study: Study, values: Floats) -> Chart:
+def _eigenvalues(evidence: Evidence, values: Floats) -> Chart:
+    study = evidence.study
+    k = evidence.standing.k if evidence.standing else study.k
     caption = "Each small eigenvalue stands for a loosely attached group, and each 0 for a component."
     places = np.column_stack([np.arange(1, len(values) + 1), values])
-    after = int(np.diff(values, append=0).argmax()) + 1 if study.labels is None else study.k
+    after = int(np.diff(values, append=0).argmax()) + 1 if study.labels is None else k
     marks: list[Mark] = [Strokes(places[None], FAINT, 1.5)]
-    if after < len(values) and study.k != 1:
+    if after < len(values) and k != 1:
         caption += _gap_words(study, values, after)
         marks.append(Strokes(places[None, after - 1 : after + 1], ACCENT, 3))
     colors = np.where(places[:, :1] <= after, rgb(INK), rgb(FAINT))

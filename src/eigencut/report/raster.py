@@ -36,7 +36,7 @@ def stippled(places: Floats, colors: Array, size: tuple[int, int]) -> Array:
     """Dots at places given in pixels. They are shuffled, so that no part hides another."""
     canvas = np.full((size[1], size[0], 3), 255, np.uint8)
     order = np.random.default_rng(0).permutation(len(places))
-    side = 3 if len(places) < 20_000 else 2 if len(places) < 200_000 else 1
+    side = int(np.clip(np.sqrt(0.4 * size[0] * size[1] / len(places)), 1, 3))
     corners, colors = (places[order] - (side - 1) / 2).astype(np.intp), colors[order]
     for shift in product(range(side), repeat=2):
         columns, rows = (corners + shift).clip(0, np.subtract(size, 1)).T

@@ -9,6 +9,7 @@ from eigencut.report.wording import counted, number
 
 if TYPE_CHECKING:
     from eigencut.cuts.scores import Objective
+    from eigencut.graph.core import Graph
 
 OBJECTIVE_NAMES = {"ncut": "Ncut", "ratio_cut": "RatioCut", "conductance": "Conductance"}
 _MEANINGS = {
@@ -18,6 +19,12 @@ _MEANINGS = {
 }
 # A value this close to its bound meets it, within the accuracy of the eigenvalues.
 _MEETS = 1 + 1e-5
+
+
+def cut_share(cut: float, graph: Graph) -> float:
+    """The weight of a cut as a share of all edge weight, whose sum might overflow."""
+    heaviest = graph.degrees.max(initial=0)
+    return float(2 * (cut / heaviest) / (graph.degrees / heaviest).sum()) if cut else 0.0
 
 
 class Standing(NamedTuple):
@@ -37,7 +44,9 @@ class Standing(NamedTuple):
     @property
     def meaning(self) -> str:
         """What the objective measures."""
-        return f"{_MEANINGS[self.objective].format(noun=self.noun)} Lower is better."
+        chance = {"ncut": self.k - 1, "conductance": 0.5}.get(self.objective)
+        scale = f"; an even division made at random scores about {number(chance)}" if chance else ""
+        return f"{_MEANINGS[self.objective].format(noun=self.noun)} Lower is better{scale}."
 
     @property
     def verdict(self) -> str:
