@@ -78,6 +78,8 @@ def test_chosen_columns():
         ("x,y\ncm,cm\n1,2\n3,4\n", {}, "line 2, 'x': 'cm'"),
         ("x,y\n1,2 kg\n3,4 kg\n", {}, "'2 kg'.*--exclude"),
         ("x,y\n1,$2\n3,$4\n", {}, "'\\$2'"),
+        ("x,y\n1,NaN\n2,NaN\n", {}, "line 2, 'y'"),
+        ("x,y\n1,a\n2,b\n3,4\n", {}, "mixed with text"),
         ("x\n1,5\n2,5\n", {}, "line 2 has 2 cells"),
         ("land,2019,2020\na,1,2\nb,3,4\n", {}, "may be a header"),
         ("0,1\n0.5,0.1\n0.2,0.3\n0.1,0.7\n", {}, "may be a header"),

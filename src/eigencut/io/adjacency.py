@@ -11,7 +11,7 @@ from eigencut.errors import InputError
 from eigencut.graph.edges import Records
 from eigencut.io.layout import Cells
 from eigencut.io.messages import quoted
-from eigencut.io.numbers import is_number
+from eigencut.io.numbers import is_missing, is_number
 from eigencut.io.table import Columns
 from eigencut.io.text_table import TextTable
 from eigencut.io.typed_names import normalized
@@ -21,8 +21,10 @@ def _folded(name: Hashable) -> str:
     return normalized(str(name)).casefold()
 
 
-def _holds_weights(cells: Cells) -> bool:
-    return all(is_number(cell) or cell in ("", "-") for cell in cells)
+def _holds_weights(rows: Sequence[Cells]) -> bool:
+    """Whether the first rows mostly hold numbers, or nothing, after their labels."""
+    cells = [cell for row in rows[:3] for cell in row[1:]]
+    return 3 * sum(is_number(cell) or is_missing(cell) for cell in cells) >= 2 * len(cells)
 
 
 def is_adjacency_header(cells: Cells, below: Sequence[Cells]) -> bool:
@@ -32,7 +34,7 @@ def is_adjacency_header(cells: Cells, below: Sequence[Cells]) -> bool:
         len({row[0] for row in below}) == len(below) >= 2
         and (cornerless or not is_number(cells[0]))
         and {_folded(row[0]) for row in below} <= set(map(_folded, cells if cornerless else cells[1:]))
-        and _holds_weights(below[0][1:])
+        and _holds_weights(below)
     )
 
 
@@ -41,7 +43,7 @@ def is_adjacency_table(table: TextTable) -> bool:
     if table.header is not None:
         corner, *headings = map(_folded, table.header)
         rows = [row for row in table.sample if _folded(row[0]) in headings]
-        if not corner and not table.is_numeric(0) and _holds_weights(table.sample[0][1:]):
+        if not corner and not table.is_numeric(0) and _holds_weights(table.sample):
             return True
         return 2 * len(rows) > len(table.sample) and is_adjacency_header(["", *headings], rows)
     if table.width < 3 or not table.may_have_rows(table.width):

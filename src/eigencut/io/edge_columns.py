@@ -18,8 +18,11 @@ def _vocabulary(text: str) -> frozenset[str]:
 
 _SOURCE = _vocabulary("source src from origin sender start parent head citing follower")
 _TARGET = _vocabulary("target tgt dst dest destination to receiver recipient end child tail cited followee")
-_VERTEX = _vocabulary("node nodes vertex id nid name user person gene protein author actor character item")
-_FIRST, _SECOND = _vocabulary("1 a i u x"), _vocabulary("2 b j v y")
+_VERTEX = _vocabulary(
+    "node nodes vertex id nid name user person gene protein author actor character item "
+    "friend neighbor neighbour"
+)
+_PARTNER = {"1": "2", "a": "b", "i": "j", "u": "v", "x": "y"}
 #: From the surest name for a weight to the least sure.
 _WEIGHT = (
     _vocabulary("weight weights wt"),
@@ -60,6 +63,11 @@ def _ask_for_weight(doubt: str) -> NoReturn:
     )
 
 
+def is_vertex_word(cell: str) -> bool:
+    """Whether a cell is a word such as "person", which often heads a column of names."""
+    return cell.casefold() in _VERTEX
+
+
 def _columns_called(role: frozenset[str], header: Cells) -> list[int]:
     """The columns called by a role's word, alone if any are, or else as in "source_id"."""
     spelled = [words(cell) for cell in header]
@@ -82,12 +90,13 @@ def named_ends(header: Cells) -> tuple[int, int] | None:
 
 
 def _paired_ends(header: Cells) -> tuple[int, int] | None:
-    """The columns with headings like "gene1" and "gene2", if there are such."""
-    spelled = [words(cell) for cell in header]
-    firsts = {tuple(name[:-1]): c for c, name in enumerate(spelled) if name[1:] and name[-1] in _FIRST}
-    for c, name in enumerate(spelled):
-        if name[1:] and name[-1] in _SECOND and tuple(name[:-1]) in firsts:
-            return min(c, firsts[tuple(name[:-1])]), max(c, firsts[tuple(name[:-1])])
+    """The columns with headings like "gene1" and "gene2", or "u" and "v", if there are such."""
+    columns = {tuple(words(cell)): c for c, cell in enumerate(header)}
+    for name, column in columns.items():
+        if name and name != ("1",) and (partner := (*name[:-1], _PARTNER.get(name[-1], ""))) in columns:
+            first, second = sorted((column, columns[partner]))
+            if first <= 1 or name[0] in _VERTEX:  # further right, "lat1" and "lat2" describe the ends
+                return first, second
     return None
 
 
@@ -103,10 +112,14 @@ def is_edge_header(cells: Cells, below: Sequence[Cells]) -> bool:
             or not cells[0]
             or any(cell.casefold() in vocabulary for cell in cells[2:] for vocabulary in _WEIGHT)
         )
-    if recurs or any(map(is_number, cells)) or _paired_ends(cells) != (0, 1):
+    if recurs or any(map(is_number, cells)):
         return False
-    stem = words(cells[0])[0]
-    return stem in _VERTEX and not any(words(cell)[:1] == [stem] for cell in later)
+    if _paired_ends(cells) == (0, 1) and len(cells[0]) == 1:
+        return bool(later) and all(len(name) > 1 for name in later)
+    stems = {word for cell in cells[:2] for word in words(cell)[:1]}
+    return (
+        bool(later) and stems <= _VERTEX and stems.isdisjoint(word for name in later for word in words(name))
+    )
 
 
 def choose_columns(table: Table, choice: EdgeChoice) -> tuple[list[int], list[int]]:
@@ -128,7 +141,8 @@ def _choose_ends(table: Table, choice: EdgeChoice, taken: list[int]) -> list[int
     given = [None if end is None else table.find(end) for end in (choice.source, choice.target)]
     if None not in given:
         return [column for column in given if column is not None]
-    known = named_ends(table.header or []) or _paired_ends(table.header or [])
+    named = named_ends(table.header or [])
+    known = named or _paired_ends(table.header or [])
     free = [c for c in (*(known or ()), *_possible_ends(table)) if c not in given and c not in taken]
     if known and given[0] is not None and known[0] != given[0]:
         free.remove(known[0])
@@ -136,7 +150,7 @@ def _choose_ends(table: Table, choice: EdgeChoice, taken: list[int]) -> list[int
     if len(free) < given.count(None):
         _ask_for_ends(f"there are no two columns of names among {table.describe(range(table.width))}")
     ends = [free.pop(0) if column is None else column for column in given]
-    if not known and given == [None, None]:
+    if not named and given == [None, None]:
         _check_guessed_ends(table, ends)
     return ends
 
@@ -187,7 +201,13 @@ def _guess_weight(table: Table, ends: list[int]) -> list[int]:
         return [others[at]]
     spelled = {c: words(table.heading(c)) for c in others}
     possible = [c for c in others if (c or spelled[c]) and _NO_WEIGHT.isdisjoint(spelled[c])]
-    possible = [c for c in possible if table.is_numeric(c) or not _WEIGHT[0].isdisjoint(spelled[c])]
+    possible = [
+        c
+        for c in possible
+        if table.is_numeric(c) or table.has_units(c) or not _WEIGHT[0].isdisjoint(spelled[c])
+    ]
+    if len(possible) == 1 and table.heading(ends[0]).casefold() == "id":
+        _ask_for_ends("'id' may name a vertex or number the edges")
     if len(possible) > 1 or (possible and possible[0] < max(ends) and min(ends) != 1):
         _ask_for_weight(f"it is not clear whether the numbers in {table.describe(possible)} are weights")
     if possible and not _DISSIMILARITY.isdisjoint(spelled[possible[0]]):

@@ -62,7 +62,12 @@ def find_layout(rows: list[Row], header: bool | None, is_header: HeaderTest) -> 
     at = max((at for at in candidates if is_header(table[at], table[at + 1 :])), key=fit, default=None)
     if at is None:
         at = 0
-        while at < top and len(table[at]) != width:
+        numbered = 0 in numeric_columns(table)
+        while (
+            at < top
+            and len(table[at]) != width
+            and (header or numbered or rows[at].marked or len(table[at]) == 1)
+        ):
             at += 1
         if not (header or after_gap(at) or all(row.marked for row in rows[:at])):
             at = 0

@@ -9,6 +9,7 @@ from itertools import chain
 
 import numpy as np
 
+from eigencut.arrays import Ints
 from eigencut.errors import InputError
 from eigencut.graph.edges import Records
 from eigencut.io.formats import check_declared_size
@@ -17,6 +18,7 @@ from eigencut.io.table import Columns
 from eigencut.io.text_table import TextOptions, TextTable
 
 _BANNER = re.compile(r"\s*%%? ?MatrixMarket\s+matrix\s+(coordinate|array)\s+(\w+)\s+([\w-]+)", re.IGNORECASE)
+_INDEX = re.compile(r"[0-9]{1,18}")
 _FIRST_CONTENT = re.compile(r"^[ \t]*[^%\s].*", re.MULTILINE)
 
 
@@ -31,9 +33,9 @@ def read_matrix_market(blocks: Iterator[str], weighted: bool) -> Records:
         raise InputError(f"a {field} {symmetry} matrix does not hold the non-negative weights of a graph")
     n, count = _sizes(size_line[0], layout, symmetry)
     notes = [f"format: Matrix Market, {layout} {field} {symmetry}"]
-    none = np.zeros(0, np.int32)
+    names = range(1, n + 1)
     if count == 0 and not _FIRST_CONTENT.search(start, size_line.end()):
-        return Records(none, none, None, range(1, n + 1), notes=notes)
+        return Records(np.zeros(0, np.int32), np.zeros(0, np.int32), None, names, notes=notes)
 
     options = TextOptions(" ", False, ".", True, skip_rows=start.count("\n", 0, size_line.end()) + 1)
     table = TextTable(chain([start], blocks), options, lambda *_: False)
@@ -45,25 +47,25 @@ def read_matrix_market(blocks: Iterator[str], weighted: bool) -> Records:
     entries = table.read([] if layout == "array" else [0, 1], [width - 1] if width != 2 else [])
     if len(entries.codes) != count:
         raise InputError(f"it declares {count:,} entries but holds {len(entries.codes):,}; is it complete?")
-    if layout == "array":
-        columns, rows = np.triu_indices(n) if symmetry == "symmetric" else np.divmod(np.arange(count), n)
-    else:
-        rows, columns = _positions(entries, n).T
-    weights = None if width == 2 else entries.numbers[:, 0]
+    weights = entries.numbers[:, 0] if width != 2 else None
     if weights is not None and not weighted:
         weights = (weights != 0).astype(np.float64)
     if layout == "array" and weights is not None:
+        columns, rows = np.triu_indices(n) if symmetry == "symmetric" else np.divmod(np.arange(count), n)
         kept = np.flatnonzero(weights)
-        place = lambda at: entries.place(int(kept[at]))  # noqa: E731
-        return Records(rows[kept], columns[kept], weights[kept], range(1, n + 1), place, notes)
-    return Records(rows, columns, weights, range(1, n + 1), entries.place, notes)
+        return Records(
+            rows[kept], columns[kept], weights[kept], names, lambda at: entries.place(int(kept[at])), notes
+        )
+    rows, columns = _positions(entries, n).T
+    return Records(rows, columns, weights, names, entries.place, notes)
 
 
 def _sizes(line: str, layout: str, symmetry: str) -> tuple[int, int]:
     """The number of vertices and of entries."""
-    if not re.fullmatch(r"(\s*\d{1,30}\b){%d}\s*" % (2 if layout == "array" else 3), line):  # noqa: UP031
+    sizes = line.split()
+    if len(sizes) != (2 if layout == "array" else 3) or not all(map(_INDEX.fullmatch, sizes)):
         raise InputError(f"{quoted(line)} is not a line of sizes for a {layout} matrix")
-    n, n_columns, *declared = map(int, line.split())
+    n, n_columns, *declared = map(int, sizes)
     if n != n_columns:
         raise InputError(f"the matrix of a graph must be square, and this one is {n:,} by {n_columns:,}")
     count = declared[0] if declared else n * (n + 1) // 2 if symmetry == "symmetric" else n * n
@@ -71,14 +73,13 @@ def _sizes(line: str, layout: str, symmetry: str) -> tuple[int, int]:
     return n, count
 
 
-def _positions(entries: Columns, n: int) -> np.ndarray:
+def _positions(entries: Columns, n: int) -> Ints:
     """Each entry's row and column, from 0."""
     names = entries.names
-    if isinstance(names[0], str) or not (int(str(names[0])) >= 1 and int(str(names[-1])) <= n):
-        valid = np.array(
-            [bool(re.fullmatch(r"\d{1,18}", str(name))) and 1 <= int(str(name)) <= n for name in names]
-        )
-        if not valid.all():
-            at = int(valid[entries.codes].all(axis=1).argmin())
-            raise InputError(f"{entries.place(at)}: rows and columns are numbered from 1 to {n:,}")
-    return (np.array(names).astype(np.int32) - 1)[entries.codes]
+    if isinstance(names[0], str):  # some are written like 007, or are no indices at all
+        names = [int(name) if _INDEX.fullmatch(name) else 0 for name in map(str, names)]
+    indices = np.array(names, np.int64)
+    if not (valid := (indices >= 1) & (indices <= n)).all():
+        at = int(valid[entries.codes].all(axis=1).argmin())
+        raise InputError(f"{entries.place(at)}: rows and columns are numbered from 1 to {n:,}")
+    return (indices - 1).astype(np.int32)[entries.codes]

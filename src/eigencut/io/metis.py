@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator
-from typing import NamedTuple
+from typing import NamedTuple, NoReturn
 
 import numpy as np
 
@@ -13,6 +13,7 @@ from eigencut.io.formats import check_declared_size
 from eigencut.io.messages import option, quoted
 
 _HEADER = re.compile(r"\s*(\d{1,30})\s+(\d{1,30})(?:\s+0*([01]{1,3})(?:\s+(\d{1,4}))?)?\s*")
+_NUMBER = re.compile(r"[-+]?([0-9]+(\.[0-9]*)?|\.[0-9]+)([eE][-+]?[0-9]+)?")
 _COMMENT = re.compile(r"^[ \t]*%.*", re.MULTILINE)
 
 
@@ -113,14 +114,16 @@ def _parse_lines(lines: list[str], numbers: Ints) -> _Lines:
     except ValueError:
         values = np.zeros(0)
     if len(values) != len(word_ends):
-        words = (
-            (number, word) for number, line in zip(numbers, lines, strict=True) for word in line.split(" ")
-        )
-        number, word = next(
-            pair for pair in words if not re.fullmatch(r"[0-9\t]*\.?[0-9\t]*", pair[1]) or pair[1] == "."
-        )
-        raise InputError(f"line {number}: {quoted(word)} is not a number")
+        _refuse_first_word(lines, numbers)
     return _Lines(numbers, lengths, values)
+
+
+def _refuse_first_word(lines: list[str], numbers: Ints) -> NoReturn:
+    for number, line in zip(numbers, lines, strict=True):
+        for word in re.findall(r"[^ \t]+", line):
+            if not _NUMBER.fullmatch(word):
+                raise InputError(f"line {number}: {quoted(word)} is not a number")
+    raise InputError(f"the lines from {numbers[0]} on must hold only numbers")
 
 
 def _one_line_a_vertex(lines: _Lines, header: _Header) -> _Lines:

@@ -14,9 +14,6 @@ from eigencut.io.text_table import TextTable
 
 _COUNTERS = frozenset({"index", "idx", "row", "no", "nr", "key", "point", "sample", "vertex", "node"})
 _CLASSES = frozenset({"label", "labels", "class", "cluster", "target", "group", "category", "species"})
-_DECORATED_NUMBER = re.compile(
-    r"[-+(]?[$€£¥]? ?[-+]?[\d.,]+(?: ?[%°$€£¥)-].{0,2}| [^\W\d]\S{0,4}|[kmc]?[gms])?"
-)
 # A first column that counts this many rows is unlikely to be a measurement.
 _LONG_COUNT = 20
 
@@ -110,14 +107,14 @@ def _is_index(table: Table, column: int) -> bool:
     """Whether a column is headed like an id, or is the unnamed index that pandas and R write."""
     heading = table.heading(column)
     if " ".join(words(heading)) in _COUNTERS:  # or else a measurement, such as NO or a pixel's row
-        return table.width > 2 and _is_index_column(table.cells(column))
+        return _is_index_column(table.cells(column))
     return _is_name_heading(heading) or (table.header is not None and column == 0 and heading in ("", "#"))
 
 
 def _guess_names(table: Table, free: list[int]) -> list[int]:
     """The best column of names. One with repeats is still read, in case it marks a row of totals."""
     filled = [column for column in free if all(table.cells(column))]
-    texts = [c for c in filled if not table.is_numeric(c) and not _is_decorated(table, c)]
+    texts = [c for c in filled if _holds_text(table, c)]
     candidates = [column for column in filled if _is_index(table, column)] + texts
 
     def rank(column: int) -> tuple[bool, bool]:
@@ -126,19 +123,21 @@ def _guess_names(table: Table, free: list[int]) -> list[int]:
     return sorted(candidates, key=rank)[:1]
 
 
-def _is_decorated(table: Table, column: int) -> bool:
-    """Whether a column holds measurements with units or currency signs."""
-    cells = [cell for cell in table.cells(column) if not is_missing(cell)]
-    return 2 * sum(_DECORATED_NUMBER.fullmatch(cell) is not None for cell in cells) > len(cells)
+def _holds_text(table: Table, column: int) -> bool:
+    """Whether a column is free of numbers, or is the first and has few."""
+    cells = table.cells(column)
+    if table.is_numeric(column) or table.has_units(column) or all(map(is_missing, cells)):
+        return False
+    return column == 0 or not any(map(is_number, cells))
 
 
 def _is_coordinate(table: Table, column: int) -> bool:
     if _is_index(table, column) or " ".join(words(table.heading(column))) in _CLASSES:
         return False
-    if table.is_numeric(column):
-        return True
     cells = table.cells(column)
-    if _is_decorated(table, column) or any(map(is_number, cells)):
+    if table.is_numeric(column) or (all(cells) and all(map(is_missing, cells))):
+        return True
+    if table.has_units(column) or any(map(is_number, cells)):
         text = next(cell for cell in cells if not is_missing(cell) and not is_number(cell))
         raise InputError(
             f"{table.describe([column])} holds numbers mixed with text, such as {quoted(text)}; "

@@ -20,6 +20,10 @@ from eigencut.io.numbers import is_missing, is_number
 #: A column's name in the header, or its number, counted from 1.
 Column: TypeAlias = str | int
 
+_DECORATED_NUMBER = re.compile(
+    r"[-+(]?[$€£¥]? ?[-+]?[\d.,]+(?: ?[%°$€£¥)-].{0,2}| [^\W\d]\S{0,4}|[kmc]?[gms])?"
+)
+
 
 class Columns(NamedTuple):
     """The chosen columns of a table, in full."""
@@ -73,6 +77,11 @@ class Table(ABC):
         """Whether a column is meant to hold numbers, though some of its cells may be faulty."""
         present = [cell for cell in self.cells(column) if not is_missing(cell)]
         return bool(present) and 2 * sum(map(is_number, present)) >= len(present)
+
+    def has_units(self, column: int) -> bool:
+        """Whether a column mostly holds measurements with units or currency signs."""
+        present = [cell for cell in self.cells(column) if not is_missing(cell)]
+        return 2 * sum(_DECORATED_NUMBER.fullmatch(cell) is not None for cell in present) > len(present)
 
     def heading(self, column: int) -> str:
         """A column's name in the header, if it has one."""

@@ -28,6 +28,8 @@ from eigencut.runtime.pool import free_threads, parallel_map
 
 _SAMPLE_ROWS = 100
 _SAMPLE_CELLS = 20_000
+#: Cells that the short rows of one block may leave out.
+MAX_OMITTED_CELLS = 10_000_000
 
 
 @dataclass(frozen=True)
@@ -211,6 +213,10 @@ class TextTable(Table):
         """Read a block by the full rules, which also word every error."""
         lines = text.split("\n")[:-1]
         rows = [row for row in self._split(lines, first_line) if not (row.marked and self._is_comment(row))]
+        if len(rows) * self.width > len(text) + MAX_OMITTED_CELLS:
+            raise InputError(
+                f"the rows from line {first_line} on lack most of the table's {self.width:,} columns"
+            )
         table = [row.cells if len(row.cells) == self.width else self._fitted(row) for row in rows]
 
         def place(columns: Sequence[int], at: int) -> str:
