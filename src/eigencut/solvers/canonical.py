@@ -11,10 +11,27 @@ ZERO_LENGTH = 1e-8
 TIE_WIDTH = 64 * EPS
 
 
-def group_ends(values: Floats, errors: Floats, bound: float) -> Ints:
-    """Where each run of equal eigenvalues ends, as exclusive indices."""
-    apart = np.diff(values) > errors[:-1] + errors[1:] + TIE_WIDTH * bound
-    return np.append(np.flatnonzero(apart) + 1, len(values))
+def group_ends(values: Floats, errors: Floats, scales: Floats | float) -> Ints:
+    """Where each run of equal eigenvalues ends, as exclusive indices.
+
+    `scales` bounds the spectrum, or for each vector the part of the operator where it lives.
+    """
+    slack = errors + TIE_WIDTH / 2 * scales
+    return np.append(np.flatnonzero(np.diff(values) > slack[:-1] + slack[1:]) + 1, len(values))
+
+
+def canonical_columns(rows: Floats, count: int, noise: float = 0.0) -> tuple[Floats, Ints]:
+    """The rotation that gives the first `count` canonical vectors of a span, and their pivots.
+
+    `noise` is the error of the columns, below which an entry says nothing of its sign.
+    """
+    n = len(rows)
+    zero = max(ZERO_LENGTH, min(10 * noise, 0.1) / np.sqrt(n))
+    rotation, pivots = np.empty((count, rows.shape[1])), np.empty(count, np.int64)
+    # Pivots usually come early, and a copy of all rows would cost more than finding them.
+    if canonical_rotation(np.ascontiguousarray(rows[: 64 + 2 * count]), zero, rotation, pivots) < count:
+        canonical_rotation(np.ascontiguousarray(rows), zero, rotation, pivots)
+    return rotation.T, pivots
 
 
 @kernel

@@ -1,22 +1,34 @@
 """Eigenvectors of a graph with inflated degrees, in which dangling whiskers no longer come first."""
 
 import numpy as np
-from scipy import linalg, sparse
-from scipy.sparse.linalg import eigsh
 
 from eigencut.arrays import Floats
+from eigencut.errors import ConvergenceError
 from eigencut.graph.core import Graph
+from eigencut.runtime.session import session
+from eigencut.solvers.connected import is_dense
+from eigencut.solvers.dense import dense_matrix, lowest_of
 
 
 def regularized_pairs(graph: Graph, k: int, tau: float, tol: float = 1e-3) -> tuple[Floats, Floats]:
     """The k lowest eigenpairs of I - S W S, with S = (D + tau I)^(-1/2) and tau > 0.
 
-    Returns ascending values, and orthonormal vectors as columns. The graph may be disconnected.
+    Returns ascending values, and orthonormal vectors as columns, in no canonical basis. The graph
+    may be disconnected.
     """
-    scale = sparse.diags_array((graph.degrees + tau) ** -0.5)
-    matrix = scale @ graph.weights @ scale
-    if graph.n_vertices <= 500:
-        values, vectors = linalg.eigh(matrix.toarray())
-    else:
-        values, vectors = eigsh(matrix, k, which="LA", tol=tol, v0=np.ones(graph.n_vertices))
-    return 1 - values[::-1][:k], np.ascontiguousarray(vectors[:, ::-1][:, :k])
+    masses = graph.degrees + tau
+    with session():
+        if is_dense(graph.n_vertices, k):
+            values, vectors = lowest_of(dense_matrix(graph.weights, masses, masses), k)
+            return values[:k], np.ascontiguousarray(vectors[:, :k])
+
+        from eigencut.solvers.accuracy import Goal, Verdict
+        from eigencut.solvers.iterative import Layout
+        from eigencut.solvers.ladder import Ladder
+
+        layout = Layout(graph.weights, graph.degrees, masses, graph._traversal.order, tau)
+        attempt = Ladder(layout.operator, Goal(k, tol, ties=False)).climb("filtered")
+        if attempt is None or attempt.outcome.verdict is not Verdict.MET:
+            raise ConvergenceError('the regularised eigenvectors did not converge; use method="refined"')
+        pairs = layout.pairs(attempt, k)
+        return pairs.values, np.ascontiguousarray(pairs.vectors[:, 1:])

@@ -3,28 +3,47 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from functools import cached_property
+from typing import get_args
 
 import numpy as np
-from scipy import linalg, sparse
-from scipy.sparse.linalg import eigsh
 
-from eigencut.arguments import Mode, check_count, check_mode
+from eigencut.arguments import Mode, check_choice, check_count, check_mode, check_real
 from eigencut.arrays import EPS, Array, Floats
-from eigencut.graph.core import GraphLike, as_graph
+from eigencut.errors import ConvergenceError, InputError
+from eigencut.graph.core import Graph, GraphLike, as_graph
 from eigencut.results import VertexResult
 from eigencut.runtime.session import Progress, session
-from eigencut.solvers.canonical import ZERO_LENGTH, canonical_rotation, group_ends
+from eigencut.solvers.connected import Solver, is_dense
+from eigencut.spectral.components import nonzero_pairs
 from eigencut.spectral.null_space import fill_null_vectors
+
+#: The most entries that the eigenvectors of one call, or a matrix given to LAPACK, may have.
+MAX_ENTRIES = 2**32
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Spectrum(VertexResult):
-    """The lowest eigenpairs of a graph, with the evidence for them."""
+    """The lowest eigenpairs of a graph, with the evidence for them.
+
+    Attributes
+    ----------
+    values : ndarray of shape (k,)
+        Ascending, with repeats. One for each component is exactly 0.
+    vectors : ndarray of shape (n, k)
+        Orthonormal columns in the canonical basis, with zero rows outside the domain.
+    errors : ndarray of shape (k,)
+        An estimate, on the safe side, of each value's absolute error.
+    splits_eigenspace : bool
+        Whether the next eigenvalue equals the last, so that other vectors would be as good.
+    solver : str
+        What finished the largest component: ``"dense"``, ``"filtered"``, ``"multilevel"`` or
+        ``"factorized"``; ``"none"`` if only zeros were asked for.
+    """
 
     values: Floats
     vectors: Floats
     errors: Floats
-    residuals: Floats
     splits_eigenspace: bool
     solver: str
     mode: Mode
@@ -32,11 +51,30 @@ class Spectrum(VertexResult):
     @property
     def coordinates(self) -> Floats:
         """The solutions of L x = value M x: `vectors` over the root of each vertex's mass."""
-        root = np.sqrt(self.graph.masses(self.mode))
-        return self.vectors / np.where(root > 0, root, 1.0)[:, None]
+        return self.vectors / self._roots
+
+    @cached_property
+    def residuals(self) -> Floats:
+        """The length of ``A v - value v`` for each pair, where A is the mode's matrix."""
+        graph, x = self.graph, self.coordinates
+        image = (graph.degrees[:, None] * x - graph.weights @ x) / self._roots
+        residuals = image - self.vectors * self.values
+        peaks = np.maximum(np.abs(residuals).max(axis=0, initial=0), np.finfo(float).tiny)
+        return np.linalg.norm(residuals / peaks, axis=0) * peaks
+
+    @property
+    def _roots(self) -> Floats:
+        masses = self.graph.masses(self.mode)
+        return np.sqrt(np.where(masses > 0, masses, 1.0))[:, None]
 
     def _entries(self) -> Array:
         return self.vectors
+
+    def __repr__(self) -> str:
+        values = ", ".join([f"{value:.6g}" for value in self.values[:5]] + ["..."] * (len(self.values) > 5))
+        return (
+            f"Spectrum(k={len(self.values)}, values=[{values}], mode={self.mode!r}, solver={self.solver!r})"
+        )
 
 
 def spectrum(
@@ -46,44 +84,83 @@ def spectrum(
     mode: Mode = "normalized",
     tol: float = 1e-6,
     include_isolates: bool = False,
+    solver: Solver = "auto",
     threads: int | None = None,
     progress: Progress = None,
 ) -> Spectrum:
-    """The k lowest eigenpairs, the trivial one included."""
+    """The k lowest eigenpairs of a graph's Laplacian, the trivial one included.
+
+    Parameters
+    ----------
+    mode
+        ``"normalized"`` takes D^(-1/2) (D - W) D^(-1/2) on the vertices that have edges, and
+        ``"ratio"`` takes D - W on all.
+    tol
+        Bounds each eigenvalue's relative error, down to a few rounding units of the matrix norm.
+        Vectors are good to about its square root. With 0 you get all that float64 gives.
+    include_isolates
+        In normalized mode, count each isolate as a component, with an eigenvalue 0.
+    solver
+        Where to start, for tests and comparisons: ``"dense"``, ``"filtered"``, ``"multilevel"`` or
+        ``"factorized"``. An answer that falls short still passes to a sturdier solver.
+    threads, progress
+        The number of threads, which does not change the result; and True for a progress bar, or a
+        function to be called with ``(stage, fraction)``.
+
+    Raises
+    ------
+    ConvergenceError
+        If no solver reaches `tol`.
+
+    Examples
+    --------
+    >>> cycle = Graph.from_edges(range(6), [1, 2, 3, 4, 5, 0])
+    >>> spectrum(cycle, 4)
+    Spectrum(k=4, values=[0, 0.5, 0.5, 1.5], mode='normalized', solver='dense')
+    >>> spectrum(cycle, 4).splits_eigenspace
+    True
+    """
     check_mode(mode)
+    check_choice("solver", solver, get_args(Solver))
+    tol = check_real("tol", tol, 0, 1)
     with session(threads, progress):
         graph = as_graph(g)
-        masses = graph.masses(mode)
-        if include_isolates:
-            masses = np.where(masses > 0, masses, 1.0)
-        domain = np.flatnonzero(masses)
-        m = len(domain)
-        k = check_count("k", k, min(1, m), m, f"the domain has {m} vertices")
-        zeros = graph.n_components - (graph.n_vertices - m)
-        values, vectors = np.zeros(k), np.zeros((graph.n_vertices, k))
-        if k:
+        outside = 0 if include_isolates or mode == "ratio" else len(graph.isolates)
+        size, zeros = graph.n_vertices - outside, graph.n_components - outside
+        k = check_count(
+            "k", k, min(1, size), size, f"the graph has {size:,} vertices{' with edges' if outside else ''}"
+        )
+        _check_size(graph, k, k - zeros, solver)
+        values, errors, converged = np.zeros(k), np.zeros(k), True
+        if k <= zeros:
+            vectors, splits, used = np.zeros((graph.n_vertices, k)), 0 < k < zeros, "none"
+        else:
+            found, found_errors, vectors, splits, used, converged = nonzero_pairs(
+                graph, mode, zeros, k - zeros, tol, solver
+            )
+            half_bound = 1.0 if mode == "normalized" else float(graph.degrees.max())
+            values[zeros:] = found.clip(0, 2 * half_bound)
+            errors[zeros:] = found_errors + 8 * EPS * half_bound
+        if k and (graph.n_components > 1 or k == 1):
+            masses = graph.masses(mode)
+            masses = np.where(masses > 0, masses, 1.0) if include_isolates else masses
             fill_null_vectors(graph.components, masses, vectors[:, :zeros])
-        splits, bound = zeros > k, 2 * float((graph.degrees[domain] / masses[domain]).max(initial=0))
-        if k > zeros:
-            scale = sparse.diags_array(masses[domain] ** -0.5)
-            matrix = scale @ (sparse.diags_array(graph.degrees) - graph.weights)[domain][:, domain] @ scale
-            if m <= 1500:
-                found, basis = linalg.eigh(matrix.toarray(), driver="evd")
-            else:
-                start = np.random.default_rng(0).random(m)
-                flat = graph._traversal.widths.max() < 0.02 * m
-                if flat:
-                    found, basis = eigsh(matrix.tocsc(), k + 1, sigma=-1e-9 * bound, v0=start, tol=tol)
-                else:
-                    found, basis = eigsh(matrix, k + 1, which="SA", v0=start, tol=tol, ncv=3 * k + 40)
-            begin = zeros
-            for end in zeros + group_ends(found[zeros:], np.zeros(len(found) - zeros), bound):
-                count = min(end, k) - begin
-                if count > 0:
-                    rows, rotation = basis[:, begin:end].copy(), np.zeros((count, end - begin))
-                    canonical_rotation(rows, ZERO_LENGTH, rotation, np.zeros(count, np.int64))
-                    vectors[domain, begin : begin + count], splits = rows @ rotation.T, bool(end > k)
-                begin = end
-            values[zeros:] = found[zeros:k].clip(0, bound)
-        errors = np.where(values > 0, 4 * EPS * bound, 0.0)
-        return Spectrum(values, vectors, errors, errors, splits, "dense", mode, graph=graph)
+        result = Spectrum(values, vectors, errors, splits, used, mode, graph=graph)
+    if not converged:
+        reached = float((errors[zeros:] / np.maximum(values, errors)[zeros:]).max())
+        raise ConvergenceError(
+            f"the eigenvalues reached a relative error of {reached:.1e}, not tol={tol:g}; "
+            "pass a looser tol, or use this error's .partial",
+            result,
+        )
+    return result
+
+
+def _check_size(graph: Graph, k: int, count: int, solver: Solver) -> None:
+    largest = int(np.diff(graph._traversal.starts).max(initial=0))
+    entries = max(graph.n_vertices * k, largest**2 if count > 0 and is_dense(largest, count, solver) else 0)
+    if entries > MAX_ENTRIES:
+        raise InputError(
+            f"k={k:,} on {graph.n_vertices:,} vertices needs an array of {entries * 8 / 2**30:,.0f} GiB, "
+            f"and the limit is {MAX_ENTRIES * 8 // 2**30} GiB; ask for fewer eigenvectors"
+        )

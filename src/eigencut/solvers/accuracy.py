@@ -1,0 +1,159 @@
+"""How wrong Ritz values may be, how right they must be, and when an iteration should stop."""
+
+from __future__ import annotations
+
+import enum
+import math
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from eigencut.arrays import EPS, Floats
+from eigencut.runtime.session import report
+from eigencut.solvers.blocks import Blocks, Panels, Residuals
+from eigencut.solvers.canonical import TIE_WIDTH
+from eigencut.solvers.ritz import Ritz
+
+# A block whose last value is within this fraction of the last wanted one has no room to converge in.
+_CROWDED = 1e-3
+
+
+class Estimate(NamedTuple):
+    """Ascending Ritz values, each of which lies above its eigenvalue by at most its error."""
+
+    values: Floats
+    errors: Floats
+    norms: Floats  #: of the residuals
+    scales: Floats  #: the size of the operator where each vector lives
+
+
+def estimate(values: Floats, residuals: Residuals, stiffness: float | None = None) -> Estimate:
+    """Bound errors by the residual, or by its square over the gap to the end of the block.
+
+    With `stiffness`, the observed condition number of a preconditioned iteration, use the
+    preconditioned residuals: plain ones say little about tiny eigenvalues.
+    """
+    values, norms = np.maximum(values, 0), np.sqrt(residuals.squares)
+    gaps = values.max() - values
+    with np.errstate(all="ignore"):
+        errors = np.fmin(norms, 2 * residuals.squares / gaps)
+        if stiffness is not None:
+            energies = np.abs(residuals.energies)
+            quadratic = energies * np.maximum(2 * values.max() / gaps, stiffness)
+            errors = np.fmin(errors, np.fmin(quadratic, np.sqrt(stiffness * energies * values.max())))
+    return Estimate(values, np.minimum(errors, values), norms, np.maximum(residuals.scales, values.max()))
+
+
+@dataclass(frozen=True)
+class Goal:
+    """The `count` lowest non-trivial eigenvalues, each to the relative error `tol`.
+
+    With `ties`, also know which of them equal their neighbours, the one past the last included.
+    """
+
+    count: int
+    tol: float
+    ties: bool = True
+
+    def targets(self, found: Estimate) -> Floats:
+        """The error allowed in each column that matters."""
+        values, errors, _, scales = found
+        allowed = np.maximum(self.tol * values, (EPS / 4 if self.tol else EPS**2) * scales)
+        if not self.ties:
+            return allowed[: self.count]
+        # Neighbours are either shown to be apart, or both brought to the precision of the tie rule.
+        tie = np.maximum(TIE_WIDTH / 4 * scales, self.tol**2 / 10 * values)
+        gaps = np.abs(values[1:] - values[:-1])
+        linked = gaps <= np.maximum(errors[1:], 2 * tie[1:])
+        end = self.count
+        while end < len(values) and linked[end - 1]:
+            end += 1
+        allowed[end:] = np.inf
+        for side in (slice(1, None), slice(None, -1)):
+            allowed[side][:end] = np.minimum(allowed[side], np.maximum(gaps / 2, tie[side]))[:end]
+        return allowed[: end + 1]
+
+    def values_met(self, found: Estimate, bound: float) -> bool:
+        """Whether the wanted values are as accurate as promised, whatever is known of ties."""
+        allowed = np.maximum(self.tol * found.values, 16 * EPS * bound)
+        return bool((found.errors <= allowed)[: self.count].all())
+
+
+class Verdict(enum.Enum):
+    """Why an iteration stopped."""
+
+    MET = "the goal is met, or float64 can do no better"
+    ROUNDED = "float32 can do no better"
+    CROWDED = "the block is too narrow"
+    SLOW = "this method makes too little progress"
+
+
+class Outcome(NamedTuple):
+    """Where an iteration ended. `ritz` makes float64 Ritz vectors of the panels."""
+
+    verdict: Verdict
+    panels: Panels
+    ritz: Ritz
+    estimate: Estimate
+
+
+class Monitor:
+    """Follows an iteration's estimates.
+
+    Parameters
+    ----------
+    patience
+        How many checks may pass without the excess being halved.
+    may_widen
+        Whether to give up on a block that has no room.
+    """
+
+    def __init__(
+        self, blocks: Blocks, goal: Goal, patience: float = math.inf, may_widen: bool = False
+    ) -> None:
+        self.goal, self.patience, self.may_widen = goal, patience, may_widen
+        self.eps, self.bound = blocks.eps, blocks.bound
+        self.history: list[float] = []
+        self.excesses = np.zeros(0)
+        self._best, self._idle = math.inf, 0
+
+    @property
+    def excess(self) -> float:
+        """The largest ratio of error to target, at the last check."""
+        return self.history[-1]
+
+    def finished_panels(self, lanes: int) -> int:
+        """How many leading panels need no more work, with a margin against relapses."""
+        return int(np.argmax(self.excesses > min(0.1, self.excess / 2))) // lanes
+
+    def check(self, found: Estimate) -> Verdict | None:
+        """Record an estimate, and say whether to stop."""
+        targets = self.goal.targets(found)
+        values, errors, norms, scales = (column[: len(targets)] for column in found)
+        single = self.eps > EPS
+        reachable = np.maximum(targets, 2 * self.eps**2 * scales + 1e-9 * values) if single else targets
+        self.excesses = errors / reachable
+        self.history.append(float(self.excesses.max()))
+        if self.excess <= 1:
+            return Verdict.MET if (errors <= targets).all() else Verdict.ROUNDED
+        if self.history[0] > 1:
+            report("solving for eigenvectors", max(0.0, 1 - math.log(self.excess, self.history[0])))
+
+        self._best, self._idle = (
+            (self.excess, 0) if self.excess < self._best / 2 else (self._best, self._idle + 1)
+        )
+        if self._idle >= 4 and norms.max() <= (32 if single else 1024) * self.eps * self.bound:
+            return Verdict.ROUNDED if single else Verdict.MET
+        if self.may_widen and self._crowded(found):
+            return Verdict.CROWDED
+        if self._idle >= 50 and self.goal.values_met(found, self.bound):
+            return Verdict.MET  # a dense cluster of values that cannot be told apart at any fair cost
+        return Verdict.SLOW if self._idle >= self.patience else None
+
+    def _crowded(self, found: Estimate) -> bool:
+        value, error = found.values[self.goal.count - 1], found.errors[self.goal.count - 1]
+        # An eigenspace that was hit at once is most of the space, and no wider block would hold it.
+        return bool(
+            found.values[-1] - value < _CROWDED * value and 1e3 * self.eps * value < error < 0.03 * value
+        )

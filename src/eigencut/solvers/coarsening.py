@@ -1,0 +1,267 @@
+"""Coarser versions of a Laplacian, for the multilevel solver."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy import sparse
+
+from eigencut.arrays import Array, Floats, Ints
+from eigencut.runtime.kernels import compiled
+from eigencut.runtime.pool import free_threads, parallel_map
+from eigencut.solvers.problem import Csr, Operator, unsigned
+
+# An edge is strong if it has this share of the heaviest at either end.
+_STRONG = 0.25
+# Interpolation weights below this are dropped, which keeps coarse graphs sparse.
+_LEAST_WEIGHT = 0.08
+_OWN_WEIGHT = 1 / 3
+
+
+class Coarsening(NamedTuple):
+    """A coarser problem, and the maps between it and the finer one."""
+
+    coarse: Operator
+    prolongation: Csr
+    restriction: Csr
+    #: After an elimination, 1 / degree at the eliminated vertices and 0 elsewhere; otherwise None.
+    pivots: Array | None
+
+
+def eliminate(fine: Operator, most_neighbours: int, least_share: float) -> Coarsening | None:
+    """Eliminate, exactly, an independent set of vertices with few neighbours; None if there are too few."""
+    n = fine.size
+    number, pivots = np.zeros(n, np.int32), np.zeros(n, np.float32)
+    size = _choose_eliminated(*fine.matrix[:2], most_neighbours, number)
+    if size > (1 - least_share) * n or size < 2:
+        return None
+    prolongation = _room_for_prolongation(fine)
+    _harmonic_rows(*fine.matrix, fine.degrees, number, pivots, *prolongation)
+    # The Schur complement is the kept rows of L P, so the product needs only those on its left.
+    kept = np.flatnonzero(number >= 0).astype(np.uint32)
+    selection = Csr(np.arange(size + 1, dtype=prolongation.indptr.dtype), kept, np.ones(size, np.float32))
+    return _coarsen(fine, prolongation, size, selection, pivots)
+
+
+def aggregate(fine: Operator) -> Coarsening | None:
+    """Smoothed aggregation; None if the graph does not shrink, or fills in."""
+    n = fine.size
+    number = np.full(n, -1, np.int32)
+    size = _form_aggregates(*fine.matrix, np.zeros(n, np.float32), np.full(n, -1, np.int32), number)
+    if size > 0.7 * n:
+        return None
+    prolongation = _room_for_prolongation(fine)
+    _smoothed_rows(*fine.matrix, number, np.zeros(size), np.empty(size + 1, np.int32), *prolongation)
+    return _coarsen(fine, prolongation, size, None, None)
+
+
+def _room_for_prolongation(fine: Operator) -> Csr:
+    room = len(fine.matrix.data) + fine.size + 1
+    return Csr(np.zeros_like(fine.matrix.indptr), np.empty(room, np.uint32), np.empty(room, np.float32))
+
+
+def _coarsen(
+    fine: Operator, prolongation: Csr, size: int, left: Csr | None, pivots: Array | None
+) -> Coarsening | None:
+    indptr, used = prolongation.indptr, int(prolongation.indptr[-1])
+    prolongation = Csr(indptr, prolongation.indices[:used], prolongation.data[:used])
+    signed = prolongation.data, prolongation.indices.view(np.int32), indptr.view(f"i{indptr.itemsize}")
+    transpose = sparse.csc_array(signed, shape=(size, fine.size)).tocsr()
+    restriction = Csr(unsigned(transpose.indptr), unsigned(transpose.indices), transpose.data)
+    product = _galerkin(left or restriction, fine, prolongation)
+    if product is None:
+        return None
+    return Coarsening(Operator(*product, transpose @ fine.masses), prolongation, restriction, pivots)
+
+
+def _galerkin(left: Csr, fine: Operator, right: Csr) -> tuple[Csr, Array] | None:
+    """The weights and degrees of the Laplacian ``left @ L @ right``; None if it has too many entries."""
+    size, entries = len(left.indptr) - 1, len(fine.matrix.data)
+    budget = min(max(int(1.3 * entries), 200_000), size * size)
+    counts, degrees = np.zeros(size + 1, left.indptr.dtype), np.empty(size, np.float32)
+    parts = min(free_threads(), 8, 1 + entries // 40_000)
+
+    def multiply(part: int) -> tuple[Ints, Array] | None:
+        indices, weights = np.empty(budget + size + 1, np.uint32), np.empty(budget + size + 1, np.float32)
+        work = np.zeros(fine.size), np.empty(fine.size + 1, np.uint32), np.zeros(fine.size, np.int32)
+        sums = np.zeros(size), np.zeros(size, np.int32)
+        rows = size * part // parts, size * (part + 1) // parts
+        used = _triple_product(
+            *left, *fine.matrix, fine.degrees, *right, *work, *sums, counts, indices, weights, degrees, *rows
+        )
+        return (indices[:used], weights[:used]) if used >= 0 else None
+
+    pieces = [piece for piece in parallel_map(multiply, range(parts)) if piece]
+    if len(pieces) < parts or sum(len(indices) for indices, _ in pieces) > budget:
+        return None
+    indices, weights = (np.concatenate(arrays) for arrays in zip(*pieces, strict=True))
+    return Csr(np.cumsum(counts, dtype=counts.dtype), indices, weights), degrees
+
+
+@compiled
+def _choose_eliminated(indptr: Ints, indices: Ints, most: int, number: Ints) -> int:
+    """Set `number` to -1 on the eliminated vertices and count through the others."""
+    size = 0
+    for i in range(len(number)):
+        if number[i] == 0 and indptr[i + 1] - indptr[i] <= most:
+            for edge in range(indptr[i], indptr[i + 1]):
+                number[indices[edge]] |= 1 if indices[edge] > i else 0
+            number[i] = -1
+        else:
+            number[i] = size
+            size += 1
+    return size
+
+
+@compiled
+def _harmonic_rows(
+    indptr: Ints, indices: Ints, weights: Array, degrees: Array, number: Ints, pivots: Array,
+    out_indptr: Ints, out_indices: Ints, out_weights: Array,
+) -> None:  # fmt: skip
+    """An eliminated vertex takes the weighted mean of its neighbours."""
+    used = 0
+    for i in range(len(number)):
+        if number[i] >= 0:
+            out_indices[used], out_weights[used] = number[i], 1
+            used += 1
+        else:
+            pivots[i] = 1 / degrees[i]
+            for edge in range(indptr[i], indptr[i + 1]):
+                out_indices[used], out_weights[used] = number[indices[edge]], weights[edge] / degrees[i]
+                used += 1
+        out_indptr[i + 1] = used
+
+
+@compiled
+def _form_aggregates(
+    indptr: Ints, indices: Ints, weights: Array, strong: Array, core: Ints, number: Ints
+) -> int:
+    """Number groups of strongly joined vertices.
+
+    A vertex whose strong neighbours are all free founds a core with them. The others join the core,
+    or else the neighbour, to which they are most strongly tied.
+    """
+    for i in range(len(number)):
+        heaviest = strong[i]
+        for edge in range(indptr[i], indptr[i + 1]):
+            heaviest = weights[edge] if weights[edge] > heaviest else heaviest
+        strong[i] = _STRONG * heaviest
+    size = 0
+    for i in range(len(number)):
+        if core[i] >= 0:
+            continue
+        free = 0
+        for edge in range(indptr[i], indptr[i + 1]):
+            if weights[edge] >= strong[i] and weights[edge] >= strong[indices[edge]]:
+                free = free + 1 if core[indices[edge]] < 0 else 0
+                if free == 0:
+                    break
+        if free:
+            core[i] = size
+            for edge in range(indptr[i], indptr[i + 1]):
+                if weights[edge] >= strong[i] and weights[edge] >= strong[indices[edge]]:
+                    core[indices[edge]] = size
+            size += 1
+    for i in range(len(number)):
+        if core[i] >= 0:
+            number[i] = core[i]
+        elif number[i] < 0:
+            partner, best = i, 0.0
+            for edge in range(indptr[i], indptr[i + 1]):
+                pull = weights[edge] / (_STRONG if core[indices[edge]] >= 0 else 1.0)
+                if pull > best:
+                    partner, best = indices[edge], pull
+            if core[partner] >= 0:
+                number[partner] = core[partner]
+            elif number[partner] < 0:
+                number[partner] = size
+                size += 1
+            number[i] = number[partner]
+    # Count again in order of appearance, so that the coarse graph is as narrowly banded as this one.
+    core[:size] = -1
+    size = 0
+    for i in range(len(number)):
+        if core[number[i]] < 0:
+            core[number[i]] = size
+            size += 1
+        number[i] = core[number[i]]
+    return size
+
+
+@compiled
+def _smoothed_rows(
+    indptr: Ints, indices: Ints, weights: Array, number: Ints, pull: Floats, met: Ints,
+    out_indptr: Ints, out_indices: Ints, out_weights: Array,
+) -> None:  # fmt: skip
+    """A vertex takes a weighted mean of its own aggregate and its neighbours'. `pull` is zero."""
+    used = 0
+    for i in range(len(number)):
+        met[0], pull[number[i]] = number[i], 1e-300
+        count, total = 1, 1e-300
+        for edge in range(indptr[i], indptr[i + 1]):
+            if weights[edge] > 0:
+                group = number[indices[edge]]
+                met[count] = group
+                count += 1 if pull[group] == 0 else 0
+                pull[group] += weights[edge]
+                total += weights[edge]
+        total /= 1 - _OWN_WEIGHT
+        pull[number[i]] += _OWN_WEIGHT * total
+        kept = 0.0
+        for t in range(count):
+            kept += pull[met[t]] if pull[met[t]] >= _LEAST_WEIGHT * total else 0.0
+        for t in range(count):
+            out_indices[used], out_weights[used] = met[t], pull[met[t]] / kept
+            used += 1 if pull[met[t]] >= _LEAST_WEIGHT * total else 0
+            pull[met[t]] = 0
+        out_indptr[i + 1] = used
+
+
+@compiled
+def _triple_product(
+    left_indptr: Ints, left_indices: Ints, left_weights: Array,
+    indptr: Ints, indices: Ints, weights: Array, degrees: Array,
+    right_indptr: Ints, right_indices: Ints, right_weights: Array,
+    half: Floats, half_met: Ints, half_stamp: Ints, full: Floats, full_stamp: Ints,
+    out_counts: Ints, out_indices: Ints, out_weights: Array, out_degrees: Array, first: int, last: int,
+) -> int:  # fmt: skip
+    """Rows first..last - 1 of -left @ L @ right, less the diagonal. Returns their entries, or -1 if too many.
+
+    Indices are always written, and kept only when new: a branch on that would be unpredictable.
+    """
+    used = 0
+    for row in range(first, last):
+        if used + len(full) >= len(out_indices):
+            return -1
+        count, stamp = 0, row + 1
+        for entry in range(left_indptr[row], left_indptr[row + 1]):
+            i, share = left_indices[entry], 1.0 * left_weights[entry]
+            half_met[count] = i
+            count += 1 if half_stamp[i] != stamp else 0
+            half_stamp[i] = stamp
+            half[i] -= share * degrees[i]
+            for edge in range(indptr[i], indptr[i + 1]):
+                j = indices[edge]
+                half_met[count] = j
+                count += 1 if half_stamp[j] != stamp else 0
+                half_stamp[j] = stamp
+                half[j] += share * weights[edge]
+        start = used
+        full_stamp[row] = stamp
+        for t in range(count):
+            j = half_met[t]
+            share, half[j] = half[j], 0.0
+            for entry in range(right_indptr[j], right_indptr[j + 1]):
+                column = right_indices[entry]
+                out_indices[used] = column
+                used += 1 if full_stamp[column] != stamp else 0
+                full_stamp[column] = stamp
+                full[column] += share * right_weights[entry]
+        degree = full[row] = 0.0
+        for t in range(start, used):
+            column = out_indices[t]
+            out_weights[t], full[column] = full[column], 0.0
+            degree += out_weights[t]
+        out_counts[row + 1], out_degrees[row] = used - start, degree
+    return used

@@ -1,0 +1,73 @@
+"""The one place where a solver is chosen for a connected graph."""
+
+from __future__ import annotations
+
+from typing import Literal, NamedTuple
+
+import numpy as np
+from scipy import sparse
+
+from eigencut.arguments import Mode
+from eigencut.arrays import Floats, Ints
+from eigencut.errors import ConvergenceError
+from eigencut.solvers.dense import dense_pairs
+from eigencut.solvers.light_rows import repair_light_rows
+from eigencut.solvers.pairs import CanonicalPairs, Pairs, canonical_pairs
+
+Solver = Literal["auto", "dense", "filtered", "multilevel", "factorized"]
+
+# LAPACK is quickest up to this size, and still affordable as a last resort up to the next.
+_SMALL = 300
+_LAST_RESORT = 4000
+# A graph is mesh-like if no distance from a vertex holds more than this share of the others.
+_FLAT = 0.12
+
+
+class Component(NamedTuple):
+    """A connected graph of at least two vertices, with what its breadth-first search found."""
+
+    weights: sparse.csr_array
+    degrees: Floats
+    order: Ints
+    width: int
+
+
+def is_dense(size: int, count: int, solver: Solver = "auto") -> bool:
+    """Whether LAPACK takes `count` pairs of a graph. A forced iteration still needs room for its block."""
+    if solver == "auto":
+        return size <= _SMALL or size < 12 * count
+    return solver == "dense" or size < 4 * count + 64
+
+
+def connected_pairs(
+    component: Component, mode: Mode, count: int, tol: float, solver: Solver
+) -> CanonicalPairs:
+    """The `count` lowest non-trivial pairs, in the canonical basis."""
+    weights, degrees, *_ = component
+    size, pairs = len(degrees), None
+    if not is_dense(size, count, solver):
+        pairs = _iterate(component, mode, count, tol, solver)
+    if pairs is None or (not pairs.converged and size <= _LAST_RESORT):
+        if size > _LAST_RESORT and not is_dense(size, count, solver):
+            raise ConvergenceError(
+                "every solver broke down in rounding error; narrow the range of the weights"
+            )
+        pairs = dense_pairs(weights, degrees, degrees if mode == "normalized" else np.ones(size), count)
+    canonical = canonical_pairs(pairs, count)
+    # The multilevel solver interpolates and smooths every row, however light.
+    if mode == "normalized" and pairs.solver != "multilevel":
+        repair_light_rows(weights, degrees, canonical.pairs)
+    return canonical
+
+
+def _iterate(component: Component, mode: Mode, count: int, tol: float, solver: Solver) -> Pairs | None:
+    from eigencut.solvers.accuracy import Goal
+    from eigencut.solvers.iterative import Layout, iterative_pairs
+
+    weights, degrees, order, width = component
+    layout = Layout(weights, degrees, degrees if mode == "normalized" else None, order)
+    if solver == "auto" or solver == "dense":
+        return iterative_pairs(
+            layout, Goal(count, tol), "multilevel" if width < _FLAT * len(order) else "filtered", False
+        )
+    return iterative_pairs(layout, Goal(count, tol), solver, True)

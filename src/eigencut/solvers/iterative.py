@@ -1,0 +1,122 @@
+"""Eigenpairs of a large connected graph: lay it out, climb the ladder, and complete the last eigenspace."""
+
+from __future__ import annotations
+
+import math
+
+import numpy as np
+from scipy import sparse
+
+from eigencut.arrays import EPS, Floats, Ints
+from eigencut.solvers.accuracy import Goal, Monitor, Verdict
+from eigencut.solvers.canonical import TIE_WIDTH, canonical_columns, group_ends
+from eigencut.solvers.filtered import Filtered
+from eigencut.solvers.ladder import UNFILTERABLE, Attempt, Ladder, Method
+from eigencut.solvers.pairs import Pairs
+from eigencut.solvers.problem import Operator, renumbered, unsigned
+from eigencut.solvers.ritz import Breakdown
+from eigencut.solvers.threaded import ThreadedBlocks
+
+# Random columns kept beside the pivots' own, which show up any pivot that was passed over.
+_PROBES = 2
+
+
+class Layout:
+    """A graph's eigenproblem, with vertices renumbered and weights scaled to suit the kernels.
+
+    `masses` is None in ratio mode.
+    """
+
+    def __init__(
+        self,
+        weights: sparse.csr_array,
+        degrees: Floats,
+        masses: Floats | None,
+        order: Ints,
+        ground: float = 0.0,
+    ) -> None:
+        low, high = (math.frexp(degree + ground)[1] for degree in (degrees.min(), degrees.max()))
+        # A power of two changes no digit. Masses are centred on 1, so that they and their inverses are finite.
+        scale = math.ldexp(1.0, min(1000, -high if masses is None else -(low + high) // 2))
+        matrix, self.rank = renumbered(weights, order, scale)
+        self.order, self.unit = unsigned(order), 1 / scale if masses is None else 1.0
+        scaled = degrees.take(order) * scale
+        masses = np.ones(len(order)) if masses is None else scaled + ground * scale if ground else scaled
+        self.operator = Operator(matrix, scaled, masses, ground * scale)
+
+    def pairs(self, attempt: Attempt, count: int, converged: bool = True) -> Pairs:
+        """The first `count` pairs of an attempt, in the graph's own numbering and scale."""
+        _, panels, ritz, (values, errors, _, scales) = attempt.outcome
+        factor = np.column_stack([np.zeros(len(values)), ritz.factor[:, :count]])
+        offsets = np.append(self.operator.total_mass**-0.5, ritz.offsets[:count])
+        vectors = attempt.blocks.export(panels, factor, offsets, self.order)
+        noise = np.sqrt(errors / np.maximum(values[-1] - values, 0.1 * values + EPS * scales)) + 100 * EPS
+        values, errors, scales = (column[:count] * self.unit for column in (values, errors, scales))
+        return Pairs(values, errors, scales, noise[:count], vectors, attempt.method, converged)
+
+
+def iterative_pairs(layout: Layout, goal: Goal, first: Method, insist: bool) -> Pairs | None:
+    """At least `goal.count` pairs, which span the first canonical vectors; None if every method broke down."""
+    attempt = Ladder(layout.operator, goal).climb(first, insist)
+    if attempt is None:
+        return None
+    found = attempt.outcome.estimate
+    if attempt.outcome.verdict is not Verdict.MET and not goal.values_met(found, layout.operator.bound):
+        return layout.pairs(attempt, goal.count, converged=False)
+    ends = group_ends(found.values, found.errors, found.scales)
+    group = int(np.searchsorted(ends, goal.count))
+    pairs = layout.pairs(attempt, int(ends[group]))
+    value = found.values[goal.count - 1]
+    if ends[group] < len(found.values) or value < max(TIE_WIDTH, 1 / UNFILTERABLE) * layout.operator.bound:
+        return pairs
+    return _leading_part(layout, pairs, int(ends[group - 1]) if group else 0, goal) or pairs
+
+
+def _leading_part(layout: Layout, pairs: Pairs, below: int, goal: Goal) -> Pairs | None:
+    """Replace a sample of an eigenspace too large for the block by a part that holds its first canonical vectors.
+
+    Those are spanned by the projections of their pivots' coordinate vectors, and a polynomial
+    filter keeps the projection of whatever it starts from. The pivots are read off any random part
+    of the eigenspace. Returns None if the filter cannot separate the eigenspace from its neighbours.
+    """
+    count, solver = goal.count - below, pairs.solver
+    pivots = _pivots(pairs, below, count)
+    for guessed in (True, False, True):
+        filtered = _filter(layout, pairs, below, pivots if guessed else pivots[:0], goal)
+        if filtered is None:
+            return None
+        pairs, expected, pivots = filtered, pivots, _pivots(filtered, below, count)
+        if guessed and np.array_equal(pivots, expected):
+            break
+    return pairs._replace(solver=solver)
+
+
+def _pivots(pairs: Pairs, below: int, count: int) -> Ints:
+    return canonical_columns(pairs.vectors[:, below + 1 :], count, pairs.noise[below:].max())[1]
+
+
+def _filter(layout: Layout, pairs: Pairs, below: int, pivots: Ints, goal: Goal) -> Pairs | None:
+    """Filter the lower eigenvectors, the pivots' coordinate vectors, and noise."""
+    operator, lanes = layout.operator, 16
+    count = math.ceil((goal.count + _PROBES) / lanes)
+    blocks = ThreadedBlocks(operator, 2 * count + 1, lanes)
+    blocks.randomize(range(count), seed=1)
+    root = np.sqrt(operator.masses)
+    for column in range(below + len(pivots)):
+        target = blocks.columns(column // lanes)[:, column % lanes]
+        if column < below:
+            target[:] = pairs.vectors[layout.order, column + 1] / root
+        else:
+            row = layout.rank[pivots[column - below]]
+            target[:], target[row] = 0, 1 / root[row]
+    most_steps = 500 * math.sqrt(operator.bound * layout.unit / pairs.values[below])
+    try:
+        outcome = Filtered(blocks, count, Monitor(blocks, goal)).solve(min(int(most_steps), 100_000))
+    except Breakdown:
+        return None
+    found = outcome.estimate
+    ends = group_ends(found.values, found.errors, found.scales)
+    end = int(ends[np.searchsorted(ends, goal.count)])
+    if outcome.verdict is not Verdict.MET or end <= goal.count:
+        return None
+    return layout.pairs(Attempt("filtered", blocks, outcome), end)

@@ -1,0 +1,106 @@
+"""The non-zero eigenvalues of a graph in several pieces: solve each, then merge."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+from scipy import sparse
+
+from eigencut.arguments import Mode
+from eigencut.arrays import EPS, Floats, Ints
+from eigencut.graph.core import Graph
+from eigencut.solvers.canonical import TIE_WIDTH, group_ends
+from eigencut.solvers.connected import Component, Solver, connected_pairs
+from eigencut.solvers.pairs import CanonicalPairs
+
+
+class Merged(NamedTuple):
+    """The lowest non-zero eigenvalues of a whole graph."""
+
+    values: Floats
+    errors: Floats
+    vectors: Floats  #: the first columns are left for the null vectors
+    splits: bool
+    solver: str
+    converged: bool
+
+
+def nonzero_pairs(graph: Graph, mode: Mode, zeros: int, count: int, tol: float, solver: Solver) -> Merged:
+    """The `count` lowest pairs after the `zeros` null ones, in the canonical basis."""
+    if graph.n_components == 1:
+        whole = Component(
+            graph.weights, graph.degrees, graph._traversal.order, int(graph._traversal.widths[0])
+        )
+        pairs, _, splits = connected_pairs(whole, mode, count, tol, solver)
+        return Merged(pairs.values, pairs.errors, pairs.vectors, splits, pairs.solver, pairs.converged)
+
+    members, pieces = zip(*_pieces(graph), strict=True)
+
+    def solve(piece: int, tol: float) -> CanonicalPairs:
+        return connected_pairs(pieces[piece], mode, min(count, len(members[piece]) - 1), tol, solver)
+
+    solved = [solve(piece, tol) for piece in range(len(pieces))]
+    if tol > EPS:
+        for piece in _Ranking(solved, members, count).doubtful():
+            solved[piece] = solve(piece, EPS)
+    ranking = _Ranking(solved, members, count)
+
+    vectors = np.zeros((graph.n_vertices, zeros + count))
+    for target, entry in enumerate(ranking.canonical_order()[:count], zeros):
+        piece = ranking.pieces[entry]
+        vectors[members[piece], target] = solved[piece].pairs.vectors[:, ranking.columns[entry] + 1]
+    largest = solved[max(range(len(members)), key=lambda piece: len(members[piece]))].pairs
+    splits = ranking.end > count or any(
+        solved[piece].splits and column == count - 1
+        for piece, column in zip(ranking.pieces, ranking.columns, strict=True)
+    )
+    converged = all(piece.pairs.converged for piece in solved)
+    return Merged(ranking.values[:count], ranking.errors[:count], vectors, splits, largest.solver, converged)
+
+
+def _pieces(graph: Graph) -> Iterator[tuple[Ints, Component]]:
+    """Each component that has an edge: its vertices in ascending order, and the graph on them."""
+    labels, order, starts, widths = graph._traversal
+    grouped = np.argsort(labels, kind="stable")
+    local = np.empty(graph.n_vertices, np.int32)
+    local[grouped] = np.arange(graph.n_vertices) - np.repeat(starts[:-1], np.diff(starts))
+    rows = graph.weights[grouped]
+    for piece in np.flatnonzero(np.diff(starts) > 1):
+        first, last = starts[piece : piece + 2].tolist()
+        indptr = rows.indptr[first : last + 1]
+        entries = slice(indptr[0], indptr[-1])
+        parts = rows.data[entries], local[rows.indices[entries]], indptr - indptr[0]
+        weights, vertices = sparse.csr_array(parts, shape=(last - first,) * 2), grouped[first:last]
+        yield (
+            vertices,
+            Component(weights, graph.degrees[vertices], local[order[first:last]], int(widths[piece])),
+        )
+
+
+class _Ranking:
+    """All pieces' eigenvalues in ascending order, up to the `end` of the eigenspace that holds number `count`."""
+
+    def __init__(self, solved: list[CanonicalPairs], members: tuple[Ints, ...], count: int) -> None:
+        table = [
+            (*pairs[:3], np.full(len(pivots), piece), np.arange(len(pivots)), members[piece][pivots])
+            for piece, (pairs, pivots, _) in enumerate(solved)
+        ]
+        joined = [np.concatenate(column) for column in zip(*table, strict=True)]
+        order = np.argsort(joined[0], kind="stable")
+        ends = group_ends(*(column[order] for column in joined[:3]))
+        self.end = int(ends[np.searchsorted(ends, count)])
+        self.groups = np.searchsorted(ends, np.arange(self.end), side="right")
+        kept = (column[order[: self.end]] for column in joined)
+        self.values, self.errors, self.scales, self.pieces, self.columns, self.pivots = kept
+
+    def doubtful(self) -> list[int]:
+        """The pieces that must be solved more accurately to tell whether they share an eigenvalue."""
+        linked = (np.diff(self.groups) == 0) & (np.diff(self.pieces) != 0)
+        shared = np.isin(self.groups, self.groups[1:][linked])
+        return np.unique(self.pieces[shared & (self.errors > TIE_WIDTH / 4 * self.scales)]).tolist()
+
+    def canonical_order(self) -> Ints:
+        """An eigenspace's canonical basis is that of its parts in each piece, in order of pivot."""
+        return np.lexsort((self.pivots, self.groups))
