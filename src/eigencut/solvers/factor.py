@@ -7,6 +7,8 @@ step subtracts, so weights may span any range. Trees and chains are factorised e
 
 from __future__ import annotations
 
+from typing import Any
+
 import numpy as np
 
 from eigencut.arrays import Array, Floats, Ints
@@ -41,7 +43,7 @@ class Factor:
 def factorize(operator: Operator) -> Factor:
     """Eliminate in rounds, each taking the third of the vertices that have the fewest edges."""
     n, entries = operator.size, len(operator.matrix.data)
-    index = np.int32 if entries < 2**31 else np.int64
+    index: Any = np.int32 if entries < 2**31 else np.int64
     # Each edge is a pair of entries, e and e ^ 1, in the linked lists of its two ends.
     links, weights = np.empty((entries, 2), index), np.empty(entries // 2)
     heads, counts = np.full(n, -1, index), np.diff(operator.matrix.indptr).astype(index)

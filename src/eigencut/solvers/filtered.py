@@ -84,7 +84,7 @@ class Filtered:
                 (0.36 * precision - math.log(max(head_start, 1e-300))) / self._growth(lowest),
                 0.7 * precision / self._growth(0.0),
             )
-        degree = math.ceil(max(1, min(needed, safe, max(8, self.steps), _LONGEST_PASS)))
+        degree = math.ceil(max(1, min(float(needed), float(safe), max(8, self.steps), _LONGEST_PASS)))
 
         half = (self.blocks.bound - self.cutoff) / 2
         a, b = -1 / half, 1 + self.cutoff / half

@@ -36,7 +36,7 @@ class Layout:
         ground: float = 0.0,
     ) -> None:
         low, high = (math.frexp(degree + ground)[1] for degree in (degrees.min(), degrees.max()))
-        # A power of two changes no digit. Masses are centred on 1, so that they and their inverses are finite.
+        # A power of two changes no digit. Masses are centred on 1, so that their inverses are finite.
         scale = math.ldexp(1.0, min(1000, -high if masses is None else -(low + high) // 2))
         matrix, self.rank = renumbered(weights, order, scale)
         self.order, self.unit = unsigned(order), 1 / scale if masses is None else 1.0
@@ -56,7 +56,7 @@ class Layout:
 
 
 def iterative_pairs(layout: Layout, goal: Goal, first: Method, insist: bool) -> Pairs | None:
-    """At least `goal.count` pairs, which span the first canonical vectors; None if every method broke down."""
+    """At least `goal.count` pairs, spanning the first canonical vectors; None if all methods broke down."""
     attempt = Ladder(layout.operator, goal).climb(first, insist)
     if attempt is None:
         return None
@@ -73,7 +73,7 @@ def iterative_pairs(layout: Layout, goal: Goal, first: Method, insist: bool) -> 
 
 
 def _leading_part(layout: Layout, pairs: Pairs, below: int, goal: Goal) -> Pairs | None:
-    """Replace a sample of an eigenspace too large for the block by a part that holds its first canonical vectors.
+    """Of an eigenspace too large for the block, find a part that holds its first canonical vectors.
 
     Those are spanned by the projections of their pivots' coordinate vectors, and a polynomial
     filter keeps the projection of whatever it starts from. The pivots are read off any random part

@@ -86,7 +86,7 @@ class Lobpcg:
         skip = self.locked * self.blocks.lanes
         fresh = self.blocks.residuals(self.x[self.locked :], self.values[skip:], self.w[self.locked :])
         if skip:
-            fresh = fresh._make(
+            fresh = Residuals._make(
                 np.append(old[:skip], new) for old, new in zip(self.residuals, fresh, strict=True)
             )
         self.residuals = fresh

@@ -48,7 +48,7 @@ def coarse_start(level: Level, blocks: ThreadedBlocks, count: int, goal: Goal) -
 
 
 def _seed_unresolved(level: Finer, blocks: ThreadedBlocks, count: int, top: float) -> bool:
-    """Add noise wherever an eigenvector could hide from the coarser graph; say whether there was such a place."""
+    """Add noise wherever an eigenvector could hide from the coarser graph; say whether there was any."""
     operator = level.operator
     rows = np.flatnonzero(operator.degrees < _RESOLUTION * top * operator.masses)
     if len(rows):

@@ -63,7 +63,7 @@ class _Code:
 
     def get(self, pointer: Any, index: Any) -> Any:
         value = self.builder.load(self.at(pointer, index), align=4)
-        if isinstance(value.type, ir.IntType) and value.type.width < types.intp.bitwidth:
+        if isinstance(value.type, ir.IntType) and value.type.width < cgutils.intp_t.width:
             return self.builder.zext(value, cgutils.intp_t)
         return value
 

@@ -80,7 +80,7 @@ def _pieces(graph: Graph) -> Iterator[tuple[Ints, Component]]:
 
 
 class _Ranking:
-    """All pieces' eigenvalues in ascending order, up to the `end` of the eigenspace that holds number `count`."""
+    """All pieces' eigenvalues, ascending, up to the `end` of the eigenspace that holds number `count`."""
 
     def __init__(self, solved: list[CanonicalPairs], members: tuple[Ints, ...], count: int) -> None:
         table = [
