@@ -13,6 +13,7 @@ import pytest
 from cases.files import edges_of
 
 from eigencut import Graph, InputError
+from eigencut.graph import edges as edges_module
 from eigencut.graph import names as names_module
 from eigencut.graph.edges import Records, assemble, merge_records, pair_keys
 from eigencut.graph.foreign import networkx_records
@@ -35,7 +36,8 @@ CONTAINERS = [
 
 @pytest.mark.parametrize("seed", range(20))
 @pytest.mark.parametrize("merge", RULES)
-def test_random_records_match_a_dictionary(seed, merge):
+def test_random_records_match_a_dictionary(seed, merge, monkeypatch):
+    monkeypatch.setattr(edges_module, "_CHUNK", 7)
     rng = np.random.default_rng(seed)
     source, target = rng.choice([-3, 10**12, 0][seed % 3] + 2 * np.arange(8), (2, rng.integers(60))).tolist()
     weight = rng.integers(4, size=len(source)).tolist() if seed % 2 else None

@@ -17,6 +17,8 @@ Place = Callable[[int], str]
 
 # Weights agree when they differ by no more than this share, as after rounding in another order.
 _AGREEMENT = 1e-13
+# Keys that are moved at a time: few enough to stay in the cache.
+_CHUNK = 1 << 15
 
 
 class Records(NamedTuple):
@@ -245,17 +247,24 @@ def _unweighted_matrix(records: Records, loops: Ints) -> sparse.csr_array:
     pair_keys(records.rows, records.columns, keys[0])
     pair_keys(records.columns, records.rows, keys[1])
     keys[:, loops] = -1
-    flat = keys.ravel()
+    flat: Ints = keys.ravel()
     flat.sort()
-    fresh = _differs_from_previous(flat)
-    fresh[: 2 * len(loops)] = False
+    flat = _distinct_in_place(flat, 2 * len(loops))
     indices, indptr = _sparsity(flat, len(records.names))
-    if not fresh.all():
-        indices = indices[fresh]
-        indptr -= np.searchsorted(np.flatnonzero(~fresh), indptr)
-    ones = flat.view(np.float64)[: len(indices)]  # the keys' memory, which SciPy gives up if mostly unused
+    ones = flat.view(np.float64)  # the keys' memory, which SciPy gives up if mostly unused
     ones.fill(1)
     return sparse.csr_array((ones, indices, indptr), (len(records.names),) * 2)
+
+
+def _distinct_in_place(keys: Ints, start: int) -> Ints:
+    """Move the distinct values of sorted ``keys[start:]`` to the front, and return that stretch."""
+    fresh, filled = _differs_from_previous(keys), 0
+    for at in range(start, len(keys), _CHUNK):
+        chunk, kept = keys[at : at + _CHUNK], fresh[at : at + _CHUNK]
+        distinct = chunk if kept.all() else chunk[kept]
+        keys[filled : filled + len(distinct)] = distinct
+        filled += len(distinct)
+    return keys[:filled]
 
 
 def _weighted_matrix(records: Records, loops: Ints, merge: Merge | None) -> tuple[sparse.csr_array, int]:
