@@ -10,8 +10,9 @@ from scipy import sparse
 from eigencut.arrays import EPS, Floats, Ints
 from eigencut.solvers.accuracy import Goal, Monitor, Verdict
 from eigencut.solvers.canonical import TIE_WIDTH, canonical_columns, group_ends
+from eigencut.solvers.engine import ThreadedEngine
 from eigencut.solvers.filtered import Filtered
-from eigencut.solvers.ladder import UNFILTERABLE, Attempt, Ladder, Method
+from eigencut.solvers.ladder import LANES, UNFILTERABLE, Attempt, Ladder, Method, Rung
 from eigencut.solvers.pairs import Pairs
 from eigencut.solvers.problem import Operator, renumbered, unsigned
 from eigencut.solvers.ritz import Breakdown
@@ -44,7 +45,7 @@ class Layout:
         masses = np.ones(len(order)) if masses is None else scaled + ground * scale if ground else scaled
         self.operator = Operator(matrix, scaled, masses, ground * scale)
 
-    def pairs(self, attempt: Attempt, count: int, converged: bool = True) -> Pairs:
+    def pairs(self, attempt: Attempt[ThreadedBlocks], count: int, converged: bool = True) -> Pairs:
         """The first `count` pairs of an attempt, in the graph's own numbering and scale."""
         _, panels, ritz, (values, errors, _, scales) = attempt.outcome
         factor = np.column_stack([np.zeros(len(values)), ritz.factor[:, :count]])
@@ -52,12 +53,14 @@ class Layout:
         vectors = attempt.blocks.export(panels, factor, offsets, self.order)
         noise = np.sqrt(errors / np.maximum(values[-1] - values, 0.1 * values + EPS * scales)) + 100 * EPS
         values, errors, scales = (column[:count] * self.unit for column in (values, errors, scales))
-        return Pairs(values, errors, scales, noise[:count], vectors, attempt.method, converged)
+        return Pairs(values, errors, scales, noise[:count], vectors, attempt.rung.method, converged)
 
 
 def iterative_pairs(layout: Layout, goal: Goal, first: Method, insist: bool) -> Pairs | None:
     """At least `goal.count` pairs, spanning the first canonical vectors; None if all methods broke down."""
-    attempt = Ladder(layout.operator, goal).climb(first, insist)
+    attempt = Ladder(ThreadedEngine(layout.operator), goal).climb(
+        list(dict.fromkeys([first, "factorized"])), insist
+    )
     if attempt is None:
         return None
     found = attempt.outcome.estimate
@@ -97,7 +100,7 @@ def _pivots(pairs: Pairs, below: int, count: int) -> Ints:
 
 def _filter(layout: Layout, pairs: Pairs, below: int, pivots: Ints, goal: Goal) -> Pairs | None:
     """Filter the lower eigenvectors, the pivots' coordinate vectors, and noise."""
-    operator, lanes = layout.operator, 16
+    operator, lanes = layout.operator, LANES
     count = math.ceil((goal.count + _PROBES) / lanes)
     blocks = ThreadedBlocks(operator, 2 * count + 1, lanes)
     blocks.randomize(range(count), seed=1)
@@ -119,4 +122,4 @@ def _filter(layout: Layout, pairs: Pairs, below: int, pivots: Ints, goal: Goal) 
     end = int(ends[np.searchsorted(ends, goal.count)])
     if outcome.verdict is not Verdict.MET or end <= goal.count:
         return None
-    return layout.pairs(Attempt("filtered", blocks, outcome), end)
+    return layout.pairs(Attempt(Rung("filtered", False), blocks, outcome), end)

@@ -1,0 +1,59 @@
+"""The engine for one machine's threads."""
+
+from __future__ import annotations
+
+from functools import cached_property
+
+from eigencut.runtime.session import report
+from eigencut.solvers.accuracy import Goal
+from eigencut.solvers.factor import Factor, factorize
+from eigencut.solvers.ladder import LANES, Attempt, Rung
+from eigencut.solvers.multigrid import Level, hierarchy
+from eigencut.solvers.multilevel import coarse_start
+from eigencut.solvers.problem import Operator
+from eigencut.solvers.threaded import ThreadedBlocks
+
+#: Float32 is tried only if the degrees span no more than this.
+SINGLE_RANGE = 1e10
+
+
+class ThreadedEngine:
+    """Supplies a `Ladder` with `ThreadedBlocks`, building each preconditioner when first needed."""
+
+    def __init__(self, operator: Operator) -> None:
+        self.operator, self.size = operator, operator.size
+        low, high = (degree + operator.ground for degree in (operator.degrees.min(), operator.degrees.max()))
+        self.narrow = bool(high <= SINGLE_RANGE * low)
+
+    @cached_property
+    def levels(self) -> Level | None:
+        report("coarsening")
+        return hierarchy(self.operator.single)
+
+    @cached_property
+    def factor(self) -> Factor:
+        return factorize(self.operator)
+
+    def offers(self, rung: Rung) -> bool:
+        if rung.method == "multilevel":
+            return self.narrow and self.levels is not None
+        return self.narrow or not rung.single
+
+    def start(
+        self, rung: Rung, count: int, goal: Goal, last: Attempt[ThreadedBlocks] | None
+    ) -> tuple[ThreadedBlocks, bool]:
+        blocks = ThreadedBlocks(
+            self.operator.single if rung.single else self.operator, 3 * count, LANES, self.operator
+        )
+        if rung.method == "factorized":
+            blocks.preconditioner = self.factor.single if rung.single else self.factor
+        elif rung.method == "multilevel" and self.levels:
+            blocks.preconditioner = self.levels
+            if rung.single:
+                return blocks, coarse_start(self.levels, blocks, count, goal) is not None
+        inherited = last.outcome.panels if last else ()
+        for panel, source in enumerate(inherited):
+            assert last is not None
+            blocks.columns(panel)[:] = last.blocks.columns(source)
+        blocks.randomize(range(len(inherited), count))
+        return blocks, False
