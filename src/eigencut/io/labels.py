@@ -7,6 +7,7 @@ import numpy as np
 
 from eigencut.arrays import Array, Ints
 from eigencut.errors import InputError
+from eigencut.io.dialect import COMMENT_MARKS
 from eigencut.io.formats import choose_format
 from eigencut.io.formulas import as_typed
 from eigencut.io.layout import Cells, words_over_numbers
@@ -58,8 +59,9 @@ def read_labels(
     >>> read_labels(StringIO("vertex,cluster\\nb,1\\na,0\\n"), ["a", "b"])
     array([0, 1])
     """
-    index = {normalized(str(name)): at for at, name in enumerate(names)}
-
+    index = {normalized(str(name)).strip(): at for at, name in enumerate(names)}  # as cells are stripped
+    if comments is None and any(name.startswith(tuple(COMMENT_MARKS)) for name in index):
+        comments = False
     options = TextOptions(separator, header, None, comments, skip_rows)
     with open_source(path, encoding) as source:
         table: Table
