@@ -95,9 +95,11 @@ class Chart:
 def axis_over(values: Floats, title: str, *, whole: bool = False) -> Axis:
     """An axis with a margin around the values, and ticks at round numbers."""
     low, high = float(values.min()), float(values.max())
-    margin = max(high / 25 - low / 25, 1e-12 * abs(high)) if high - low > 1e-300 else max(abs(high) / 2, 0.5)
-    unit = 10.0 ** math.floor(math.log10(4 * margin))
-    step = max(next(unit * times for times in (1, 2, 5, 10) if unit * times >= 3.9 * margin), whole)
+    if high - low <= max(1e-12 * abs(high), 1e-300):
+        low, high = low - max(abs(low), 1) / 2, high + max(abs(high), 1) / 2
+    margin, rough_step = high / 25 - low / 25, high / 6 - low / 6
+    unit = 10.0 ** math.floor(math.log10(rough_step))
+    step = max(next((unit * times for times in (1, 2, 5) if unit * times >= rough_step), 10 * unit), whole)
     low, high = low - margin, high + margin
     digits = max(4, 2 + math.ceil(math.log10(max(abs(low), abs(high)) / step)))
     ticks = [count * step for count in range(math.ceil(low / step), math.floor(high / step) + 1)]

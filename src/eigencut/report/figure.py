@@ -38,9 +38,9 @@ def plot(result: VertexResult, points: Any, image: Any) -> Any:
         raise InputError("the graph has no vertices, so there is nothing to plot")
     heights = [6.4] + [3.8] * math.ceil((len(charts) - 1) / 2)
     figure = pyplot.figure(figsize=(10, sum(heights)), layout="constrained")
-    grid = figure.add_gridspec(len(heights), 2, height_ratios=heights)
+    grid = figure.add_gridspec(len(heights), 2, height_ratios=heights, hspace=0.06)
     for at, chart in enumerate(charts):
-        _draw_chart(figure.add_subplot(grid[at + 1] if at else grid[0, :]), chart, 70 if at else 140)
+        draw_chart(figure.add_subplot(grid[at + 1] if at else grid[0, :]), chart, 70 if at else 140)
     if "inline" in pyplot.get_backend():
         pyplot.close(figure)  # a notebook would otherwise show it twice
     return figure
@@ -63,9 +63,10 @@ def _with_sources(study: Study, points: Any, image: Any) -> Study:
     return replace(study, points=table, member="point")
 
 
-def _draw_chart(axes: Any, chart: Chart, letters: int) -> None:
+def draw_chart(axes: Any, chart: Chart, letters: int) -> None:
+    """Draw on Matplotlib axes, with the caption below in lines of so many letters."""
     for layer, mark in enumerate(chart.marks):
-        _draw(axes, chart, mark).set_zorder(layer / len(chart.marks))
+        _draw(axes, chart, mark).set(zorder=layer / len(chart.marks), clip_on=False)
     axes.set(xlim=chart.x[:2], ylim=chart.y[:2], box_aspect=chart.size[1] / chart.size[0])
     axes.set_title(chart.title, fontsize=11, fontweight="bold", color=INK)
     _label_axis(axes.xaxis, chart.x)

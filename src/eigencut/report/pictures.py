@@ -64,8 +64,8 @@ def _gap_words(study: Study, values: Floats, after: int) -> str:
         return f" Number {after + 1} is still 0: there are more components than {study.noun}s."
     gap = f" The gap after number {after}, {step},"
     if high > _CLEAR_GAP * low and high - low >= _CLEAR_GAP * np.median(np.diff(values)):
-        return f"{gap} stands out, which speaks for {counted(after, study.noun)}."
-    return f"{gap} does not stand out, so other numbers of {study.noun}s may fit as well."
+        return f"{gap} stands out, which speaks for {counted(after, 'group')}."
+    return f"{gap} does not stand out, so other numbers of groups may fit as well."
 
 
 def _eigenvalues(evidence: Evidence, values: Floats) -> Chart:
