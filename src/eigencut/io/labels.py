@@ -1,5 +1,6 @@
 """`read_labels`: the part of each vertex, from a table or a METIS .part file."""
 
+import json
 from collections.abc import Hashable, Sequence
 from functools import partial
 
@@ -9,9 +10,11 @@ from eigencut.arrays import Array, Ints
 from eigencut.errors import InputError
 from eigencut.io.dialect import COMMENT_MARKS
 from eigencut.io.formats import choose_format
-from eigencut.io.formulas import as_typed
+from eigencut.io.formulas import as_text, as_typed
 from eigencut.io.layout import Cells, words_over_numbers
 from eigencut.io.messages import option, quoted
+from eigencut.io.numbers import is_missing, is_number
+from eigencut.io.numpy_files import read_npy
 from eigencut.io.parquet import ParquetTable
 from eigencut.io.source import PathLike, open_source
 from eigencut.io.table import Column, Columns, Table, words
@@ -40,7 +43,7 @@ def read_labels(
     ----------
     path
         A table of names and labels, in any order, or a single column of labels in the order of
-        `names`, such as a METIS .part file.
+        `names`, such as a METIS .part file. The .npy and JSON files of the command line will do too.
     names
         The vertices' names: `Graph.names`.
     name_column, label_column
@@ -64,15 +67,18 @@ def read_labels(
         comments = False
     options = TextOptions(separator, header, None, comments, skip_rows)
     with open_source(path, encoding) as source:
-        table: Table
-        if choose_format(source, None, ("table", "parquet"), "labels") == "parquet":
-            table = ParquetTable(source.stream)
-        else:
-            table = TextTable(source.blocks(), options, partial(_is_header, index))
-        read = table.read(_choose_columns(table, name_column, label_column), [])
-        used, codes = np.unique(read.codes[:, -1], return_inverse=True)
-        texts = [str(read.names[code]) for code in used]
-        labels = (np.array(texts, object) if (integers := as_integers(texts)) is None else integers)[codes]
+        match choose_format(source, None, ("table", "parquet", "npy", "JSON"), "labels"):
+            case "npy":
+                read = _numbered([read_npy(source.stream).ravel()])
+            case "JSON":
+                read = _numbered(_json_columns("".join(source.blocks())))
+            case found:
+                is_header = partial(_is_header, index)
+                table = (
+                    ParquetTable(source.stream) if found else TextTable(source.blocks(), options, is_header)
+                )
+                read = table.read(_choose_columns(table, name_column, label_column), [])
+        labels = _labels_of(read)
         if read.codes.shape[1] == 2:
             return labels[_rows_of(names, index, read)]
         if len(labels) != len(names):
@@ -80,6 +86,33 @@ def read_labels(
                 f"it holds {len(labels):,} labels for {len(names):,} vertices; give one a vertex"
             )
         return labels
+
+
+def _numbered(columns: Sequence[Sequence[Hashable] | Array]) -> Columns:
+    return Columns.of_rows(columns, np.zeros((len(columns[0]), 0)))
+
+
+def _json_columns(text: str) -> list[list[str]]:
+    """The names and the labels in an object such as the command line writes."""
+    try:
+        labels = json.loads(text)["labels"]
+        names = [as_text(normalized(name).strip()) for name in labels]  # as a table would have them
+        return [names, ["null" if label is None else str(label) for label in labels.values()]]
+    except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
+        raise InputError('JSON must have the form {"labels": {"name": label, ...}}') from None
+
+
+def _labels_of(read: Columns) -> Array:
+    """The last column, as integers if all are. A stand-in such as "n/a" among numbers is no label."""
+    used, codes = np.unique(read.codes[:, -1], return_inverse=True)
+    texts = [str(read.names[code]) for code in used]
+    if (integers := as_integers(texts)) is not None:
+        return integers[codes]
+    missing = np.array([is_missing(text) for text in texts])
+    if missing.any() and sum(map(is_number, texts)) >= max((~missing).sum(), 1):
+        row = int(missing[codes].argmax())
+        raise InputError(f"{read.place(row)}: {quoted(texts[codes[row]])} is no label; give every vertex one")
+    return np.array(texts, object)[codes]
 
 
 def _is_header(index: dict[str, int], cells: Cells, below: Sequence[Cells]) -> bool:
@@ -122,7 +155,7 @@ def _find(index: dict[str, int], text: str) -> int:
 
 def _rows_of(names: Sequence[Hashable], index: dict[str, int], read: Columns) -> Ints:
     """The row that labels each vertex."""
-    vertices = np.array([_find(index, str(name)) for name in read.names])[read.codes[:, 0]]
+    vertices = np.array([_find(index, str(name)) for name in read.names], np.intp)[read.codes[:, 0]]
     if (vertices < 0).any():
         row = int(vertices.argmin())
         raise InputError(
