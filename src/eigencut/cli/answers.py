@@ -9,9 +9,10 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from eigencut.arrays import Array, Ints
+from eigencut.io.messages import listed
 from eigencut.report.standing import Standing, cut_share
 from eigencut.report.study import Study, study_of, study_of_labels
-from eigencut.report.wording import counted, number, numbers, percent
+from eigencut.report.wording import counted, number, numbers, percent, visible
 
 if TYPE_CHECKING:
     import eigencut
@@ -86,6 +87,7 @@ def of_clustering(result: eigencut.Clustering) -> Answer:
         lines.append(("Other k", f"{numbers(others, 5)}  (best first; choose with -k)"))
     fields = _pick(result, "k", "mode", "method", "status", "objective", "lower_bound") | {
         "sizes": study.sizes,
+        "solver": result.spectrum and result.spectrum.solver,
         "n_isolates": len(result.isolates),
         "n_fragments": len(result.fragments),
         "candidates": [candidate._asdict() for candidate in result.candidates],
@@ -152,6 +154,7 @@ def of_spectrum(result: eigencut.Spectrum, vectors: bool) -> Answer:
 def of_score(graph: eigencut.Graph, labels: Array, result: eigencut.Score) -> Answer:
     """The answer of ``score``."""
     lines = [
+        ("Labels", listed(visible(part, 30) for part in result.parts)),
         ("Sizes", numbers(result.sizes.tolist())),
         _cut_line(result.cut, graph),
         ("Ncut", number(result.ncut)),

@@ -16,6 +16,7 @@ from eigencut.cli.options import in_panel
 from eigencut.cli.runner import with_shared_options
 from eigencut.cli.subject import Subject
 from eigencut.errors import InputError
+from eigencut.io.messages import option
 
 _DEFAULT_EIGENVALUES = 10
 
@@ -182,7 +183,8 @@ def _read_labels(*arguments: Any, **options: Any) -> Any:
     try:
         return eigencut.read_labels(*arguments, **options)
     except InputError as error:
-        raise InputError(re.sub(r"(\(--(?:no-)?+)(?!label)", r"\1label-", str(error))) from None
+        message = str(error).replace(option("format"), "the format")
+        raise InputError(re.sub(r"(\(--(?:no-)?+)(?!label)", r"\1label-", message)) from None
 
 
 @_command("info edges.csv", "info edges.csv -o degrees.csv")

@@ -108,7 +108,10 @@ def _projected(study: Study, vectors: Floats, what: str) -> Layout:
     if not 3 < study.k <= _MOST_PROJECTED:
         return Layout(vertices, principal_plane(rows), how + ".")
     angles = 2 * np.pi * study.codes[vertices] / study.k
-    view = linalg.lstsq(rows.T @ rows, rows.T @ np.column_stack([np.cos(angles), np.sin(angles)]))[0]
+    evened = (
+        rows.T / np.bincount(study.codes)[study.codes[vertices]]
+    )  # small parts count as much as large ones
+    view = linalg.lstsq(evened @ rows, evened @ np.column_stack([np.cos(angles), np.sin(angles)]))[0]
     return Layout(vertices, rows @ view, f"{how}; the view is turned to show the {study.noun}s apart.")
 
 

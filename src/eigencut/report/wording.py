@@ -27,7 +27,7 @@ def percent(share: float) -> str:
     return f"{share:.1%}" if share == 0 or share >= 0.001 else f"{100 * share:.2g}%"
 
 
-def numbers(values: Sequence[float], most: int = 10) -> str:
+def numbers(values: Sequence[float], most: int = 12) -> str:
     """The first few numbers of a list."""
     rest = f"  and {len(values) - most:,} more" if len(values) > most else ""
     return "  ".join(map(number, values[:most])) + rest
