@@ -141,6 +141,11 @@ def score(g: GraphLike, labels: Any) -> Score:
     codes, parts = vertex_labels(graph, labels)
     scale, sizes = headroom(graph), np.bincount(codes)
     cuts, volumes = part_cuts(graph, codes, scale), np.bincount(codes, graph.degrees * scale)
+    return score_of_totals(parts, sizes, volumes, cuts, scale)
+
+
+def score_of_totals(parts: list[Hashable], sizes: Ints, volumes: Array, cuts: Array, scale: float) -> Score:
+    """The score of parts whose volumes and cuts are given times `scale`."""
     before, after = masses_around(volumes)
     rest, active = before[:-1] + after[1:], volumes > 0
     defined = active.any() and (sizes[~active] == 1).all()

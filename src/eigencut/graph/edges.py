@@ -232,13 +232,18 @@ def assemble(records: Records, merge: Merge | None) -> Assembled:
     else:
         weights, n_zeros = _weighted_matrix(records, loops, merge)
     n_records = (len(records.rows) - len(loops)) // (1 + records.mirrored)
+    notes = tally_notes(len(loops), n_records - weights.nnz // 2 - n_zeros, n_zeros)
+    return Assembled(weights, records.names, (*records.notes, *notes))
+
+
+def tally_notes(n_loops: int, n_merged: int, n_zeros: int) -> list[str]:
+    """Notes on the records that did not become edges of their own."""
     tally = {
-        "self-loops dropped": len(loops),
-        "repeated records merged": n_records - weights.nnz // 2 - n_zeros,
+        "self-loops dropped": n_loops,
+        "repeated records merged": n_merged,
         "edges of weight 0 dropped": n_zeros,
     }
-    notes = (f"{what}: {count:,}" for what, count in tally.items() if count > 0)
-    return Assembled(weights, records.names, (*records.notes, *notes))
+    return [f"{what}: {count:,}" for what, count in tally.items() if count > 0]
 
 
 def _unweighted_matrix(records: Records, loops: Ints) -> sparse.csr_array:

@@ -20,13 +20,17 @@ def group_ends(values: Floats, errors: Floats, scales: Floats | float) -> Ints:
     return np.append(np.flatnonzero(np.diff(values) > slack[:-1] + slack[1:]) + 1, len(values))
 
 
+def zero_length(n: int, noise: float) -> float:
+    """The length up to which a row counts as zero, among n rows of columns whose error is `noise`."""
+    return max(ZERO_LENGTH, min(10 * noise, 0.1) / np.sqrt(n))
+
+
 def canonical_columns(rows: Floats, count: int, noise: float = 0.0) -> tuple[Floats, Ints]:
     """The rotation that gives the first `count` canonical vectors of a span, and their pivots.
 
     `noise` is the error of the columns, below which an entry says nothing of its sign.
     """
-    n = len(rows)
-    zero = max(ZERO_LENGTH, min(10 * noise, 0.1) / np.sqrt(n))
+    zero = zero_length(len(rows), noise)
     rotation, pivots = np.empty((count, rows.shape[1])), np.empty(count, np.int64)
     # Pivots usually come early, and a copy of all rows would cost more than finding them.
     if canonical_rotation(np.ascontiguousarray(rows[: 64 + 2 * count]), zero, rotation, pivots) < count:

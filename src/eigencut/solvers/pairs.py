@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -38,8 +39,15 @@ class CanonicalPairs(NamedTuple):
     splits: bool  #: whether the next eigenvalue equals the last
 
 
-def canonical_pairs(pairs: Pairs, count: int) -> CanonicalPairs:
-    """Turn the first `count` vectors to the canonical basis, in place. Eigenspaces must be whole."""
+def canonical_pairs(
+    pairs: Pairs,
+    count: int,
+    find_basis: Callable[[Floats, int, float], tuple[Floats, Ints]] = canonical_columns,
+) -> CanonicalPairs:
+    """Turn the first `count` vectors to the canonical basis, in place. Eigenspaces must be whole.
+
+    Where `pairs` holds only some of the rows, `find_basis` must take the others into account.
+    """
     signs, pivots = np.ones(count + 1), np.empty(count, np.int64)
     begin, gaps = 0, np.diff(pairs.values, prepend=-np.inf, append=np.inf)
     blurs = pairs.errors + EPS * pairs.scales
@@ -47,7 +55,7 @@ def canonical_pairs(pairs: Pairs, count: int) -> CanonicalPairs:
         kept, columns = min(end, count), pairs.vectors[:, begin + 1 : end + 1]
         # Besides its own error, a vector is mixed with its neighbours in the spectrum.
         noise = pairs.noise[begin:end].max() + blurs[begin:end].max() / min(gaps[begin], gaps[end])
-        rotation, pivots[begin:kept] = canonical_columns(columns, kept - begin, noise)
+        rotation, pivots[begin:kept] = find_basis(columns, kept - begin, noise)
         if end - begin == 1:
             signs[end] = np.sign(rotation[0, 0])
         else:

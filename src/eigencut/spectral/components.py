@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -27,6 +27,14 @@ class Merged(NamedTuple):
     converged: bool
 
 
+class Column(NamedTuple):
+    """Where an eigenvector of the whole graph is found among its pieces' own."""
+
+    piece: int
+    vectors: Floats
+    column: int
+
+
 def nonzero_pairs(graph: Graph, mode: Mode, zeros: int, count: int, tol: float, solver: Solver) -> Merged:
     """The `count` lowest pairs after the `zeros` null ones, in the canonical basis."""
     if graph.n_components == 1:
@@ -38,20 +46,42 @@ def nonzero_pairs(graph: Graph, mode: Mode, zeros: int, count: int, tol: float, 
 
     members, pieces = zip(*_pieces(graph), strict=True)
 
-    def solve(piece: int, tol: float) -> CanonicalPairs:
-        return connected_pairs(pieces[piece], mode, min(count, len(members[piece]) - 1), tol, solver)
+    def solve(piece: int, count: int, tol: float) -> CanonicalPairs:
+        found = connected_pairs(pieces[piece], mode, count, tol, solver)
+        return found._replace(pivots=members[piece][found.pivots])
 
-    solved = [solve(piece, tol) for piece in range(len(pieces))]
+    def collect(columns: list[Column]) -> Floats:
+        vectors = np.zeros((graph.n_vertices, zeros + count))
+        for target, (piece, source, column) in enumerate(columns, zeros):
+            vectors[members[piece], target] = source[:, column]
+        return vectors
+
+    return merged_pairs([len(vertices) for vertices in members], solve, collect, count, tol)
+
+
+def merged_pairs(
+    sizes: Sequence[int],
+    solve: Callable[[int, int, float], CanonicalPairs],
+    collect: Callable[[list[Column]], Floats],
+    count: int,
+    tol: float,
+) -> Merged:
+    """The `count` lowest non-trivial pairs among components of these sizes.
+
+    ``solve(piece, count, tol)`` gives one component's pairs, with pivots in the whole graph's
+    numbering, and `collect` puts the chosen vectors side by side.
+    """
+    counts = [min(count, size - 1) for size in sizes]
+    solved = [solve(piece, wanted, tol) for piece, wanted in enumerate(counts)]
     if tol > EPS:
-        for piece in _Ranking(solved, members, count).doubtful():
-            solved[piece] = solve(piece, EPS)
-    ranking = _Ranking(solved, members, count)
+        for piece in _Ranking(solved, count).doubtful():
+            solved[piece] = solve(piece, counts[piece], EPS)
+    ranking = _Ranking(solved, count)
 
-    vectors = np.zeros((graph.n_vertices, zeros + count))
-    for target, entry in enumerate(ranking.canonical_order()[:count], zeros):
-        piece = ranking.pieces[entry]
-        vectors[members[piece], target] = solved[piece].pairs.vectors[:, ranking.columns[entry] + 1]
-    largest = solved[max(range(len(members)), key=lambda piece: len(members[piece]))].pairs
+    chosen = ranking.canonical_order()[:count]
+    places = zip(ranking.pieces[chosen].tolist(), ranking.columns[chosen].tolist(), strict=True)
+    vectors = collect([Column(piece, solved[piece].pairs.vectors, column + 1) for piece, column in places])
+    largest = solved[int(np.argmax(sizes))].pairs
     splits = ranking.end > count or any(
         solved[piece].splits and column == count - 1
         for piece, column in zip(ranking.pieces, ranking.columns, strict=True)
@@ -82,9 +112,9 @@ def _pieces(graph: Graph) -> Iterator[tuple[Ints, Component]]:
 class _Ranking:
     """All pieces' eigenvalues, ascending, up to the `end` of the eigenspace that holds number `count`."""
 
-    def __init__(self, solved: list[CanonicalPairs], members: tuple[Ints, ...], count: int) -> None:
+    def __init__(self, solved: list[CanonicalPairs], count: int) -> None:
         table = [
-            (*pairs[:3], np.full(len(pivots), piece), np.arange(len(pivots)), members[piece][pivots])
+            (*pairs[:3], np.full(len(pivots), piece), np.arange(len(pivots)), pivots)
             for piece, (pairs, pivots, _) in enumerate(solved)
         ]
         joined = [np.concatenate(column) for column in zip(*table, strict=True)]
