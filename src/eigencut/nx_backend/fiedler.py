@@ -29,12 +29,13 @@ def _convert(graph: Any, weight: Hashable, method: str, least: int) -> Graph:
 
 
 def _lowest_pairs(graph: Graph, normalized: bool, tol: float) -> Spectrum:
-    return spectrum(graph, 2, mode="normalized" if normalized else "ratio", tol=tol)
+    return spectrum(graph, 2, mode="normalized" if normalized else "ratio", tol=min(tol, 1.0))
 
 
 def _vector(graph: Graph, normalized: bool, tol: float) -> Floats:
     """The canonical vector negated, so that the first node comes first in bisections and orderings."""
-    return 0.0 - _lowest_pairs(graph, normalized, tol).vectors[:, 1]
+    # A vector has half the digits of its eigenvalue.
+    return 0.0 - _lowest_pairs(graph, normalized, tol**2).vectors[:, 1]
 
 
 def algebraic_connectivity(
@@ -94,7 +95,6 @@ def spectral_ordering(
     grouped = graph.weights if graph.n_components == 1 else graph.weights[order][:, order]
     for start, stop in pairwise(graph._traversal.starts):
         if stop - start > 2:
-            # An order depends on small differences, and a vector has half the digits of its eigenvalue.
-            vector = _vector(Graph._trusted(grouped[start:stop, start:stop]), normalized, tol**2)
+            vector = _vector(Graph._trusted(grouped[start:stop, start:stop]), normalized, tol)
             order[start:stop] = order[start:stop][np.argsort(vector, kind="stable")]
     return [graph.names[i] for i in order.tolist()]

@@ -21,11 +21,11 @@ from eigencut.sklearn import affinities
 from eigencut.sklearn.extension import RowExtension
 from eigencut.spectral.spectrum import Spectrum, spectrum
 
-# The tolerance on eigenvalues that eigen_tol="auto" stands for.
-_AUTO_TOL = 1e-6
+# The loosest residual that is worth asking for. It is ample for rounding to clusters.
+ROUGH = 1e-3
 
 
-def checked_tolerance(eigen_solver: Any, eigen_tol: Any, random_state: Any) -> float:
+def checked_tolerance(eigen_solver: Any, eigen_tol: Any, random_state: Any, auto: float) -> float:
     """Check scikit-learn's solver settings, and return the `tol` that they amount to.
 
     `eigen_tol` bounds a residual, and an eigenvalue's error goes with the square of that.
@@ -33,8 +33,8 @@ def checked_tolerance(eigen_solver: Any, eigen_tol: Any, random_state: Any) -> f
     check_choice("eigen_solver", eigen_solver, (None, "arpack", "lobpcg", "amg"))
     check_random_state(random_state)
     if isinstance(eigen_tol, str) and eigen_tol == "auto":
-        return _AUTO_TOL
-    return min(check_real("eigen_tol", eigen_tol, 0) ** 2, _AUTO_TOL)
+        return auto**2
+    return min(check_real("eigen_tol", eigen_tol, 0), ROUGH) ** 2
 
 
 def lowest_pairs(graph: Graph, count: int, mode: Mode, tol: float) -> Spectrum:

@@ -23,7 +23,13 @@ from eigencut.points.knn import knn_graph
 from eigencut.points.table import as_table
 from eigencut.runtime.session import session
 from eigencut.sklearn import affinities
-from eigencut.sklearn.base import SpectralEstimator, checked_tolerance, lowest_pairs, padded_coordinates
+from eigencut.sklearn.base import (
+    ROUGH,
+    SpectralEstimator,
+    checked_tolerance,
+    lowest_pairs,
+    padded_coordinates,
+)
 from eigencut.spectral.spectrum import Spectrum
 
 _ROUNDINGS = ("auto", "kmeans", "discretize", "cluster_qr")
@@ -155,7 +161,7 @@ class SpectralClustering(ClusterMixin, SpectralEstimator):
         """Cluster the samples, or the graph that a precomputed matrix describes. `y` is ignored."""
         X = self._checked_samples(X, fitting=True)
         k = self._check_parameters(X)
-        tol = checked_tolerance(self.eigen_solver, self.eigen_tol, self.random_state)
+        tol = checked_tolerance(self.eigen_solver, self.eigen_tol, self.random_state, ROUGH)
         with session(self._threads(), bool(self.verbose) or None):
             graph = self._build_graph(X)
             if self.affinity != "auto":

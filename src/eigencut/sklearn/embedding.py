@@ -16,6 +16,8 @@ from eigencut.runtime.session import session
 from eigencut.sklearn import affinities
 from eigencut.sklearn.base import SpectralEstimator, checked_tolerance, lowest_pairs, padded_coordinates
 
+# What eigen_tol="auto" stands for.
+_AUTO_RESIDUAL = 1e-6
 # The default number of neighbours is a tenth of the samples, kept within these bounds.
 _FEWEST_NEIGHBORS, _MOST_NEIGHBORS = 3, 100
 
@@ -61,7 +63,7 @@ def spectral_embedding(
            [ 0.   ],
            [-0.289]])
     """
-    tol = checked_tolerance(eigen_solver, eigen_tol, random_state)
+    tol = checked_tolerance(eigen_solver, eigen_tol, random_state, _AUTO_RESIDUAL)
     for name, flag in (("norm_laplacian", norm_laplacian), ("drop_first", drop_first)):
         if not isinstance(flag, bool | np.bool_):
             raise InputError(f"{name} must be True or False, not {flag!r}")
@@ -136,7 +138,7 @@ class SpectralEmbedding(SpectralEstimator):
     def fit(self, X: Any, y: Any = None) -> SpectralEmbedding:
         """Embed the samples, or the graph that a precomputed matrix describes. `y` is ignored."""
         self._check_graph_parameters(("nearest_neighbors", "rbf", *affinities.PRECOMPUTED))
-        tol = checked_tolerance(self.eigen_solver, self.eigen_tol, self.random_state)
+        tol = checked_tolerance(self.eigen_solver, self.eigen_tol, self.random_state, _AUTO_RESIDUAL)
         X = self._checked_samples(X, fitting=True)
         with session(self._threads()):
             self.eigenvalues_, coordinates = _embed(self._build_graph(X), self.n_components, True, True, tol)
