@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 __version__ = "0.1.0"
 
 if TYPE_CHECKING:
+    from eigencut.cuts.bisect import Bisection, bisect
     from eigencut.cuts.cluster import Clustering, cluster
     from eigencut.cuts.optimal import OptimalPartition, optimal_partition
     from eigencut.cuts.partition import Partition, partition
@@ -33,6 +34,7 @@ if TYPE_CHECKING:
     from eigencut.spectral.walk import RandomWalk
 
 _HOMES = {
+    "cuts.bisect": ("Bisection", "bisect"),
     "cuts.cluster": ("Clustering", "cluster"),
     "cuts.optimal": ("OptimalPartition", "optimal_partition"),
     "cuts.partition": ("Partition", "partition"),

@@ -2,28 +2,27 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
-from typing import Literal, NamedTuple, get_args
+from dataclasses import dataclass, replace
+from typing import Any, Literal, get_args
 
 import numpy as np
 
 from eigencut.arguments import Mode, check_choice, check_count, check_mode
 from eigencut.arrays import Array, Ints
-from eigencut.cuts.rounding import pivoted_labels
+from eigencut.cuts.choice import Candidate
+from eigencut.cuts.guards import crumbs
+from eigencut.cuts.lloyd import lloyd_labels
+from eigencut.cuts.optimizer import TOLERANCE, Optimizer
+from eigencut.cuts.recursive import recursive_labels
+from eigencut.cuts.rounding import by_lowest_vertex, unit_rows
+from eigencut.cuts.scores import objective_value
 from eigencut.errors import InputError
-from eigencut.graph.core import GraphLike, as_graph
+from eigencut.graph.core import Graph, GraphLike, as_graph
 from eigencut.results import VertexResult
 from eigencut.runtime.session import Progress, session
 from eigencut.spectral.spectrum import Spectrum, spectrum
 
 Method = Literal["auto", "refined", "lloyd", "recursive"]
-
-
-class Candidate(NamedTuple):
-    """A possible number of clusters, and the evidence for it: 1 or more counts as clear."""
-
-    k: int
-    strength: float
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -33,18 +32,18 @@ class Clustering(VertexResult):
     Attributes
     ----------
     labels : ndarray of shape (n,)
-        0 to k - 1 for the clusters. Fragments and then isolates follow, with a label each.
+        0 to k - 1 for the clusters. Isolates and then fragments follow, with a label each.
     k : int
     objective, lower_bound : float
         Ncut or RatioCut of the k clusters, and a value that no k clusters of those vertices can beat.
     isolates : ndarray
-        The indices of the vertices without an edge that were left out.
+        The indices of the vertices without an edge that normalized mode leaves out.
     fragments : tuple of ndarray
         The vertex indices of each tiny component that was set aside.
     status : str
         ``"ok"``, or ``"no-positive-degree-vertices"`` if there was nothing to cluster.
     spectrum : Spectrum or None
-        The eigenpairs behind the bound, with one row for each vertex of `graph`.
+        The eigenpairs behind the bound, with zero rows at the vertices that were left out.
     notes : tuple of str
         What was done, in plain words.
     candidates : tuple of Candidate
@@ -84,33 +83,156 @@ def cluster(
     threads: int | None = None,
     progress: Progress = None,
 ) -> Clustering:
-    """Divide a graph into k clusters."""
-    check_mode(mode)
-    check_choice("method", method, get_args(Method))
+    """Divide a graph into k clusters with little weight between them.
+
+    Parameters
+    ----------
+    g
+        A graph; or a `Spectrum`, whose mode is then used, and whose eigenpairs save the solve if
+        there are at least k of them.
+    k
+        The number of clusters. None chooses it, 1 included, and ranks the `candidates`.
+    mode
+        ``"normalized"`` minimises Ncut, and leaves isolates out; ``"ratio"`` minimises RatioCut.
+    method
+        ``"refined"`` rounds the eigenvectors and refines the clusters on many scales. ``"auto"``
+        does so too, but sets tiny components aside, and looks for sizeable clusters where the least
+        cut would only snip off whiskers. Both give exactly k non-empty clusters. ``"lloyd"`` is
+        textbook k-means on the eigenvectors, and ``"recursive"`` textbook repeated bisection.
+    normalize_rows
+        Scale each vertex's row to length 1 first; for ``"lloyd"`` in normalized mode only.
+    threads, progress
+        See `spectrum`.
+
+    Returns
+    -------
+    Clustering
+
+    Examples
+    --------
+    >>> triangles = Graph.from_edges(list("abcdefc"), list("bcaefdd"))
+    >>> result = cluster(triangles, 2)
+    >>> result
+    Clustering(6 vertices, k=2, objective=0.2857, lower_bound=0.2047)
+    >>> result.to_dict()
+    {'a': 0, 'b': 0, 'c': 0, 'd': 1, 'e': 1, 'f': 1}
+    >>> cluster(triangles).k
+    2
+    """
+    given = g if isinstance(g, Spectrum) else None
+    mode = _checked_mode(mode, method, normalize_rows, given)
+    k = None if k is None else check_count("k", k, 1)
     with session(threads, progress):
-        graph = g.graph if isinstance(g, Spectrum) else as_graph(g)
+        graph = as_graph(g) if given is None else given.graph
         if graph.n_vertices == 0:
             raise InputError("the graph has no vertices, so there is nothing to cluster")
-        masses = graph.masses(mode)
-        domain, isolates = np.flatnonzero(masses), np.flatnonzero(masses == 0)
-        m, labels = len(domain), np.arange(graph.n_vertices)
-        if m == 0:
-            status = "no-positive-degree-vertices"
-            return Clustering(
-                labels, 0, 0.0, 0.0, isolates, (), status, None, (), (), mode, method, graph=graph
+        isolates = graph.isolates.copy() if mode == "normalized" else np.zeros(0, np.intp)
+        size = graph.n_vertices - len(isolates)
+        if size == 0:
+            status, note = "no-positive-degree-vertices", "no vertex has an edge, so each stands alone"
+            nothing = np.arange(len(isolates)), 0, 0.0, 0.0, isolates, (), status, None, (note,), ()
+            return Clustering(*nothing, mode, method, graph=graph)
+        if k is not None:
+            check_count(
+                "k", k, 1, size, f"the graph has {size:,} vertices{' with edges' * bool(len(isolates))}"
             )
-        if k is None:
-            k = 1 + int(np.diff(spectrum(graph, min(m, 24), mode=mode).values, append=0).argmax())
-        k = check_count("k", k, 1, m, f"there are only {m} vertices to cluster")
-        pairs = spectrum(graph, k, mode=mode)
-        labels[domain], labels[isolates] = (
-            pivoted_labels(pairs.vectors[domain], k),
-            k + np.arange(len(isolates)),
+        if size == graph.n_vertices and (method != "auto" or graph.n_components == 1):
+            return _cluster_all(graph, k, mode, method, normalize_rows, _restricted(given, graph, None))
+        return _cluster_some(graph, isolates, k, mode, method, normalize_rows, given)
+
+
+def _checked_mode(mode: Mode, method: Method, normalize_rows: Any, given: Spectrum | None) -> Mode:
+    check_mode(mode)
+    check_choice("method", method, get_args(Method))
+    if given is not None:
+        if mode == "ratio" and given.mode != mode:
+            raise InputError('this spectrum is of normalized mode; for mode="ratio", pass its .graph')
+        mode = given.mode
+    if not isinstance(normalize_rows, bool | np.bool_):
+        raise InputError(f"normalize_rows must be True or False, not {normalize_rows!r}")
+    if normalize_rows and (method, mode) != ("lloyd", "normalized"):
+        raise InputError(
+            f'normalize_rows goes only with method="lloyd" and mode="normalized", not with method="{method}" '
+            f'and mode="{mode}"; leave it out, or change those'
         )
-        edges = graph.weights.tocoo()
-        cuts = np.bincount(labels[edges.row], edges.data * (labels[edges.row] != labels[edges.col]), k)
-        objective = float((cuts[:k] / np.bincount(labels, masses)[:k]).sum())
-        bound = float((pairs.values - pairs.errors).clip(0).sum())
-        return Clustering(
-            labels, k, objective, bound, isolates, (), "ok", pairs, (), (), mode, method, graph=graph
+    return mode
+
+
+def _cluster_some(
+    graph: Graph,
+    isolates: Ints,
+    k: int | None,
+    mode: Mode,
+    method: Method,
+    normalize_rows: bool,
+    given: Spectrum | None,
+) -> Clustering:
+    """Leave out the isolates and, under "auto", the tiny components; cluster the rest."""
+    counted = np.ones(graph.n_components, np.bool_)
+    counted[graph.components[isolates]] = False
+    tiny = crumbs(graph, counted, k) if method == "auto" else np.zeros_like(counted)
+    kept, aside = (np.flatnonzero(chosen[graph.components]) for chosen in (counted & ~tiny, tiny))
+    core = graph.subgraph(kept)
+    result = _cluster_all(core, k, mode, method, normalize_rows, _restricted(given, core, kept))
+    if core is graph:
+        return result
+
+    labels, numbers = np.empty(graph.n_vertices, np.intp), (np.cumsum(tiny) - 1)[graph.components[aside]]
+    labels[kept], labels[isolates] = result.labels, result.k + np.arange(len(isolates))
+    labels[aside] = result.k + len(isolates) + numbers
+    fragments = np.split(aside[np.argsort(numbers, kind="stable")], np.cumsum(np.bincount(numbers)))[:-1]
+    notes = [f"isolated vertices left out, each with a label of its own: {len(isolates):,}"] * bool(
+        len(isolates)
+    )
+    if fragments:
+        notes.append(
+            f"tiny components set aside as fragments, so that they use up no cluster: {len(fragments):,}, "
+            f"with {len(aside):,} of the {graph.n_vertices:,} vertices"
         )
+    assert result.spectrum is not None
+    vectors = np.zeros((graph.n_vertices, len(result.spectrum.values)))
+    vectors[kept] = result.spectrum.vectors
+    return replace(
+        result,
+        labels=labels,
+        isolates=isolates,
+        fragments=tuple(fragments),
+        spectrum=replace(result.spectrum, vectors=vectors, graph=graph),
+        notes=(*notes, *result.notes),
+        graph=graph,
+    )
+
+
+def _restricted(given: Spectrum | None, core: Graph, kept: Ints | None) -> Spectrum | None:
+    """The caller's eigenpairs as those of the vertices to be clustered, if that is what they are."""
+    if given is None or not len(given.values):
+        return None
+    domain = np.flatnonzero(given.vectors[:, 0])
+    if len(domain) != core.n_vertices or not (kept is None or np.array_equal(domain, kept)):
+        return None
+    return given if core is given.graph else replace(given, vectors=given.vectors[domain], graph=core)
+
+
+def _cluster_all(
+    graph: Graph, k: int | None, mode: Mode, method: Method, normalize_rows: bool, pairs: Spectrum | None
+) -> Clustering:
+    """Cluster every vertex of a graph that is all domain."""
+    optimizer = Optimizer(graph, mode, guarded=method == "auto")
+    candidates: list[Candidate] = []
+    if k is None:
+        candidates, pairs = optimizer.candidates(pairs)
+        k = candidates[0].k
+    if pairs is None or len(pairs.values) < k or method == "lloyd":
+        pairs = spectrum(graph, k, mode=mode, tol=0 if method == "lloyd" else TOLERANCE)
+    if method == "lloyd":
+        labels = lloyd_labels(unit_rows(pairs.vectors) if normalize_rows else pairs.vectors, k)
+    elif method == "recursive":
+        labels = recursive_labels(graph, k, mode)
+    else:
+        labels = by_lowest_vertex(optimizer.labels(pairs, k), k)
+    found, objective = int(labels.max()) + 1, objective_value(graph, labels, mode)
+    if found < k:
+        optimizer.notes.append(f"k-means ended with {found:,} non-empty clusters of {k:,}")
+    bound = min(float((pairs.values - pairs.errors)[:found].clip(0).sum()), objective)
+    fields = np.zeros(0, np.intp), (), "ok", pairs, tuple(optimizer.notes), tuple(candidates), mode, method
+    return Clustering(labels.astype(np.intp), found, objective, bound, *fields, graph=graph)

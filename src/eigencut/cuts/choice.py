@@ -1,0 +1,91 @@
+"""Choosing the number of clusters from the lowest eigenpairs.
+
+k clusters show in two ways: a gap after eigenvalue k that is wider than the gaps that follow, and k
+eigenvectors that are nearly constant on each cluster. Either can mislead alone. A round cloud in d
+dimensions has a gap after d + 1, and a path has fairly flat eigenvectors.
+"""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+import numpy as np
+
+from eigencut.arrays import Floats
+from eigencut.cuts.rounding import Sample, labelled, orthogonal_axes, pivot_rows, sampled
+from eigencut.graph.core import Graph
+
+#: The strength from which evidence is clear, and that below which it is no evidence at all.
+CLEAR, FAINT = 1.0, 0.5
+#: Beyond this many components, they are the clusters; and a choice needs this many more eigenpairs.
+MOST_COMPONENTS, FEWEST_PAIRS = 40, 5
+# A gap is compared with this many later ones.
+_LOOKAHEAD = 3
+# Neither a gap's prominence nor the odds of a fit count beyond these; and their product at strength 1.
+_MOST_PROMINENCE, _MOST_ODDS, _CLEAR_PRODUCT = 8.0, 1000.0, 12.0
+_SHORTLIST = 5
+
+
+class Candidate(NamedTuple):
+    """A possible number of clusters, and the evidence for it: 1 or more counts as clear."""
+
+    k: int
+    strength: float
+
+
+def window(graph: Graph) -> int:
+    """How many eigenpairs to choose from: fewer where they are dear."""
+    return min(graph.n_vertices, graph.n_components + (44 if graph.n_vertices <= 10_000 else 28))
+
+
+def ranked_candidates(values: Floats, vectors: Floats, masses: Floats) -> list[Candidate]:
+    """Possible values of k, best first: the clear ones by the width of their gap, the rest by strength.
+
+    One cluster is the stronger, the weaker the best case for more.
+    """
+    gaps = np.diff(values)
+    last = len(gaps) if len(values) == len(vectors) else len(gaps) - _LOOKAHEAD
+    counts = np.arange(2, min(last, len(vectors) // 2) + 1)
+    counts = counts[gaps[counts - 1] > 1e-9 * values[counts]]
+    by_width, by_share = np.argsort(-gaps[counts - 1]), np.argsort(values[counts - 1] / values[counts])
+    sample, candidates = sampled(vectors), []
+    for k in np.union1d(counts[by_width[:_SHORTLIST]], counts[by_share[:_SHORTLIST]]).tolist():
+        later = gaps[k : k + _LOOKAHEAD].max(initial=gaps[k - 1] / _MOST_PROMINENCE)
+        strength = gaps[k - 1] / later * _odds_of_fit(sample, masses, k) / _CLEAR_PRODUCT
+        candidates.append(Candidate(k, float(max(strength, CLEAR * (values[k - 1] == 0)))))
+    strongest = max((candidate.strength for candidate in candidates), default=0.0)
+    candidates.append(Candidate(1, FAINT**2 / max(strongest, FAINT**2 / _MOST_PROMINENCE)))
+    return sorted(candidates, key=lambda c: (-gaps[c.k - 1] * (c.k > 1 and c.strength >= CLEAR), -c.strength))
+
+
+def _odds_of_fit(sample: Sample, masses: Floats, k: int) -> float:
+    """cos^2 / sin^2 of the widest angle between the first k eigenvectors and their clusters' indicators."""
+    rows, weights = sample.rows[:, :k], np.sqrt(sample.counts)
+    labels = labelled(rows, orthogonal_axes(rows[pivot_rows(rows, k)]))
+    indicators = np.zeros(rows.shape)
+    indicators[np.arange(len(rows)), labels] = weights * np.sqrt(masses[sample.vertices] / masses.max())
+    indicators /= np.maximum(np.linalg.norm(indicators, axis=0), 1e-150)
+    basis = np.linalg.qr(rows * weights[:, None])[0]
+    fit = np.linalg.svd(indicators.T @ basis, compute_uv=False)[-1] ** 2
+    return float(fit / max(1 - fit, 1 / _MOST_ODDS))
+
+
+def has_communities(regularized_values: Floats, graph: Graph) -> bool:
+    """Whether the second regularised eigenvalue is well below what random edges would give it."""
+    neighbours = np.diff(graph.weights.indptr)
+    # The edge of a random graph's spectrum, after regularising by the mean degree.
+    edge = 2 * np.sqrt(
+        np.mean((neighbours / (neighbours + neighbours.mean())) ** 2) * len(neighbours) / neighbours.sum()
+    )
+    return bool(1 - regularized_values[1] > 1.1 * edge)
+
+
+def verdict(candidates: list[Candidate], pairs: int) -> str:
+    """A note on the choice, which says so if the evidence is weak."""
+    best, rivals = candidates[0], [str(candidate.k) for candidate in candidates[1:4]]
+    if best.k == 1:
+        reason = f"the lowest {pairs} eigenvalues show no clear groups"
+    else:
+        reason = f"the spectrum has a gap after eigenvalue {best.k}"
+    doubt = f"; the evidence is weak, so consider k = {', '.join(rivals)} too" if rivals else ""
+    return f"chose k = {best.k}: {reason}{doubt if best.strength < CLEAR or best.k == 1 else ''}"

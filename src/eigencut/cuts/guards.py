@@ -1,0 +1,70 @@
+"""The two ways in which the least cut misleads: crumbs of tiny components, and dangling whiskers."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+import numpy as np
+
+from eigencut.arrays import Bools, Ints
+from eigencut.graph.core import Graph
+from eigencut.refinement.goal import Goal, assessed
+from eigencut.refinement.levels import MASS, SIZE, Level
+from eigencut.refinement.moves import RATIO_SUM
+
+# A component is tiny below this share of the largest. It, or a cluster, is small below this share
+# of an average cluster.
+_TINY, _SMALL = 0.1, 0.25
+# Nothing of fewer vertices is taken for a real cluster against the odds.
+_FEWEST_REAL = 8
+# A cluster is loose if its vertices have less than this share of the average number of neighbours.
+_LOOSE = 0.6
+# Neighbour counts vary by more than this share of their mean in networks, and by less in meshes,
+# roads and neighbour graphs.
+_NETWORK_SPREAD = 0.9
+# A small cluster of lower conductance than this stands apart.
+_APART = 0.05
+
+
+def crumbs(graph: Graph, counted: Bools, k: int | None) -> Bools:
+    """Which of the `counted` components are too small to be given one of k clusters.
+
+    Tiny components are spared if there is a cluster for each, and if they stand out: at least twice
+    the size of any that is not spared, and either denser than a tree with a few cycles or not very tiny.
+    """
+    all_sizes, neighbours = np.bincount(graph.components), np.diff(graph.weights.indptr)
+    order = np.flatnonzero(counted)[np.argsort(-all_sizes[counted], kind="stable")]
+    sizes, ends = all_sizes[order], np.bincount(graph.components, neighbours)[order]
+    kept = np.count_nonzero(sizes > min(_TINY * sizes[0], _SMALL * sizes.sum() / (k or 1)))
+    dense = ends / sizes >= min(4.0, 0.95 * ends[0] / sizes[0])
+    plausible = (sizes >= _FEWEST_REAL) & (dense | (sizes >= _TINY / 5 * sizes[0]))
+    plausible[:kept] = True
+    stands_out = np.logical_and.accumulate(plausible) & (sizes >= 2 * np.append(sizes[1:], 0))
+    kept = max(kept, 1 + np.flatnonzero(stands_out[:k]).max(initial=0))
+    kept = max(kept, 1 + np.searchsorted(np.cumsum(sizes), k or 1))
+    tiny = np.zeros(len(counted), np.bool_)
+    tiny[order[kept:]] = True
+    return tiny
+
+
+def is_network(graph: Graph) -> bool:
+    """Whether the numbers of neighbours vary as they do in social, citation and web graphs."""
+    neighbours = np.diff(graph.weights.indptr)
+    return bool(neighbours.std() > _NETWORK_SPREAD * neighbours.mean())
+
+
+class Survey(NamedTuple):
+    """What each cluster of a labelling is like."""
+
+    small: Bools  #: far below the average in volume
+    loose: Bools  #: small, and with few neighbours to a vertex, like a dangling path or tree
+    real: Bools  #: small, but well knit and all but cut off from the rest
+
+
+def surveyed(level: Level, labels: Ints, k: int) -> Survey:
+    """Judge the clusters on a level whose masses are degrees."""
+    found = assessed(level, labels, Goal(RATIO_SUM, k))
+    sizes, ends = found.parts[:, SIZE], np.bincount(labels, np.diff(level.indptr), k)
+    small = (ends < _SMALL * ends.mean()) & (found.parts[:, MASS] < _SMALL * found.parts[:, MASS].mean())
+    loose = small & (ends < _LOOSE * sizes * len(level.indices) / level.n)
+    return Survey(small, loose, small & ~loose & (sizes >= _FEWEST_REAL) & (found.costs < _APART))

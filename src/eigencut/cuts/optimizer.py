@@ -1,0 +1,154 @@
+"""The labels behind ``method="refined"`` and ``method="auto"``, for a graph that is all domain."""
+
+from __future__ import annotations
+
+from functools import cached_property
+
+import numpy as np
+
+from eigencut.arguments import Mode
+from eigencut.arrays import Floats, Ints
+from eigencut.cuts import choice
+from eigencut.cuts.guards import is_network, surveyed
+from eigencut.cuts.rounding import roundings
+from eigencut.graph.core import Graph
+from eigencut.refinement.cycles import SMALL_EXTENT, polished
+from eigencut.refinement.goal import Goal, assessed, filled
+from eigencut.refinement.levels import MASS, Level, finest_level
+from eigencut.refinement.moves import COHESION, RATIO_SUM
+from eigencut.refinement.packing import onto_lightest
+from eigencut.refinement.regrouping import refined
+from eigencut.runtime.session import report
+from eigencut.spectral.regularized import regularized_pairs
+from eigencut.spectral.spectrum import Spectrum, spectrum
+
+#: Rounding needs no more accuracy than this; the errors are taken off the lower bound.
+TOLERANCE = 1e-4
+# Roundings that agree, and come within this factor of the lower bound, leave little to search for.
+_NEAR_BOUND = 1.25
+# Small clusters are real if the next eigenvalue is this many times the last.
+_CLEAR_RATIO = 3.0
+# Where clusters are to be smaller than this on average, none is a whisker.
+_FEWEST_PER_CLUSTER = 10
+# A vertex below this share of its cluster's mass is too light for the objective to place.
+_WEIGHTLESS = 1e-9
+
+
+class Optimizer:
+    """Clusters one graph, with or without the guard against whiskers, and notes what it did."""
+
+    def __init__(self, graph: Graph, mode: Mode, guarded: bool) -> None:
+        self.graph, self.mode, self.guarded = graph, mode, guarded
+        self.notes: list[str] = []
+        self._regularized: tuple[Floats, Floats] | None = None
+
+    @cached_property
+    def _by_volume(self) -> Level:
+        return finest_level(self.graph.weights)
+
+    @cached_property
+    def _level(self) -> Level:
+        if self.mode == "normalized":
+            return self._by_volume
+        return finest_level(self.graph.weights, np.ones(self.graph.n_vertices))
+
+    def candidates(self, pairs: Spectrum | None) -> tuple[list[choice.Candidate], Spectrum | None]:
+        """Rank the possible numbers of clusters; also return the eigenpairs, given or computed, if any."""
+        graph, components = self.graph, self.graph.n_components
+        if components > choice.MOST_COMPONENTS or components == graph.n_vertices:
+            self.notes.append(f"chose k = {components:,}, the number of components")
+            return [choice.Candidate(components, choice.CLEAR)], pairs
+        if pairs is None or len(pairs.values) < min(graph.n_vertices, components + choice.FEWEST_PAIRS):
+            pairs = spectrum(graph, choice.window(graph), mode=self.mode, tol=TOLERANCE)
+        report("choosing k")
+        ranked = choice.ranked_candidates(pairs.values, pairs.vectors, graph.masses(self.mode))
+        k = next((candidate.k for candidate in ranked if candidate.k > 1), 1)
+        if self.guarded and k > components and self._misled(roundings(pairs.vectors, k)[0], k, pairs):
+            values, vectors = self._regularized_pairs(len(pairs.values))
+            ranked = choice.ranked_candidates(values, vectors, graph.degrees)
+            if choice.has_communities(values, graph):
+                ranked.sort(key=lambda candidate: candidate.k == 1)
+        self.notes.append(choice.verdict(ranked, len(pairs.values)))
+        return ranked, pairs
+
+    def labels(self, pairs: Spectrum, k: int) -> Ints:
+        """Exactly k non-empty clusters, from at least k eigenpairs."""
+        graph = self.graph
+        if k == graph.n_vertices:
+            return np.arange(k)
+        if k <= graph.n_components:
+            if 1 < k < graph.n_components:
+                self.notes.append(f"shared {graph.n_components:,} whole components evenly among the clusters")
+            return onto_lightest(np.bincount(graph.components).astype(float), np.zeros(k))[graph.components]
+        report("rounding")
+        starts = roundings(pairs.vectors, k)
+        if self._regularized is None and not self._misled(starts[0], k, pairs):
+            labels = self._least_objective(starts, k, pairs)
+            if not self._misled(labels, k, pairs):
+                self.notes.append("rounded the eigenvectors in two ways, and refined the clusters")
+                return labels
+        self.notes.append(
+            "the least cut would only snip off small dangling pieces (whiskers), so the degrees were "
+            'regularised to find sizeable clusters; method="refined" gives the least cut'
+        )
+        return self._without_whiskers(starts[0], k)
+
+    def _least_objective(self, starts: list[Ints], k: int, pairs: Spectrum) -> Ints:
+        level, goal = self._level, Goal(RATIO_SUM, k)
+        if level.extent > SMALL_EXTENT and np.count_nonzero(starts[0] != starts[1]) < 0.01 * level.n:
+            unit = 1.0 if self.mode == "normalized" else self.graph.weights.data.max()
+            start = assessed(level, starts[0], goal)
+            if start.cost <= _NEAR_BOUND * (pairs.values[:k] / unit).sum():
+                return _with_light_vertices_placed(level, polished(level, start.labels, goal).labels)
+        return _with_light_vertices_placed(level, refined(level, starts, goal).labels)
+
+    def _misled(self, labels: Ints, k: int, pairs: Spectrum) -> bool:
+        """Whether whiskers have won: loose clusters, or in a network small ones that no gap sets apart."""
+        if not self.guarded or _FEWEST_PER_CLUSTER * k > self.graph.n_vertices:
+            return False
+        survey = surveyed(self._by_volume, labels, k)
+        if survey.loose.any():
+            return True
+        if not (survey.small.any() and is_network(self.graph)):
+            return False
+        if len(pairs.values) == k:
+            pairs = spectrum(self.graph, k + 1, mode=self.mode, tol=0.1)
+        return bool(pairs.values[k] < _CLEAR_RATIO * pairs.values[k - 1])
+
+    def _regularized_pairs(self, count: int) -> tuple[Floats, Floats]:
+        if self._regularized is None:
+            report("regularising")
+            scaled = Graph._trusted(self._by_volume.matrix)
+            self._regularized = regularized_pairs(scaled, count, float(scaled.degrees.mean()))
+        return self._regularized
+
+    def _without_whiskers(self, plain: Ints, k: int) -> Ints:
+        """Round regularised eigenvectors, keep the small clusters that are real, and refine the others."""
+        level = self._by_volume
+        start = roundings(self._regularized_pairs(k)[1], k, regularized=True)[0]
+        labels = polished(level, start, Goal(RATIO_SUM, k)).labels
+        free = ~surveyed(level, labels, k).real
+        count, vertices = int(free.sum()), np.flatnonzero(free[labels])
+        if count > 1:
+            rest = level if count == k else level.induced(vertices)
+            start = (np.cumsum(free, dtype=np.int32) - 1)[labels[vertices]]
+            other = filled(rest, plain[vertices] % count, count)
+            labels[vertices] = np.flatnonzero(free)[
+                refined(rest, [start, other], Goal(COHESION, count)).labels
+            ]
+        return _with_light_vertices_placed(level, labels)
+
+
+def _with_light_vertices_placed(level: Level, labels: Ints) -> Ints:
+    """Give each vertex of next to no mass the label of its strongest neighbour, if that costs nothing."""
+    masses, k = level.loads[:, MASS], int(labels.max()) + 1
+    totals = np.bincount(labels, masses)
+    if masses.min() >= _WEIGHTLESS * totals.max():
+        return labels
+    light = np.flatnonzero(masses < _WEIGHTLESS * totals[labels])
+    strongest = np.arange(level.n)
+    strongest[light] = level.matrix[light].argmax(axis=1) if len(light) else light
+    for _ in range(8):  # light vertices may hang on one another
+        strongest[light] = strongest[strongest[light]]
+    before, after = (assessed(level, option, Goal(RATIO_SUM, k)) for option in (labels, labels[strongest]))
+    return after.labels if after.cost <= before.cost * (1 + 1e-6) else labels

@@ -1,0 +1,76 @@
+"""Improving labels on one level, through a hierarchy, and from several starts."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+
+import numpy as np
+
+from eigencut.arrays import Bools, Ints
+from eigencut.refinement import moves
+from eigencut.refinement.goal import Goal, Labelling, assessed, cheapest
+from eigencut.refinement.levels import Hierarchy, Level, Rng, coarsened
+from eigencut.runtime.pool import parallel_map
+from eigencut.runtime.session import report
+
+#: Finds good labels for a small level, given some to start from.
+Strategy = Callable[[Level, Ints, Goal, Rng], Labelling]
+
+# A level's searches together may move each boundary vertex about this often.
+_MOVES_PER_SEED = 4
+# How far a search may go uphill; and how far on a large level that is mostly boundary, where
+# climbing costs much and finds little.
+_DEPTH, _CROWDED_DEPTH = 0.7, 0.1
+#: Below this extent a level's time goes to Python, and not to the kernels.
+SMALL_EXTENT = 30_000
+
+
+def polished(level: Level, labels: Ints, goal: Goal, border: Bools | None = None) -> Labelling:
+    """Improve labels in place by moving single vertices. The cost returned is a running total."""
+    start = assessed(level, labels, goal, border)
+    seeds, queue = np.flatnonzero(start.border), np.empty(level.n, np.int32)
+    queue[: len(seeds)] = seeds
+    depth = _CROWDED_DEPTH if level.extent > SMALL_EXTENT and 3 * len(seeds) > 2 * level.n else _DEPTH
+    budget = _MOVES_PER_SEED * (len(seeds) + 30) * level.extent // level.n
+    state = *level, labels, goal.kind, start.parts, start.border
+    effort = queue, len(seeds), goal.balanced and start.overloaded, depth, budget
+    room = np.empty(len(level.indices), np.int32), *moves.scratch(level.n, len(level.indices))
+    moves.search(*state + effort + room)
+    return start._replace(cost=float(goal.combined(start.costs)))
+
+
+def lifted(hierarchy: Hierarchy, found: Labelling, goal: Goal) -> Labelling:
+    """Carry labels from the coarsest level to the finest, polishing them on the way, and score them."""
+    for level, groups in zip(hierarchy.levels[-2::-1], hierarchy.groups[::-1], strict=True):
+        found = polished(level, found.labels.take(groups), goal, found.border.take(groups))
+    return assessed(hierarchy.levels[0], found.labels, goal, found.border)
+
+
+def cycled(level: Level, labels: Ints, goal: Goal, rng: Rng, cells: Ints | None = None) -> Labelling:
+    """One V-cycle: coarsen inside the parts, or inside finer `cells`, and polish on every level."""
+    hierarchy = coarsened(level, labels if cells is None else cells, 4 * goal.k, rng, goal.balanced)
+    return lifted(hierarchy, polished(hierarchy.top, hierarchy.on_top(labels), goal), goal)
+
+
+def crossed(level: Level, first: Labelling, second: Labelling, goal: Goal, rng: Rng) -> Labelling:
+    """Improve the better of two labellings by a V-cycle in which the other's boundaries stay open."""
+    best = cheapest(first, second)
+    cells = (first.labels.astype(np.int64) * goal.k + second.labels) % np.iinfo(np.int32).max
+    return cheapest(best, cycled(level, best.labels, goal, rng, cells.astype(np.int32)))
+
+
+def evolved(level: Level, starts: Sequence[Ints], goal: Goal, strategy: Strategy, fewest: int) -> Labelling:
+    """From each start, coarsen to `fewest` vertices, apply a strategy and come back; cross the results."""
+
+    def descendant(index: int) -> Labelling:
+        rng, start = np.random.default_rng(index), starts[index]
+        hierarchy = coarsened(level, start, fewest, rng if index else None, goal.balanced)
+        return lifted(hierarchy, strategy(hierarchy.top, hierarchy.on_top(start), goal, rng), goal)
+
+    report("refining", 0.0)
+    run = parallel_map if level.extent > SMALL_EXTENT else map
+    best, *others = run(descendant, range(len(starts)))
+    for done, other in enumerate(others, 1):
+        report("refining", done / len(starts))
+        best = crossed(level, best, other, goal, np.random.default_rng(len(starts) + done))
+    return best
