@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import warnings
-from functools import cache, partial
 from typing import Any
 
 import numpy as np
@@ -237,18 +236,16 @@ class SpectralClustering(ClusterMixin, SpectralEstimator):
         rounding = "kmeans" if self.assign_labels == "auto" and width != k else self.assign_labels
         if self.verbose:
             print(f"Computing label assignment using {rounding}")
-        solve = cache(partial(lowest_pairs, graph, max(k, width), "normalized", tol))
+        pairs = lowest_pairs(graph, max(k, width), "normalized", tol)
         labels = np.argsort(np.argsort(~active, kind="stable"))  # a label each, and isolates last
         if active.sum() <= k:
-            return labels, k, solve()
+            return labels, k, pairs
         if rounding != "auto":
-            _, coordinates = padded_coordinates(solve(), width if rounding == "kmeans" else k)
+            _, coordinates = padded_coordinates(pairs, width if rounding == "kmeans" else k)
             labels[active] = self._round(coordinates[active], k, rounding)
             if len(np.unique(labels[active])) == k:
-                return labels, k, solve()
-        result = result or cluster(graph, k)
-        reusable = rounding == "auto" and self.eigen_tol == "auto" and not result.fragments
-        return result.labels, k, (reusable and result.spectrum) or solve()
+                return labels, k, pairs
+        return (result or cluster(pairs, k)).labels, k, pairs
 
     def _round(self, coordinates: Floats, k: int, rounding: str) -> Ints:
         from sklearn.cluster import k_means
