@@ -80,9 +80,6 @@ def of_clustering(result: eigencut.Clustering) -> Answer:
     """The answer of ``cluster``."""
     study = study_of(result)
     lines = [("Sizes", numbers(study.sizes))] if result.k else []
-    aside = {"isolate": len(result.isolates), "tiny component": len(result.fragments)}
-    if what := " and ".join(counted(count, noun) for noun, count in aside.items() if count):
-        lines.append(("Set aside", f"{what}, each with a label of its own from {result.k:,} up"))
     if others := [candidate.k for candidate in result.candidates if candidate.k != result.k]:
         lines.append(("Other k", f"{numbers(others, 5)}  (best first; choose with -k)"))
     fields = _pick(result, "k", "mode", "method", "status", "objective", "lower_bound") | {
@@ -97,14 +94,14 @@ def of_clustering(result: eigencut.Clustering) -> Answer:
     return Answer(headline, study, lines + _standing_lines(study.standing), fields, table, result.notes)
 
 
-def of_bisection(result: Any) -> Answer:
+def of_bisection(result: eigencut.Bisection) -> Answer:
     """The answer of ``bisect``."""
     study = study_of(result)
     lines = [("Sizes", numbers(study.sizes)), *_standing_lines(study.standing)]
     if result.guarantee is not None:
         lines.append(("Guarantee", f"Cheeger's inequality promises {number(result.guarantee)} or less"))
     fields = _pick(result, "objective", "value", "lower_bound", "guarantee") | {"sizes": study.sizes}
-    return Answer("2 sides", study, lines, fields, _label_table(result.graph, result.side.astype(np.int64)))
+    return Answer("2 sides", study, lines, fields, _label_table(result.graph, study.codes))
 
 
 def of_partition(result: eigencut.Partition) -> Answer:

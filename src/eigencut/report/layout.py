@@ -10,7 +10,7 @@ from scipy.sparse import csgraph
 from scipy.spatial import KDTree
 
 from eigencut.arrays import Array, Floats, Ints
-from eigencut.graph.core import Graph
+from eigencut.cuts.guards import is_network
 from eigencut.report.evidence import PICTURE_TOL, Evidence
 from eigencut.report.study import Study
 from eigencut.spectral.embedding import embed
@@ -31,12 +31,6 @@ class Layout(NamedTuple):
     vertices: Ints
     places: Floats
     how: str
-
-
-def is_network(graph: Graph) -> bool:
-    """Whether the numbers of neighbours vary as in social networks, and unlike in meshes."""
-    counts = np.diff(graph.weights.indptr)
-    return bool(counts.std() > 0.85 * counts.mean())
 
 
 def principal_plane(rows: Array) -> Floats:

@@ -43,11 +43,7 @@ def render_page(study: Study, title: str, summary: Sequence[tuple[str, str]]) ->
     body = tag(
         "body",
         tag("header", tag("h1", visible(title)), tag("p", size)),
-        *(
-            [_standing(evidence.standing, cut_share(evidence.score.cut, study.graph))]
-            if evidence.standing
-            else []
-        ),
+        *([_standing(evidence, evidence.standing)] if evidence.standing else []),
         *figures[:1],
         *([_parts(evidence)] if divided else []),
         tag("div", *figures[1:], class_="grid"),
@@ -60,16 +56,19 @@ def _figure(chart: Chart) -> Element:
     return tag("figure", tag("h2", chart.title), svg(chart), tag("figcaption", chart.caption))
 
 
-def _standing(standing: Standing, share: float) -> Element:
+def _standing(evidence: Evidence, standing: Standing) -> Element:
     def figure(value: str, label: str) -> Element:
         return tag("p", tag("strong", value), label)
 
     return tag(
         "section",
-        tag("div", tag("h2", "How good is this cut?"), tag("p", standing.verdict), _aside(standing.meaning)),
+        tag("div", tag("h2", "How good is this cut?"), tag("p", standing.verdict)),
         figure(number(standing.value), standing.name),
         figure(number(standing.bound), "lower bound"),
-        figure(percent(share), "of edge weight is cut"),
+        figure(percent(cut_share(evidence.score.cut, evidence.study.graph)), "of edge weight is cut"),
+        _aside(
+            " ".join([standing.meaning, *(f"{note[:1].upper()}{note[1:]}." for note in evidence.study.notes)])
+        ),
         id="standing",
     )
 

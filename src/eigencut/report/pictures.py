@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
-
 import numpy as np
 
 from eigencut.arrays import Floats
+from eigencut.cuts.guards import is_network
+from eigencut.cuts.sweep import Cut
 from eigencut.report.chart import (
     ACCENT,
     FAINT,
@@ -24,16 +24,12 @@ from eigencut.report.chart import (
     rgb,
 )
 from eigencut.report.evidence import Evidence
-from eigencut.report.layout import is_network
 from eigencut.report.maps import maps_of
 from eigencut.report.raster import matrix_pixels
 from eigencut.report.standing import OBJECTIVE_NAMES
 from eigencut.report.study import Study
 from eigencut.report.wording import counted, number, plural
 from eigencut.runtime.session import report
-
-if TYPE_CHECKING:
-    from eigencut.cuts.sweep import Cut
 
 _CURVE_POINTS = 500
 # A gap stands out if it raises the eigenvalue by this factor, and is this many times the usual gap.

@@ -1,11 +1,14 @@
-"""Any result, reduced to what its summary, pictures and tables need."""
+"""Any result, reduced to what its summary, pictures and tables need.
+
+The command line imports this before it knows its job, so modules that load SciPy are imported on use.
+"""
 
 from __future__ import annotations
 
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
@@ -14,17 +17,14 @@ from eigencut.arguments import Mode
 from eigencut.arrays import Array, Floats, Ints
 from eigencut.report.chart import FAINT, part_colors, rgb
 from eigencut.report.standing import Standing
-
-if TYPE_CHECKING:
-    from eigencut.graph.core import Graph
-    from eigencut.results import VertexResult
+from eigencut.results import VertexResult
 
 
 @dataclass(frozen=True, eq=False)
 class Study:
     """A graph, and what is known about it."""
 
-    graph: Graph
+    graph: eigencut.Graph
     mode: Mode = "normalized"
     #: Each vertex's index in `parts`, or `k` if it was set aside. None where nothing was divided.
     labels: Ints | None = None
@@ -33,6 +33,8 @@ class Study:
     noun: str = "part"
     member: str = "vertex"
     standing: Standing | None = None
+    #: What was done to reach the result, which may explain its standing.
+    notes: Sequence[str] = ()
     #: Eigenvalues that are themselves the result, from the zero on.
     eigenvalues: Floats | None = None
     #: Coordinates that are themselves the result.
@@ -74,48 +76,50 @@ class Study:
 
 def study_of(result: VertexResult) -> Study:
     """The study of a result with one entry a vertex."""
-    if hasattr(result, "lower_bound") and hasattr(result, "labels"):
-        return _of_clustering(result)
-    if hasattr(result, "side"):
-        return _of_cut(result)
-    if hasattr(result, "labels"):
-        return study_of_labels(result.graph, result.labels)
-    return _of_vectors(result)
+    graph = result.graph
+    match result:
+        case eigencut.Spectrum():
+            return Study(graph, result.mode, eigenvalues=result.values)
+        case eigencut.Embedding():
+            return Study(
+                graph, result.mode, eigenvalues=np.append(0, result.values), embedding=result.coordinates
+            )
+        case eigencut.Fiedler():
+            return Study(
+                graph, result.mode, eigenvalues=np.append(0, result.value), embedding=result.vector[:, None]
+            )
+        case eigencut.Clustering():
+            return _of_clustering(result)
+        case eigencut.Cut():
+            return _of_cut(result)
+    return study_of_labels(graph, result)
 
 
-def study_of_labels(graph: Graph, labels: Any) -> Study:
-    """The study of anyone's labels."""
+def study_of_labels(graph: eigencut.Graph, labels: Any) -> Study:
+    """The study of anyone's labels, in any form that `score` takes."""
     from eigencut.graph.vertex_data import vertex_labels
 
     codes, parts = vertex_labels(graph, labels)
     return Study(graph, labels=codes, parts=parts)
 
 
-def _of_clustering(result: Any) -> Study:
+def _of_clustering(result: eigencut.Clustering) -> Study:
     from eigencut.cuts.scores import OBJECTIVE_OF
 
-    k = result.k
-    standing = Standing(OBJECTIVE_OF[result.mode], result.objective, result.lower_bound, k, "cluster")
-    labels = np.minimum(result.labels, k)
-    return Study(result.graph, result.mode, labels, range(k), "cluster", standing=standing if k else None)
-
-
-def _of_cut(result: Any) -> Study:
-    from eigencut.cuts.scores import MODE_OF
-
-    bound = getattr(result, "lower_bound", None)
-    standing = None if bound is None else Standing(result.objective, result.value, bound, 2, "side")
-    labels = result.side.astype(np.intp)
+    k, labels = result.k, np.minimum(result.labels, result.k)
+    standing = (
+        Standing(OBJECTIVE_OF[result.mode], result.objective, result.lower_bound, k, "cluster") if k else None
+    )
     return Study(
-        result.graph, MODE_OF[result.objective], labels, range(2), "side", standing=standing, cut=result
+        result.graph, result.mode, labels, range(k), "cluster", standing=standing, notes=result.notes
     )
 
 
-def _of_vectors(result: Any) -> Study:
-    if isinstance(result, eigencut.Spectrum):
-        return Study(result.graph, result.mode, eigenvalues=result.values)
-    if isinstance(result, eigencut.Fiedler):
-        values, coordinates = np.array([result.value]), result.vector[:, None]
-    else:
-        values, coordinates = result.values, result.coordinates
-    return Study(result.graph, result.mode, eigenvalues=np.append(0.0, values), embedding=coordinates)
+def _of_cut(cut: eigencut.Cut) -> Study:
+    from eigencut.cuts.scores import MODE_OF
+
+    standing = None
+    if isinstance(cut, eigencut.Bisection):
+        standing = Standing(cut.objective, cut.value, cut.lower_bound, 2, "side")
+    labels = cut.side.astype(np.intp)
+    return Study(cut.graph, MODE_OF[cut.objective], labels, range(2), "side", standing=standing, cut=cut)
