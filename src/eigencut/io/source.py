@@ -50,6 +50,11 @@ class Source:
     _stored: IO[bytes]
     _stored_size: int
 
+    @property
+    def is_compressed(self) -> bool:
+        """Whether `stream` is unpacked as it is read."""
+        return self.stream is not self._stored
+
     def blocks(self) -> Iterator[str]:
         """The text in blocks of whole lines, each line ended by a line feed alone."""
         text = io.TextIOWrapper(self.stream, self.encoding)

@@ -25,6 +25,10 @@ _DECORATED_NUMBER = re.compile(
 )
 
 
+class NoRows(InputError):
+    """A table is empty, as one of several parts may be."""
+
+
 class Columns(NamedTuple):
     """The chosen columns of a table, in full."""
 

@@ -22,7 +22,7 @@ from eigencut.io.layout import HeaderTest, find_layout, usual_width
 from eigencut.io.messages import option, quoted
 from eigencut.io.numbers import NumberReader
 from eigencut.io.scanner import Block, scan
-from eigencut.io.table import Columns, Table
+from eigencut.io.table import Columns, NoRows, Table
 from eigencut.io.typed_names import Names, TypedNames, number_cells
 from eigencut.runtime.pool import free_threads, parallel_map
 
@@ -77,7 +77,7 @@ class TextTable(Table):
         self.separator = self._choose_separator(lines)
         rows = self._sample_rows(lines)
         if not rows:
-            raise InputError("the file holds no rows of data")
+            raise NoRows("the file holds no rows of data")
         self._comments = options.comments
         hashtags = any(re.match(r"[#%]\w+$", cell) for row in rows for cell in row.cells[1:2])
         if hashtags and options.comments is None:
@@ -115,7 +115,7 @@ class TextTable(Table):
     def _lay_out(self, rows: list[Row], lines: list[str], is_header: HeaderTest) -> None:
         titles, header, body = find_layout(rows, self.options.header, is_header)
         if not body:
-            raise InputError("the file holds a header but no rows of data")
+            raise NoRows("the file holds a header but no rows of data")
         table = [row.cells for row in body]
         self.first_line = body[0].line
         self.width = usual_width(table)
@@ -169,6 +169,10 @@ class TextTable(Table):
     def may_have_rows(self, count: int) -> bool:
         """Whether the sample leaves it possible that the table has exactly this many rows."""
         return len(self.sample) == count or (len(self.sample) < count and not self._all_sampled)
+
+    def skip_to(self, line: int, blocks: Iterator[str]) -> None:
+        """Have `read` take these blocks, which start on that line, in place of all the rows."""
+        self.first_line, self._blocks = line, blocks
 
     def read(self, names: Sequence[int], numbers: Sequence[int]) -> Columns:
         first = list(islice(self._blocks, 2))
