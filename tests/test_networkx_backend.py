@@ -87,6 +87,11 @@ def test_fiedler_family_agrees(kind, normalized, seed):
     assert nx.spectral_bisection(graph, **options, backend="eigencut") == (negative, set(graph) - negative)
 
 
+@pytest.mark.parametrize("n", [3, 5, 7, 21])
+def test_a_zero_entry_goes_to_the_second_side(n):
+    assert nx.spectral_bisection(nx.path_graph(n), backend="eigencut")[0] == set(range(n // 2))
+
+
 def test_ordering_restores_long_shuffled_paths():
     graph, rng = nx.DiGraph(), np.random.default_rng(0)
     graph.add_nodes_from([0, 5000, 5003, *rng.permutation(5004).tolist()])

@@ -127,6 +127,10 @@ def test_bad_laws_and_steps_are_refused(law, steps, message):
         RandomWalk([[0, 1, 0], [1, 0, 0], [0, 0, 0]]).evolve(law, steps)
 
 
+def test_a_law_by_name_may_leave_out_its_zeros():
+    assert_allclose(RandomWalk(Graph.from_edges(["a", "b"], ["b", "c"])).evolve({"b": 1}), [0.5, 0, 0.5])
+
+
 def test_a_graph_without_edges_has_no_walk():
     with pytest.raises(InputError, match="no edges"):
         RandomWalk(np.zeros((3, 3)))

@@ -14,6 +14,8 @@ from eigencut.graph.foreign import networkx_records
 from eigencut.spectral.spectrum import Spectrum, spectrum
 
 _METHODS = ("tracemin", "tracemin_pcg", "tracemin_lu", "lanczos", "lobpcg")
+# Entries this small beside the largest are zeros, to which rounding has given a sign.
+_NOISE = 1e-13
 
 
 def _convert(graph: Any, weight: Hashable, method: str, least: int) -> Graph:
@@ -34,8 +36,9 @@ def _lowest_pairs(graph: Graph, normalized: bool, tol: float) -> Spectrum:
 
 def _vector(graph: Graph, normalized: bool, tol: float) -> Floats:
     """The canonical vector negated, so that the first node comes first in bisections and orderings."""
-    # A vector has half the digits of its eigenvalue.
-    return 0.0 - _lowest_pairs(graph, normalized, tol**2).vectors[:, 1]
+    pairs = _lowest_pairs(graph, normalized, tol**2)  # a vector has half the digits of its eigenvalue
+    sizes = np.abs(pairs.coordinates[:, 1])
+    return np.where(sizes > _NOISE * sizes.max(), -pairs.vectors[:, 1], 0.0)
 
 
 def algebraic_connectivity(

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
 from functools import cached_property
 from typing import Any
 
@@ -52,7 +53,7 @@ class RandomWalk:
 
     It lives on the vertices with edges, so a graph without any is refused. A law is one probability
     for each of the graph's n vertices, with nothing on isolates. Laws and functions are given in
-    vertex order or as dicts by name.
+    vertex order or as dicts by name; a law may leave out its zeros.
 
     Attributes
     ----------
@@ -142,7 +143,8 @@ class RandomWalk:
 
     def _law(self, law: Any) -> Floats:
         """A checked law, on the domain."""
-        chances = vertex_numbers(self.graph, law, "law").astype(np.float64)
+        entries = defaultdict(float, law) if isinstance(law, Mapping) else law
+        chances = vertex_numbers(self.graph, entries, "law").astype(np.float64)
         for wrong, fault in (
             (chances < 0, "but probabilities cannot be negative"),
             ((chances > 0) & (self.graph.degrees == 0), "which has no edge to walk along; it must have 0"),
