@@ -16,7 +16,7 @@ from eigencut.errors import InputError
 from eigencut.graph.core import Graph, GraphLike, as_graph
 from eigencut.refinement.balance import balanced_labels, within
 from eigencut.refinement.cycles import crossed, cycled, evolved
-from eigencut.refinement.goal import Goal, Labelling
+from eigencut.refinement.goal import Goal, Labelling, assessed, cheapest
 from eigencut.refinement.levels import MASS, Level, Rng, finest_level
 from eigencut.refinement.moves import RATIO_MAX, RATIO_SUM
 from eigencut.refinement.regrouping import halved
@@ -160,11 +160,12 @@ def _refinements(level: Level, swept: Ints, objective: Objective, limits: _Limit
     margin = 0.0 if (level.loads[:, MASS] % 1 == 0).all() else 1e-7
     least = min(limits.balance * (1 + margin), 0.5) * (1 - BALANCE_SLACK) * total
     goal = Goal(RATIO_MAX if objective == "conductance" else RATIO_SUM, 2, limits.min_size, least)
-    starts = [swept, swept]
+    even = None
     if limits.balance >= _TIGHT_BALANCE:
         even = within(level, balanced_labels(level, 2, total - least), total - least)
-        starts[1] = swept if even is None else even
-    return [evolved(level, starts, goal, _strategy, max(level.n // 16, 80)).labels, starts[1]]
+    starts = [swept] if even is None else [swept, even]
+    start = cheapest(*(assessed(level, labels, goal) for labels in starts)).labels
+    return [evolved(level, (start, swept), goal, _strategy, max(level.n // 16, 80)).labels, *starts[1:]]
 
 
 def _strategy(level: Level, labels: Ints, goal: Goal, rng: Rng) -> Labelling:

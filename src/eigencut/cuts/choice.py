@@ -16,13 +16,13 @@ from eigencut.cuts.rounding import Sample, labelled, orthogonal_axes, pivot_rows
 from eigencut.graph.core import Graph
 
 #: The strength from which evidence is clear, and that below which it is no evidence at all.
-CLEAR, FAINT = 1.0, 0.5
+CLEAR, FAINT = 1.0, 0.6
 #: Beyond this many components, they are the clusters; and a choice needs this many more eigenpairs.
 MOST_COMPONENTS, FEWEST_PAIRS = 40, 5
-# A gap is compared with this many later ones.
-_LOOKAHEAD = 3
+# A gap is compared with at least and at most this many later ones.
+_FEWEST_LATER, _MOST_LATER = 3, 6
 # Neither a gap's prominence nor the odds of a fit count beyond these; and their product at strength 1.
-_MOST_PROMINENCE, _MOST_ODDS, _CLEAR_PRODUCT = 8.0, 1000.0, 12.0
+_MOST_PROMINENCE, _MOST_ODDS, _CLEAR_PRODUCT = 8.0, 1000.0, 11.0
 _SHORTLIST = 5
 
 
@@ -44,13 +44,13 @@ def ranked_candidates(values: Floats, vectors: Floats, masses: Floats) -> list[C
     One cluster is the stronger, the weaker the best case for more.
     """
     gaps = np.diff(values)
-    last = len(gaps) if len(values) == len(vectors) else len(gaps) - _LOOKAHEAD
+    last = len(gaps) if len(values) == len(vectors) else len(gaps) - _FEWEST_LATER
     counts = np.arange(2, min(last, len(vectors) // 2) + 1)
     counts = counts[gaps[counts - 1] > 1e-9 * values[counts]]
     by_width, by_share = np.argsort(-gaps[counts - 1]), np.argsort(values[counts - 1] / values[counts])
     sample, candidates = sampled(vectors), []
     for k in np.union1d(counts[by_width[:_SHORTLIST]], counts[by_share[:_SHORTLIST]]).tolist():
-        later = gaps[k : k + _LOOKAHEAD].max(initial=gaps[k - 1] / _MOST_PROMINENCE)
+        later = gaps[k : k + _MOST_LATER].max(initial=gaps[k - 1] / _MOST_PROMINENCE)
         strength = gaps[k - 1] / later * _odds_of_fit(sample, masses, k) / _CLEAR_PRODUCT
         candidates.append(Candidate(k, float(max(strength, CLEAR * (values[k - 1] == 0)))))
     strongest = max((candidate.strength for candidate in candidates), default=0.0)
@@ -86,6 +86,6 @@ def verdict(candidates: list[Candidate], pairs: int) -> str:
     if best.k == 1:
         reason = f"the lowest {pairs} eigenvalues show no clear groups"
     else:
-        reason = f"the spectrum has a gap after eigenvalue {best.k}"
+        reason = f"the gap after eigenvalue {best.k} marks the clearest groups"
     doubt = f"; the evidence is weak, so consider k = {', '.join(rivals)} too" if rivals else ""
-    return f"chose k = {best.k}: {reason}{doubt if best.strength < CLEAR or best.k == 1 else ''}"
+    return f"chose k = {best.k}: {reason}{doubt if best.strength < CLEAR else ''}"

@@ -9,7 +9,7 @@ import numpy as np
 from eigencut.arrays import Bools, Ints
 from eigencut.graph.core import Graph
 from eigencut.refinement.goal import Goal, assessed
-from eigencut.refinement.levels import MASS, SIZE, Level
+from eigencut.refinement.levels import SIZE, Level
 from eigencut.refinement.moves import RATIO_SUM
 
 # A component is tiny below this share of the largest. It, or a cluster, is small below this share
@@ -56,7 +56,7 @@ def is_network(graph: Graph) -> bool:
 class Survey(NamedTuple):
     """What each cluster of a labelling is like."""
 
-    small: Bools  #: far below the average in volume
+    small: Bools  #: far below the average in size and in edges
     loose: Bools  #: small, and with few neighbours to a vertex, like a dangling path or tree
     real: Bools  #: small, but well knit and all but cut off from the rest
 
@@ -65,6 +65,6 @@ def surveyed(level: Level, labels: Ints, k: int) -> Survey:
     """Judge the clusters on a level whose masses are degrees."""
     found = assessed(level, labels, Goal(RATIO_SUM, k))
     sizes, ends = found.parts[:, SIZE], np.bincount(labels, np.diff(level.indptr), k)
-    small = (ends < _SMALL * ends.mean()) & (found.parts[:, MASS] < _SMALL * found.parts[:, MASS].mean())
+    small = (sizes < _SMALL * sizes.mean()) & (ends < _SMALL * ends.mean())
     loose = small & (ends < _LOOSE * sizes * len(level.indices) / level.n)
     return Survey(small, loose, small & ~loose & (sizes >= _FEWEST_REAL) & (found.costs < _APART))

@@ -13,7 +13,7 @@ from eigencut.cuts.guards import is_network, surveyed
 from eigencut.cuts.rounding import roundings
 from eigencut.graph.core import Graph
 from eigencut.refinement.cycles import SMALL_EXTENT, polished
-from eigencut.refinement.goal import Goal, assessed, filled
+from eigencut.refinement.goal import Goal, assessed
 from eigencut.refinement.levels import MASS, Level, finest_level
 from eigencut.refinement.moves import COHESION, RATIO_SUM
 from eigencut.refinement.packing import onto_lightest
@@ -95,12 +95,19 @@ class Optimizer:
 
     def _least_objective(self, starts: list[Ints], k: int, pairs: Spectrum) -> Ints:
         level, goal = self._level, Goal(RATIO_SUM, k)
-        if level.extent > SMALL_EXTENT and np.count_nonzero(starts[0] != starts[1]) < 0.01 * level.n:
-            unit = 1.0 if self.mode == "normalized" else self.graph.weights.data.max()
-            start = assessed(level, starts[0], goal)
-            if start.cost <= _NEAR_BOUND * (pairs.values[:k] / unit).sum():
-                return _with_light_vertices_placed(level, polished(level, start.labels, goal).labels)
-        return _with_light_vertices_placed(level, refined(level, starts, goal).labels)
+        best, other = sorted(
+            (assessed(level, labels, goal) for labels in starts), key=lambda start: start.cost
+        )
+        unit = 1.0 if self.mode == "normalized" else self.graph.weights.data.max()
+        if (
+            level.extent > SMALL_EXTENT
+            and other.cost <= _NEAR_BOUND * (pairs.values[:k] / unit).sum()
+            and np.count_nonzero(best.labels != other.labels) < 0.01 * level.n
+        ):
+            found = polished(level, best.labels, goal, best.border)
+        else:
+            found = refined(level, (best.labels, other.labels), goal)
+        return _with_light_vertices_placed(level, found.labels)
 
     def _misled(self, labels: Ints, k: int, pairs: Spectrum) -> bool:
         """Whether whiskers have won: loose clusters, or in a network small ones that no gap sets apart."""
@@ -132,9 +139,9 @@ class Optimizer:
         if count > 1:
             rest = level if count == k else level.induced(vertices)
             start = (np.cumsum(free, dtype=np.int32) - 1)[labels[vertices]]
-            other = filled(rest, plain[vertices] % count, count)
+            other = plain[vertices] % count
             labels[vertices] = np.flatnonzero(free)[
-                refined(rest, [start, other], Goal(COHESION, count)).labels
+                refined(rest, (start, other), Goal(COHESION, count)).labels
             ]
         return _with_light_vertices_placed(level, labels)
 

@@ -26,7 +26,7 @@ def balanced_labels(level: Level, k: int, cap: float) -> Labelling:
         first, second = (cycled(small, _divided(small, whole, k, cap, rng), goal, rng) for _ in range(2))
         return crossed(small, first, second, goal, rng)
 
-    return evolved(level, [whole, whole], goal, strategy, max(level.n // 32, 20 * k, 200))
+    return evolved(level, (whole, whole), goal, strategy, max(level.n // 32, 20 * k, 200))
 
 
 def _divided(level: Level, labels: Ints, k: int, cap: float, rng: Rng) -> Ints:

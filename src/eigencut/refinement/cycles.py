@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 
 import numpy as np
 
@@ -17,10 +17,11 @@ from eigencut.runtime.session import report
 Strategy = Callable[[Level, Ints, Goal, Rng], Labelling]
 
 # A level's searches together may move each boundary vertex about this often.
-_MOVES_PER_SEED = 4
-# How far a search may go uphill; and how far on a large level that is mostly boundary, where
-# climbing costs much and finds little.
-_DEPTH, _CROWDED_DEPTH = 0.7, 0.1
+_MOVES_PER_SEED = 3
+# A search may go uphill by this share of a vertex's edges, but by no more than this many edges.
+_DEPTH, _DEPTH_IN_EDGES = 0.7, 4.5
+# On a level beyond this extent that is mostly boundary, climbing costs much and finds little.
+_CROWDED_EXTENT, _CROWDED_FACTOR = 2000, 0.3
 #: Below this extent a level's time goes to Python, and not to the kernels.
 SMALL_EXTENT = 30_000
 
@@ -30,7 +31,9 @@ def polished(level: Level, labels: Ints, goal: Goal, border: Bools | None = None
     start = assessed(level, labels, goal, border)
     seeds, queue = np.flatnonzero(start.border), np.empty(level.n, np.int32)
     queue[: len(seeds)] = seeds
-    depth = _CROWDED_DEPTH if level.extent > SMALL_EXTENT and 3 * len(seeds) > 2 * level.n else _DEPTH
+    depth = min(_DEPTH, _DEPTH_IN_EDGES * level.n / level.extent)
+    if level.extent > _CROWDED_EXTENT and 3 * len(seeds) > 2 * level.n:
+        depth *= _CROWDED_FACTOR
     budget = _MOVES_PER_SEED * (len(seeds) + 30) * level.extent // level.n
     state = *level, labels, goal.kind, start.parts, start.border
     effort = queue, len(seeds), goal.balanced and start.overloaded, depth, budget
@@ -59,18 +62,23 @@ def crossed(level: Level, first: Labelling, second: Labelling, goal: Goal, rng: 
     return cheapest(best, cycled(level, best.labels, goal, rng, cells.astype(np.int32)))
 
 
-def evolved(level: Level, starts: Sequence[Ints], goal: Goal, strategy: Strategy, fewest: int) -> Labelling:
-    """From each start, coarsen to `fewest` vertices, apply a strategy and come back; cross the results."""
+def evolved(
+    level: Level, starts: tuple[Ints, Ints], goal: Goal, strategy: Strategy, fewest: int
+) -> Labelling:
+    """From each start, coarsen to `fewest` vertices, apply a strategy and come back; cross the two.
 
-    def descendant(index: int) -> Labelling:
-        rng, start = np.random.default_rng(index), starts[index]
-        hierarchy = coarsened(level, start, fewest, rng if index else None, goal.balanced)
+    The first start is coarsened inside its parts, so that it is never lost. That makes every other
+    boundary look ragged beside its own, so the second is coarsened without regard to its parts.
+    """
+
+    def descendant(second: bool) -> Labelling:
+        rng, start = np.random.default_rng(int(second)), starts[second]
+        cells = np.zeros_like(start) if second else start
+        hierarchy = coarsened(level, cells, fewest, rng if second else None, goal.balanced)
         return lifted(hierarchy, strategy(hierarchy.top, hierarchy.on_top(start), goal, rng), goal)
 
     report("refining", 0.0)
     run = parallel_map if level.extent > SMALL_EXTENT else map
-    best, *others = run(descendant, range(len(starts)))
-    for done, other in enumerate(others, 1):
-        report("refining", done / len(starts))
-        best = crossed(level, best, other, goal, np.random.default_rng(len(starts) + done))
-    return best
+    first, second = run(descendant, (False, True))
+    report("refining", 0.7)
+    return crossed(level, first, second, goal, np.random.default_rng(2))

@@ -79,7 +79,7 @@ class Hierarchy(NamedTuple):
         return self.levels[-1]
 
     def on_top(self, labels: Ints) -> Ints:
-        """A copy of the finest level's labels for the coarsest. No group may mix them."""
+        """A copy of the finest level's labels for the coarsest. A mixed group takes its last vertex's."""
         for groups, level in zip(self.groups, self.levels[1:], strict=True):
             labels = _by_group(labels, groups, level.n)
         return labels.copy()
@@ -172,20 +172,23 @@ def _gather(
     for vertex in order:
         if joined[vertex]:
             continue
-        label, own, strongest = labels[vertex], bulk[vertex], 0.0
-        for edge in range(indptr[vertex], indptr[vertex + 1]):
-            if labels[indices[edge]] == label:
-                group = groups[indices[edge]]
-                ties[group] += weights[edge]
-                if ties[group] > strongest:
-                    strongest, favourite[vertex] = ties[group], group
-        best, best_rating = -1, 0.0
-        for edge in range(indptr[vertex], indptr[vertex + 1]):
-            group = groups[indices[edge]]
+        label, own, strongest, closest = labels[vertex], bulk[vertex], 0.0, -1
+        edges = range(np.uint64(indptr[vertex]), np.uint64(indptr[vertex + 1]))
+        for edge in edges:
+            other = np.uint32(indices[edge])
+            group = np.uint32(groups[other])
+            tie = ties[group] + weights[edge] * (labels[other] == label)
+            ties[group] = tie
+            closest = group if tie > strongest else closest
+            strongest = tie if tie > strongest else strongest
+        best, best_rating, favourite[vertex] = -1, 0.0, closest
+        for edge in edges:
+            group = np.uint32(groups[np.uint32(indices[edge])])
             tie, together = ties[group], own + bulk[group]
             ties[group] = 0.0
-            if tie > best_rating * together and tie >= _FEEBLE * strongest and together <= most:
-                best, best_rating = group, tie / together
+            rating = tie / together * ((tie >= _FEEBLE * strongest) & (together <= most))
+            best = group if rating > best_rating else best
+            best_rating = rating if rating > best_rating else best_rating
         if best >= 0:
             groups[vertex], joined[vertex], joined[best] = best, True, True
             bulk[best] += own
@@ -210,7 +213,7 @@ def _gather_strays(
 
 def contracted(level: Level, groups: Ints, count: int) -> Level:
     """The level with each of `count` groups drawn into one vertex."""
-    room = min(len(level.indices), count * count) + 1
+    room = min(len(level.indices), count * count) + 2
     indptr, loads = np.zeros(count + 1, level.indptr.dtype), np.zeros((count, 3))
     indices, weights = np.empty(room, np.int32), np.empty(room)
     lists = np.full(count, -1, np.int32), np.empty(level.n, np.int32)
@@ -241,16 +244,17 @@ def _contract(
             new_loads[group, column] += loads[vertex, column]
     end = 0
     for group in range(len(first)):
-        start, vertex = end, first[group]
+        # Edges inside the group go to a spare slot, and the rest follows no branch: none is predictable.
+        start, vertex, slots[group] = end, first[group], len(new_indices) - 1
+        new_weights[-1] = 0.0
         while vertex >= 0:
-            for edge in range(indptr[vertex], indptr[vertex + 1]):
-                other = groups[indices[edge]]
-                if other == group:
-                    continue
-                if slots[other] >= start:
-                    new_weights[slots[other]] += weights[edge]
-                else:
-                    slots[other], new_indices[end], new_weights[end] = end, other, weights[edge]
-                    end += 1
+            for edge in range(np.uint64(indptr[vertex]), np.uint64(indptr[vertex + 1])):
+                other = np.uint32(groups[np.uint32(indices[edge])])
+                fresh = slots[other] < start
+                slot = np.uint64(end if fresh else slots[other])
+                new_weights[np.uint64(end)] = 0.0
+                slots[other], new_indices[slot] = slot, other
+                new_weights[slot] += weights[edge]
+                end += 1 if fresh else 0
             vertex = following[vertex]
-        new_indptr[group + 1] = end
+        new_indptr[group + 1], slots[group] = end, -1

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -10,13 +9,11 @@ import numpy as np
 from eigencut.arrays import Floats, Ints
 from eigencut.refinement import moves
 from eigencut.refinement.cycles import SMALL_EXTENT, cycled, evolved, lifted, polished
-from eigencut.refinement.goal import Goal, Labelling, assessed, cheapest
+from eigencut.refinement.goal import Goal, Labelling, assessed, cheapest, filled
 from eigencut.refinement.levels import LEAK, MASS, Level, Rng, coarsened, contracted, severed
 
 # Parts are split when coarsened to about this many vertices each, in this many ways.
 _SPLIT_SIZE, _TRIES = 30, 4
-# The most rounds of splitting and merging that one start gets.
-_ROUNDS = 2
 
 
 def halved(level: Level, labels: Ints, goal: Goal, rng: Rng) -> Labelling:
@@ -103,12 +100,13 @@ def regrouped(level: Level, found: Labelling, goal: Goal, rng: Rng) -> Labelling
     return cheapest(found, cycled(level, merged(level, more.labels, wider.k, goal), goal, rng))
 
 
-def refined(level: Level, starts: Sequence[Ints], goal: Goal) -> Labelling:
-    """The best labels that V-cycles, splitting and merging make of starts without an empty part."""
+def refined(level: Level, starts: tuple[Ints, Ints], goal: Goal) -> Labelling:
+    """The best that V-cycles, splitting and merging make of two starts; never worse than the first."""
 
     def strategy(small: Level, labels: Ints, goal: Goal, rng: Rng) -> Labelling:
+        labels = filled(small, labels, goal.k)
         found = cheapest(assessed(small, labels, goal), cycled(small, labels, goal, rng))
-        for _ in range(min(_ROUNDS, (level.extent // 4 + SMALL_EXTENT) // small.extent)):
+        if small.extent <= level.extent // 4 + SMALL_EXTENT:  # the edges of an expander do not dwindle
             found = regrouped(small, found, goal, rng)
         return found
 
