@@ -65,6 +65,12 @@ def _blas() -> Any:
     return ThreadpoolController().select(user_api="blas")
 
 
+def _release_blas() -> None:
+    """From version 3.8, threadpoolctl ignores all other threads until this one leaves a `with` block."""
+    with _blas().limit():
+        pass
+
+
 class _SingleBlas:
     """Holds BLAS to one thread while any call is running.
 
@@ -84,6 +90,7 @@ class _SingleBlas:
         with self.lock:
             if self.users == 0:
                 self.limit = _blas().limit(limits=1)
+                _release_blas()
             self.users += 1
 
     def __exit__(self, *_: object) -> None:
@@ -91,6 +98,7 @@ class _SingleBlas:
             self.users -= 1
             if self.users == 0:
                 self.limit.restore_original_limits()
+                _release_blas()
 
 
 _single_blas = _SingleBlas()
