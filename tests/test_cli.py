@@ -194,6 +194,7 @@ def test_quiet_leaves_only_the_table(cliques):
         (("cluster", "--json", "--to", "tsv"), "both need standard output"),
         (("embed", "--to", "part"), "holds labels"),
         (("bisect", "--balance", "0.7"), "balance"),
+        (("bisect", "--method", "sign", "--min-size", 38), "meet --min-size 38"),
         (("score", "missing.csv"), "missing.csv"),
     ],
 )

@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Hashable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from eigencut.arrays import Array, Ints
+from eigencut.cli.terminal import in_flags
 from eigencut.io.messages import listed
 from eigencut.report.standing import Standing, cut_share
 from eigencut.report.study import Study, study_of, study_of_labels
@@ -78,10 +79,10 @@ def _cut_line(cut: float, graph: eigencut.Graph) -> tuple[str, str]:
 
 def of_clustering(result: eigencut.Clustering) -> Answer:
     """The answer of ``cluster``."""
-    study = study_of(result)
+    study = replace(study_of(result), notes=[in_flags(note) for note in result.notes])
     lines = [("Sizes", numbers(study.sizes))] if result.k else []
     if others := [candidate.k for candidate in result.candidates if candidate.k != result.k]:
-        lines.append(("Other k", f"{numbers(others, 5)}  (best first; choose with -k)"))
+        lines.append(("Other k", f"{numbers(others[:5])}  (best first; choose with -k)"))
     fields = _pick(result, "k", "mode", "method", "status", "objective", "lower_bound") | {
         "sizes": study.sizes,
         "solver": result.spectrum and result.spectrum.solver,
@@ -91,7 +92,7 @@ def of_clustering(result: eigencut.Clustering) -> Answer:
     }
     headline = counted(result.k, "cluster") if result.k else "no edges, so nothing to cluster"
     table = _label_table(result.graph, result.labels)
-    return Answer(headline, study, lines + _standing_lines(study.standing), fields, table, result.notes)
+    return Answer(headline, study, lines + _standing_lines(study.standing), fields, table, study.notes)
 
 
 def of_bisection(result: eigencut.Bisection) -> Answer:

@@ -11,12 +11,14 @@ from typing import IO, Any, NoReturn
 
 import typer
 
+from eigencut.cli.options import flag
 from eigencut.errors import ConvergenceError, InputError
 from eigencut.report.wording import visible
 
 FAILED, BAD_INPUT, NOT_CONVERGED, PIPE_CLOSED = 1, 2, 3, 141
 # The library spells an option both ways, as in 'header=False (--no-header)'.
 _BOTH_SPELLINGS = re.compile(r"""\b\w+=(?:"[^"]*"|\S+) \((--[\w-]+(?: \S+)?)\)""")
+_KEYWORD = re.compile(r'\b(method|mode|objective|min_size|balance|imbalance)=(?:"(\w+)"|(?=\d)(\S+))')
 
 
 def is_terminal(stream: IO[Any] | None) -> bool:
@@ -26,7 +28,8 @@ def is_terminal(stream: IO[Any] | None) -> bool:
 
 def in_flags(message: str) -> str:
     """A message from the library, with its options spelled for the command line alone."""
-    return _BOTH_SPELLINGS.sub(r"\1", message)
+    message = _BOTH_SPELLINGS.sub(r"\1", message)
+    return _KEYWORD.sub(lambda found: f"{flag(found[1])} {found[2] or found[3]}", message)
 
 
 def _echo(text: str, *, err: bool) -> None:

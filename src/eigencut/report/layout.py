@@ -71,13 +71,19 @@ def spectral_layout(evidence: Evidence) -> Layout:
     """The view of the eigenvectors that shows most. The graph must have an edge."""
     study, core = evidence.study, evidence.core
     if is_network(core):
-        count = min(max(study.k, 3), _MOST_PROJECTED, core.n_vertices)
+        wanted = min(2 * study.k + 6, core.n_vertices // 8) if _has_corners(study) else 0
+        count = min(max(wanted, study.k, 3), _MOST_PROJECTED, core.n_vertices)
         _, vectors = regularized_pairs(core, count, float((core.degrees / core.n_vertices).sum()))
         return _projected(study, vectors, "eigenvectors (with degrees raised, to tame dangling branches)")
     flat = _component_by_component(evidence)
-    if 3 < study.k <= _MOST_PROJECTED and _clarity(flat.places, study.codes[flat.vertices]) < _CLEAR_VIEW:
+    if _has_corners(study) and _clarity(flat.places, study.codes[flat.vertices]) < _CLEAR_VIEW:
         return _projected(study, evidence.pairs.vectors[:, : study.k], "eigenvectors")
     return flat
+
+
+def _has_corners(study: Study) -> bool:
+    """Whether the parts are enough, and few enough, to be set around a polygon."""
+    return 3 <= study.k <= _MOST_PROJECTED
 
 
 def part_centres(places: Floats, codes: Ints) -> tuple[Ints, Floats]:
@@ -99,7 +105,7 @@ def _projected(study: Study, vectors: Floats, what: str) -> Layout:
     shown = lengths > 1e-9 * lengths.max()
     vertices, rows = study.kept[shown], vectors[shown] / lengths[shown, None]
     how = f"Each {study.member} is placed by its direction in the {vectors.shape[1]} lowest {what}"
-    if not 3 < study.k <= _MOST_PROJECTED:
+    if not _has_corners(study):
         return Layout(vertices, principal_plane(rows), how + ".")
     angles = 2 * np.pi * study.codes[vertices] / study.k
     evened = (

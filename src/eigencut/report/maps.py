@@ -74,7 +74,7 @@ def _with_vertices(chart: Chart, study: Study, vertices: Ints, places: Floats) -
     if len(vertices) > _MOST_DOTS:
         dots: Mark = Pixels(stippled(chart.to_pixels(places), colors, chart.size))
     else:
-        radius = np.clip(0.1 * chart.size[0] / np.sqrt(len(vertices)), 2, 5)
+        radius = np.clip(0.15 * chart.size[0] / np.sqrt(len(vertices)), 2, 5)
         hints = [_hint(study, vertex) for vertex in vertices.tolist()]
         dots = Dots(places, colors, np.full(len(vertices), radius), hints)
     return replace(

@@ -129,7 +129,9 @@ def _parts(evidence: Evidence) -> Element:
     if len(shown) < study.k:
         remark += f" Only the {len(shown)} largest of {study.k:,} are listed."
     table = _table(headings, rows, range(1, 4))
-    return tag("section", tag("h2", f"The {plural(study.noun)}"), table, _aside(remark), id="parts")
+    return tag(
+        "section", tag("h2", f"The {plural(study.noun)}"), tag("div", table), _aside(remark), id="parts"
+    )
 
 
 def _cut_edges(evidence: Evidence) -> Element:

@@ -32,8 +32,6 @@ from eigencut.report.wording import counted, number, plural
 from eigencut.runtime.session import report
 
 _CURVE_POINTS = 500
-# A gap stands out if it raises the eigenvalue by this factor, and is this many times the usual gap.
-_CLEAR_GAP = 1.5
 
 
 def pictures_of(evidence: Evidence) -> list[Chart]:
@@ -53,15 +51,13 @@ def pictures_of(evidence: Evidence) -> list[Chart]:
 
 def _gap_words(study: Study, values: Floats, after: int) -> str:
     low, high = values[after - 1], values[after]
-    step = f"from {number(low)} to {number(high)}"
-    if study.labels is None:
-        return f" The widest gap follows number {after}, {step}."
     if high == 0:
-        return f" Number {after + 1} is still 0: there are more components than {study.noun}s."
-    gap = f" The gap after number {after}, {step},"
-    if high > _CLEAR_GAP * low and high - low >= _CLEAR_GAP * np.median(np.diff(values)):
-        return f"{gap} stands out, which speaks for {counted(after, 'group')}."
-    return f"{gap} does not stand out, so other numbers of groups may fit as well."
+        return f" Number {after + 1} is still 0: there are more than {counted(after, 'component')}."
+    which = "the widest," if study.labels is None else "the one"
+    return (
+        " A gap that stands out speaks for as many groups as there are values before it. "
+        f"In red is {which} after number {after}, from {number(low)} to {number(high)}."
+    )
 
 
 def _eigenvalues(evidence: Evidence, values: Floats) -> Chart:
@@ -121,6 +117,7 @@ def _matrix(evidence: Evidence) -> Chart:
             f"A mark for each edge, with rows and columns sorted by {study.noun}. "
             f"Coloured blocks are the {study.noun}s; dark marks outside them are cut edges."
         )
+    caption += " The grey block was set aside." * (len(study.kept) < graph.n_vertices)
     frame = Strokes(np.array([[[0, 0], [1, 0], [1, 1], [0, 1], [0, 0]]], float), FAINT)
     marks: list[Mark] = [Pixels(matrix_pixels(study, order), smooth=False), frame]
     return Chart("The adjacency matrix", caption, (300, 300), marks)

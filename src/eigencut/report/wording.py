@@ -6,6 +6,7 @@ from collections.abc import Sequence
 
 # Control characters, line breaks, marks that reorder text, and halves of surrogate pairs.
 _INVISIBLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
+_LONGEST_LIST = 12
 _PLURALS = {"vertex": "vertices"}
 
 
@@ -27,10 +28,10 @@ def percent(share: float) -> str:
     return f"{share:.1%}" if share == 0 or share >= 0.001 else f"{100 * share:.2g}%"
 
 
-def numbers(values: Sequence[float], most: int = 12) -> str:
+def numbers(values: Sequence[float]) -> str:
     """The first few numbers of a list."""
-    rest = f"  and {len(values) - most:,} more" if len(values) > most else ""
-    return "  ".join(map(number, values[:most])) + rest
+    rest = f"  and {len(values) - _LONGEST_LIST:,} more" if len(values) > _LONGEST_LIST else ""
+    return "  ".join(map(number, values[:_LONGEST_LIST])) + rest
 
 
 def plural(noun: str) -> str:
