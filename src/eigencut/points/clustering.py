@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from copy import copy
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -11,17 +12,25 @@ import numpy as np
 from eigencut.arguments import Mode, check_count
 from eigencut.arrays import Floats, Ints
 from eigencut.cuts.cluster import Clustering, Method, cluster
+from eigencut.cuts.scores import objective_value
 from eigencut.errors import InputError
-from eigencut.graph.core import GraphLike, as_graph
+from eigencut.graph.core import Graph, GraphLike, as_graph
 from eigencut.points.extension import Extension
-from eigencut.points.knn import knn_graph
-from eigencut.points.table import PointsLike, as_table
+from eigencut.points.guarded import GuardedClustering
+from eigencut.points.knn import NeighborGraph, knn_graph
+from eigencut.points.strays import lowest_members
+from eigencut.points.table import PointsLike, Table, as_table
 from eigencut.runtime.session import Progress, session
+
+_GUARDED_SETTINGS = {"mode": "normalized", "method": "auto", "normalize_rows": False}
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class PointClustering(Clustering):
-    """A `Clustering` of points, which can also place new ones."""
+    """A `Clustering` of points, which can also place new ones.
+
+    It keeps a copy of the points, and can be pickled.
+    """
 
     extension: Extension = field(kw_only=True)
 
@@ -57,18 +66,84 @@ def cluster_points(
     progress: Progress = None,
     **graph_options: Any,
 ) -> PointClustering:
-    """Divide points into k clusters."""
+    """Divide points into k clusters, with nothing to tune.
+
+    With the default graph, mode and method, every point gets a label from 0 to k - 1, equal rows
+    stay together, and small outlying groups join the nearest cluster instead of using one up.
+
+    Parameters
+    ----------
+    X
+        One row a point: an array, a SciPy sparse matrix, a data frame or the result of `read_points`.
+        Columns count by their size, so standardise them first if their units differ.
+    k
+        The number of clusters, or None to choose it.
+    graph
+        Any deterministic function from the points to a graph with one vertex a point.
+    mode, method, normalize_rows
+        As for `cluster`.
+    **graph_options
+        Passed on to `graph`: for the default, `n_neighbors`, `metric` and the rest of `knn_graph`.
+
+    Returns
+    -------
+    PointClustering
+
+    Examples
+    --------
+    >>> angle = np.linspace(0, 2 * np.pi, 100, endpoint=False)
+    >>> ring = np.c_[np.cos(angle), np.sin(angle)]
+    >>> result = cluster_points(np.vstack([ring, 3 * ring]), 2)
+    >>> np.bincount(result.labels)
+    array([100, 100])
+    >>> result.predict([[0.0, 0.9], [-3.2, 0.0]]).tolist()
+    [0, 1]
+    """
     with session(threads, progress):
         table = as_table(X)
         n = table.rows.shape[0]
         if k is not None:
-            check_count("k", k, 1, n, f"there are only {n} points")
-        built = as_graph(graph(table if graph is knn_graph else X, **graph_options))
-        if built.n_vertices != n:
-            raise InputError(
-                f"the graph rule must make one vertex a point, but made {built.n_vertices} for {n}"
-            )
-        result = cluster(built, k, mode=mode, method=method, normalize_rows=normalize_rows)
-        return PointClustering(
-            **vars(result), extension=Extension(table, getattr(built, "metric", "euclidean"))
-        )
+            k = check_count("k", k, 1, n, f"the points number {n:,}")
+        built = _graph_of(table, graph(table if graph is knn_graph else X, **graph_options))
+        settings: dict[str, Any] = {"mode": mode, "method": method, "normalize_rows": normalize_rows}
+        if isinstance(built, NeighborGraph):
+            result = _cluster_neighbors(built, table, k, settings)
+        else:
+            result = cluster(built, k, **settings)
+        clustered = np.flatnonzero(result.labels < result.k) if result.k else None
+        extension = Extension(table, getattr(built, "metric", "euclidean"), clustered)
+        return PointClustering(**vars(result), extension=extension)
+
+
+def _graph_of(table: Table, made: GraphLike) -> Graph:
+    graph, n = as_graph(made), table.rows.shape[0]
+    if graph.n_vertices != n:
+        raise InputError(f"the graph rule must make one vertex a point, but made {graph.n_vertices} for {n}")
+    if table.names is not None and graph.names == range(n):
+        graph = copy(graph)
+        graph.names = table.names
+    return graph
+
+
+def _cluster_neighbors(
+    graph: NeighborGraph, table: Table, k: int | None, settings: dict[str, Any]
+) -> Clustering:
+    """Cluster so that equal rows stay together."""
+    distinct = np.flatnonzero(graph.firsts == np.arange(graph.n_vertices))
+    if k is not None or len(distinct) == 1:
+        k = check_count("k", k or 1, 1, len(distinct), f"the distinct points number {len(distinct):,}")
+    if graph.n_vertices == 1:  # a lone point is a cluster, though it has no edge to give it volume
+        return replace(cluster(graph, 1, **settings), k=1, status="ok", isolates=distinct[:0])
+    if settings == _GUARDED_SETTINGS and not len(graph.isolates):
+        result = GuardedClustering(graph, table.rows).run(k)
+    else:
+        result = cluster(graph, k, **settings)
+    labels = result.labels[graph.firsts]
+    if np.array_equal(labels, result.labels):
+        return result
+    # A cluster that held nothing but copies takes the most loosely held point that can be spared.
+    emptied = np.setdiff1d(np.arange(result.k), labels)
+    spare = np.setdiff1d(distinct[labels[distinct] < result.k], lowest_members(labels))
+    labels[spare[np.argsort(graph.degrees[spare], kind="stable")[: len(emptied)]]] = emptied
+    labels = labels[graph.firsts]
+    return replace(result, labels=labels, objective=objective_value(result.graph, labels, result.mode))

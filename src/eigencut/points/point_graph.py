@@ -4,10 +4,12 @@ from __future__ import annotations
 
 import os
 from pathlib import Path
-from typing import cast
+from typing import Self, cast
 
+import numpy as np
 from scipy import sparse
 
+from eigencut.arrays import Floats, Ints
 from eigencut.errors import InputError
 from eigencut.graph.core import Graph
 from eigencut.points.geometry import Metric
@@ -25,11 +27,17 @@ class PointGraph(Graph):
     metric: Metric
 
     @classmethod
-    def of(cls, table: Table, weights: sparse.csr_array, metric: Metric) -> PointGraph:
+    def of(cls, table: Table, weights: sparse.csr_array, metric: Metric) -> Self:
         """Wrap valid weights, naming the vertices after the table's rows."""
-        graph = cast(PointGraph, cls._trusted(weights, table.names))
+        graph = cast(Self, cls._trusted(weights, table.names))
         graph.metric = metric
         return graph
+
+
+def edges_between(starts: Ints, ends: Ints, weights: Floats, n: int) -> sparse.csr_array:
+    """The symmetric matrix of some edges, none of them a loop. Repeated edges add up."""
+    half = sparse.csr_array((weights, (starts.astype(np.int32), ends.astype(np.int32))), (n, n))
+    return half + half.T
 
 
 def check_fits(edges: float, what: str, remedy: str) -> None:
