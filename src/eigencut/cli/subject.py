@@ -100,11 +100,20 @@ def _load_points(source: Source, chosen: PointOptions) -> Subject:
         exclude=_split_lists(chosen.exclude),
         **given(source),
     )
+    if not chosen.points and _is_symmetric(points.values):
+        raise InputError(
+            f"{source.file}: a symmetric array may hold edge weights or points; "
+            "give --points, or save a graph with scipy.sparse.save_npz"
+        )
     if chosen.standardize:
         notes = (*points.notes, "columns standardized to mean 0 and spread 1")
         points = replace(points, values=_standardized(points.values), notes=notes)
     neighborhood = {"n_neighbors": chosen.neighbors, "metric": chosen.metric or "euclidean"}
     return Subject("point", points.notes, points=points, neighborhood=neighborhood)
+
+
+def _is_symmetric(values: Floats) -> bool:
+    return len(values) == values.shape[1] and abs(values - values.T).max() <= 1e-6 * abs(values).max()
 
 
 def _standardized(values: Floats) -> Floats:

@@ -77,9 +77,8 @@ def _with_vertices(chart: Chart, study: Study, vertices: Ints, places: Floats) -
         radius = np.clip(0.15 * chart.size[0] / np.sqrt(len(vertices)), 2, 5)
         hints = [_hint(study, vertex) for vertex in vertices.tolist()]
         dots = Dots(places, colors, np.full(len(vertices), radius), hints)
-    return replace(
-        chart, marks=[*chart.marks, dots, *_part_labels(chart, study, study.codes[vertices], places)]
-    )
+    labels = _part_labels(chart, study, study.codes[vertices], places)
+    return replace(chart, marks=[*chart.marks, dots, *labels])
 
 
 def _part_labels(chart: Chart, study: Study, codes: Ints, places: Floats) -> list[Label]:
@@ -101,15 +100,13 @@ def _raised(chart: Chart, place: Floats, pixels: float) -> tuple[float, float]:
 
 def _uncrowded(chart: Chart, labels: list[Label]) -> list[Label]:
     """The labels that do not run into an earlier one."""
-    kept: list[Label] = []
-    for label in labels:
-        gaps = (
-            abs(chart.to_pixels(np.array(label.place)) - chart.to_pixels(np.array(o.place))) for o in kept
-        )
-        widths = (_LETTER_WIDTH * (len(label.text) + len(other.text)) / 2 + 2 for other in kept)
-        if all(gap[0] > width or gap[1] > _LINE_HEIGHT for gap, width in zip(gaps, widths, strict=True)):
-            kept.append(label)
-    return kept
+    centres = chart.to_pixels(np.reshape([label.place for label in labels], (-1, 2)))
+    reaches = np.array([(_LETTER_WIDTH * len(label.text) + 2, _LINE_HEIGHT) for label in labels]) / 2
+    kept: list[int] = []
+    for at in range(len(labels)):
+        if (abs(centres[kept] - centres[at]) > reaches[kept] + reaches[at]).any(axis=1).all():
+            kept.append(at)
+    return [labels[at] for at in kept]
 
 
 def _plane(title: str, caption: str, size: Size, places: Floats, names: list[str]) -> Chart:
@@ -174,10 +171,8 @@ def _embedding(evidence: Evidence, size: Size) -> Chart:
 def _scatter(title: str, caption: str, size: Size, study: Study, rows: Floats, names: list[str]) -> Chart:
     """The first two columns of one row a vertex, or a single column against its rank."""
     if rows.shape[1] == 1:
-        rows, names = (
-            np.column_stack([rows, np.argsort(np.argsort(rows[:, 0], stable=True))]),
-            [*names, "rank"],
-        )
+        ranks = np.argsort(np.argsort(rows[:, 0], stable=True))
+        rows, names = np.column_stack([rows, ranks]), [*names, "rank"]
     places = rows[:, :2].astype(np.float64)
     chart = _plane(title, caption + _in_colors(study), size, places, names)
     return _with_vertices(chart, study, np.arange(len(places)), places)

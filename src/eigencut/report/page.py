@@ -60,15 +60,14 @@ def _standing(evidence: Evidence, standing: Standing) -> Element:
     def figure(value: str, label: str) -> Element:
         return tag("p", tag("strong", value), label)
 
+    notes = [f"{note[:1].upper()}{note[1:]}." for note in evidence.study.notes]
     return tag(
         "section",
         tag("div", tag("h2", "How good is this cut?"), tag("p", standing.verdict)),
         figure(number(standing.value), standing.name),
         figure(number(standing.bound), "lower bound"),
         figure(percent(cut_share(evidence.score.cut, evidence.study.graph)), "of edge weight is cut"),
-        _aside(
-            " ".join([standing.meaning, *(f"{note[:1].upper()}{note[1:]}." for note in evidence.study.notes)])
-        ),
+        _aside(" ".join([standing.meaning, *notes])),
         id="standing",
     )
 
