@@ -7,11 +7,13 @@ from dataclasses import dataclass
 from typing import Any, Literal
 
 import numpy as np
+from scipy import sparse
 
 from eigencut.arguments import Mode
 from eigencut.arrays import Array, Bools, Floats, Ints
 from eigencut.errors import InputError
 from eigencut.graph.core import Graph, GraphLike, as_graph
+from eigencut.graph.sharded import accepts_sharded
 from eigencut.graph.vertex_data import vertex_labels
 from eigencut.runtime.kernels import kernel
 
@@ -64,7 +66,12 @@ class Score:
 
 def headroom(graph: Graph) -> float:
     """A power of two to multiply weights by, so that no sum of them overflows. Nearly always 1."""
-    return 2.0**-34 if graph.degrees.max(initial=0) > 2.0**990 else 1.0
+    return headroom_for(graph.degrees.max(initial=0))
+
+
+def headroom_for(greatest_degree: float) -> float:
+    """The `headroom` of a graph with this greatest degree."""
+    return 2.0**-34 if greatest_degree > 2.0**990 else 1.0
 
 
 def first_least(values: Floats) -> int:
@@ -81,11 +88,16 @@ def _leaving_weights(indptr: Ints, indices: Ints, weights: Floats, labels: Ints,
         out[vertex] = leaving
 
 
+def leaving_weights(weights: sparse.csr_array, labels: Ints | Bools) -> Floats:
+    """For each row, the weight at columns of another label. Rows are the first of the columns."""
+    leaving = np.empty(weights.shape[0])
+    _leaving_weights(weights.indptr, weights.indices, weights.data, labels.astype(np.int32), leaving)
+    return leaving
+
+
 def part_cuts(graph: Graph, labels: Ints | Bools, scale: float = 1.0) -> Array:
     """The weight leaving each part, times `scale`, for labels that are integers from 0."""
-    weights, leaving = graph.weights, np.empty(graph.n_vertices)
-    _leaving_weights(weights.indptr, weights.indices, weights.data, labels.astype(np.int32), leaving)
-    return np.bincount(labels, leaving * scale)
+    return np.bincount(labels, leaving_weights(graph.weights, labels) * scale)
 
 
 def _cuts_by_mass(graph: Graph, labels: Ints | Bools, mode: Mode) -> Floats:
@@ -111,6 +123,7 @@ def masses_around(masses: Array) -> tuple[Floats, Floats]:
     return np.append(0.0, np.cumsum(masses)), np.append(np.cumsum(masses[::-1])[::-1], 0.0)
 
 
+@accepts_sharded
 def score(g: GraphLike, labels: Any) -> Score:
     """Measure a partition, whoever made it.
 

@@ -15,6 +15,7 @@ from eigencut.errors import InputError
 from eigencut.graph.edges import Merge, weights_from_edges
 from eigencut.graph.foreign import foreign_edges
 from eigencut.graph.matrix import checked_weights, compact
+from eigencut.graph.sharded import Sharded, unavailable
 from eigencut.graph.traversal import Traversal, traverse
 
 #: A `Graph`, or anything that its constructor accepts.
@@ -70,6 +71,8 @@ class Graph:
     ) -> None:
         if isinstance(data, Graph):
             vars(self).update(vars(data))
+        elif isinstance(data, Sharded):
+            raise unavailable("this call")
         elif (edges := foreign_edges(data, symmetrize)) is not None:
             self.weights, self.names, self.notes = edges
         else:

@@ -13,10 +13,10 @@ from eigencut.runtime.pool import free_threads, parallel_map
 from eigencut.solvers.problem import Csr, Operator, unsigned
 
 # An edge is strong if it has this share of the heaviest at either end.
-_STRONG = 0.25
+STRONG = 0.25
 # Interpolation weights below this are dropped, which keeps coarse graphs sparse.
-_LEAST_WEIGHT = 0.08
-_OWN_WEIGHT = 1 / 3
+LEAST_WEIGHT = 0.08
+OWN_WEIGHT = 1 / 3
 
 
 class Coarsening(NamedTuple):
@@ -146,7 +146,7 @@ def _form_aggregates(
         heaviest = strong[i]
         for edge in range(indptr[i], indptr[i + 1]):
             heaviest = weights[edge] if weights[edge] > heaviest else heaviest
-        strong[i] = _STRONG * heaviest
+        strong[i] = STRONG * heaviest
     size = 0
     for i in range(len(number)):
         if core[i] >= 0:
@@ -169,7 +169,7 @@ def _form_aggregates(
         elif number[i] < 0:
             partner, best = i, 0.0
             for edge in range(indptr[i], indptr[i + 1]):
-                pull = weights[edge] / (_STRONG if core[indices[edge]] >= 0 else 1.0)
+                pull = weights[edge] / (STRONG if core[indices[edge]] >= 0 else 1.0)
                 if pull > best:
                     partner, best = indices[edge], pull
             if core[partner] >= 0:
@@ -206,14 +206,14 @@ def _smoothed_rows(
                 count += 1 if pull[group] == 0 else 0
                 pull[group] += weights[edge]
                 total += weights[edge]
-        total /= 1 - _OWN_WEIGHT
-        pull[number[i]] += _OWN_WEIGHT * total
+        total /= 1 - OWN_WEIGHT
+        pull[number[i]] += OWN_WEIGHT * total
         kept = 0.0
         for t in range(count):
-            kept += pull[met[t]] if pull[met[t]] >= _LEAST_WEIGHT * total else 0.0
+            kept += pull[met[t]] if pull[met[t]] >= LEAST_WEIGHT * total else 0.0
         for t in range(count):
             out_indices[used], out_weights[used] = met[t], pull[met[t]] / kept
-            used += 1 if pull[met[t]] >= _LEAST_WEIGHT * total else 0
+            used += 1 if pull[met[t]] >= LEAST_WEIGHT * total else 0
             pull[met[t]] = 0
         out_indptr[i + 1] = used
 

@@ -10,6 +10,7 @@ from eigencut.solvers.accuracy import Goal, Monitor
 from eigencut.solvers.lobpcg import Lobpcg
 from eigencut.solvers.multigrid import Eliminating, Finer, Level
 from eigencut.solvers.panels import as_rows
+from eigencut.solvers.problem import Operator
 from eigencut.solvers.simd import fma, load, store, times
 from eigencut.solvers.threaded import ThreadedBlocks
 
@@ -17,7 +18,8 @@ from eigencut.solvers.threaded import ThreadedBlocks
 _VERTICES_A_COLUMN = 12
 # Aggregation keeps the eigenvectors whose values are this far below a vertex's degree over its mass.
 _RESOLUTION = 8
-_COARSE_TOL = 1e-2
+#: The accuracy that is worth reaching on an aggregated graph.
+COARSE_TOL = 1e-2
 
 
 def coarse_start(level: Level, blocks: ThreadedBlocks, count: int, goal: Goal) -> Floats | None:
@@ -32,10 +34,8 @@ def coarse_start(level: Level, blocks: ThreadedBlocks, count: int, goal: Goal) -
     exact = isinstance(level, Eliminating)
     coarser = level.coarser
     below = ThreadedBlocks(coarser.operator, 3 * count, blocks.lanes, preconditioner=coarser)
-    goal = Goal(goal.count, goal.tol / 2 if exact else max(goal.tol, _COARSE_TOL), ties=False)
-    values = coarse_start(coarser, below, count, goal)
-    if values is None:
-        values = Lobpcg(below, count, Monitor(below, goal, patience=4)).approximate(40)
+    goal = Goal(goal.count, goal.tol / 2 if exact else max(goal.tol, COARSE_TOL), ties=False)
+    values = solve_roughly(coarser, below, count, goal)
 
     for panel, part in enumerate(values.reshape(count, -1)):
         x = blocks.storage[panel]
@@ -43,21 +43,29 @@ def coarse_start(level: Level, blocks: ThreadedBlocks, count: int, goal: Goal) -
         if level.maps.pivots is not None:
             lift = as_rows(part[None], x.dtype)
             level.operator.chunks.run(_lift, level.maps.pivots, level.operator.masses, lift, x)
-    unresolved = _seed_unresolved(level, blocks, count, float(values[-1]))
-    return values if exact and not unresolved else None
+    rows = unresolved_rows(level.operator, float(values[-1]))
+    seed_rows([blocks.columns(panel) for panel in range(count)], level.operator, rows, len(rows))
+    return values if exact and not len(rows) else None
 
 
-def _seed_unresolved(level: Finer, blocks: ThreadedBlocks, count: int, top: float) -> bool:
-    """Add noise wherever an eigenvector could hide from the coarser graph; say whether there was any."""
-    operator = level.operator
-    rows = np.flatnonzero(operator.degrees < _RESOLUTION * top * operator.masses)
-    if len(rows):
-        scale = (0.5 / np.sqrt(len(rows) * operator.masses[rows]))[:, None]
-        for panel in range(count):
-            blocks.columns(panel)[rows] += scale * np.random.default_rng(panel).uniform(
-                -1, 1, (len(rows), blocks.lanes)
-            )
-    return bool(len(rows))
+def solve_roughly(level: Level, blocks: ThreadedBlocks, count: int, goal: Goal) -> Floats:
+    """Fill the first `count` panels with vectors that probably meet `goal`, and return their values."""
+    values = coarse_start(level, blocks, count, goal)
+    if values is None:
+        values = Lobpcg(blocks, count, Monitor(blocks, goal, patience=4)).approximate(40)
+    return values
+
+
+def unresolved_rows(operator: Operator, top: float) -> Ints:
+    """Where an eigenvector of a value up to `top` could hide from the coarser graph."""
+    return np.flatnonzero(operator.degrees < _RESOLUTION * top * operator.masses)
+
+
+def seed_rows(panels: list[Array], operator: Operator, rows: Ints, total: int, seed: int = 0) -> None:
+    """Add noise to some rows of plain panels: their share of what `total` such rows get."""
+    scale = (0.5 / np.sqrt(total * operator.masses[rows]))[:, None]
+    for at, columns in enumerate(panels, seed * len(panels)):
+        columns[rows] += scale * np.random.default_rng(at).uniform(-1, 1, (len(rows), columns.shape[1]))
 
 
 @compiled

@@ -10,6 +10,7 @@ from eigencut.arguments import Mode, check_count, check_mode
 from eigencut.arrays import Array, Floats
 from eigencut.errors import InputError
 from eigencut.graph.core import Graph, GraphLike, as_graph
+from eigencut.graph.sharded import accepts_sharded
 from eigencut.results import VertexResult
 from eigencut.runtime.session import Progress
 from eigencut.spectral.spectrum import spectrum
@@ -77,6 +78,20 @@ def _domain_size(graph: Graph, mode: Mode) -> int:
     return graph.n_vertices - (len(graph.isolates) if mode == "normalized" else 0)
 
 
+def check_dim(dim: int, size: int, mode: Mode) -> int:
+    """Return a number of coordinates that a domain of `size` vertices has."""
+    why = f"{size} vertices {'with edges ' * (mode == 'normalized')}have only {max(size - 1, 0)} coordinates"
+    return check_count("dim", dim, 0, max(size - 1, 0), why)
+
+
+def check_fiedler(size: int, mode: Mode) -> None:
+    """Refuse a domain that has no second eigenvalue."""
+    if size < 2:
+        counted = "vertices with edges" if mode == "normalized" else "vertices"
+        raise InputError(f"a second eigenvalue needs at least 2 {counted}, and this graph has {size}")
+
+
+@accepts_sharded
 def embed(
     g: GraphLike,
     dim: int,
@@ -102,14 +117,14 @@ def embed(
     """
     graph = as_graph(g)
     size = _domain_size(graph, mode)
-    why = f"{size} vertices {'with edges ' * (mode == 'normalized')}have only {max(size - 1, 0)} coordinates"
-    dim = check_count("dim", dim, 0, max(size - 1, 0), why)
+    dim = check_dim(dim, size, mode)
     pairs = spectrum(graph, min(dim + 1, size), mode=mode, tol=tol, threads=threads, progress=progress)
     coordinates = np.ascontiguousarray(pairs.coordinates[:, 1:])
     values, unique = pairs.values[1:], dim == 0 or not pairs.splits_eigenspace
     return Embedding(coordinates, values, pairs.errors[1:], float(values.sum()), unique, mode, graph=graph)
 
 
+@accepts_sharded
 def fiedler(
     g: GraphLike,
     *,
@@ -130,9 +145,7 @@ def fiedler(
     (0.5, array([ 1. ,  0.5, -0.5, -1. ]))
     """
     graph = as_graph(g)
-    if (size := _domain_size(graph, mode)) < 2:
-        counted = "vertices with edges" if mode == "normalized" else "vertices"
-        raise InputError(f"a second eigenvalue needs at least 2 {counted}, and this graph has {size}")
+    check_fiedler(_domain_size(graph, mode), mode)
     line = embed(graph, 1, mode=mode, tol=tol, threads=threads, progress=progress)
     value, error = float(line.values[0]), float(line.errors[0])
     return Fiedler(line.coordinates[:, 0], value, error, line.unique, mode, graph=graph)

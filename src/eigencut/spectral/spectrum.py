@@ -12,6 +12,7 @@ from eigencut.arguments import Mode, check_choice, check_count, check_mode, chec
 from eigencut.arrays import EPS, Array, Floats
 from eigencut.errors import ConvergenceError, InputError
 from eigencut.graph.core import Graph, GraphLike, as_graph
+from eigencut.graph.sharded import accepts_sharded
 from eigencut.results import VertexResult
 from eigencut.runtime.session import Progress, session
 from eigencut.solvers.connected import Solver, is_dense
@@ -77,6 +78,7 @@ class Spectrum(VertexResult):
         )
 
 
+@accepts_sharded
 def spectrum(
     g: GraphLike,
     k: int,
@@ -127,9 +129,7 @@ def spectrum(
         graph = as_graph(g)
         outside = 0 if include_isolates or mode == "ratio" else len(graph.isolates)
         size, zeros = graph.n_vertices - outside, graph.n_components - outside
-        k = check_count(
-            "k", k, min(1, size), size, f"the graph has {size:,} vertices{' with edges' if outside else ''}"
-        )
+        k = check_k(k, size, outside)
         _check_size(graph, k, k - zeros, solver)
         values, errors, converged = np.zeros(k), np.zeros(k), True
         if k <= zeros:
@@ -147,13 +147,25 @@ def spectrum(
             fill_null_vectors(graph.components, masses, vectors[:, :zeros])
         result = Spectrum(values, vectors, errors, splits, used, mode, graph=graph)
     if not converged:
-        reached = float((errors[zeros:] / np.maximum(values, errors)[zeros:]).max())
-        raise ConvergenceError(
-            f"the eigenvalues reached a relative error of {reached:.1e}, not tol={tol:g}; "
-            "pass a looser tol, or use this error's .partial",
-            result,
-        )
+        raise not_converged(result, tol)
     return result
+
+
+def check_k(k: int, size: int, outside: int) -> int:
+    """Return a number of eigenpairs that a domain of `size` vertices has."""
+    why = f"the graph has {size:,} vertices{' with edges' if outside else ''}"
+    return check_count("k", k, min(1, size), size, why)
+
+
+def not_converged(partial: Spectrum, tol: float) -> ConvergenceError:
+    """The error for eigenpairs that fell short of `tol`."""
+    values, errors = (column[partial.errors > 0] for column in (partial.values, partial.errors))
+    reached = float((errors / np.maximum(values, errors)).max())
+    return ConvergenceError(
+        f"the eigenvalues reached a relative error of {reached:.1e}, not tol={tol:g}; "
+        "pass a looser tol, or use this error's .partial",
+        partial,
+    )
 
 
 def _check_size(graph: Graph, k: int, count: int, solver: Solver) -> None:

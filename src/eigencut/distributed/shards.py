@@ -1,0 +1,121 @@
+"""The client's view of a graph on the workers, and arrays passing between shards and Dask."""
+
+from __future__ import annotations
+
+import uuid
+from typing import Any, NamedTuple
+
+import dask.array as da
+import numpy as np
+
+from eigencut.arguments import Mode
+from eigencut.arrays import Array, Bools
+from eigencut.cuts.scores import headroom_for
+from eigencut.distributed.components import Components
+from eigencut.distributed.crew import Crew, Handle
+from eigencut.distributed.link import LINK, Link
+from eigencut.distributed.rows import Rows
+from eigencut.errors import InputError
+
+#: A graph of at most this many entries, two for each edge, may be handed to one worker whole.
+ONE_WORKER_ENTRIES = 2**22
+
+
+class Census(NamedTuple):
+    """What the client knows of a graph."""
+
+    #: The number of vertices on each shard.
+    shares: tuple[int, ...]
+    n_entries: int
+    n_isolates: int
+    least_degree: float
+    greatest_degree: float
+    greatest_weight: float
+    #: The sum of the squares of the vertices' numbers of neighbours.
+    square_neighbours: float
+
+
+def _census(rows: Rows) -> Census:
+    degrees, neighbours, link = rows.degrees, np.diff(rows.weights.indptr), rows.link
+    if not np.isfinite(degrees).all():
+        name = rows.directory.ids[np.isfinite(degrees).argmin()]
+        raise InputError(f"the weights at vertex {name} overflow when added; scale all weights down")
+    peaks = -degrees.min(initial=np.inf), degrees.max(initial=0), rows.weights.data.max(initial=0)
+    least, greatest, heaviest = np.max(link.everyone(peaks), axis=0).tolist()
+    isolates, squares = link.total(
+        [np.count_nonzero(neighbours == 0), np.square(neighbours, dtype=float).sum()]
+    )
+    shares = tuple(np.diff(rows.directory.starts).tolist())
+    return Census(shares, rows.n_entries, int(isolates), -least, greatest, heaviest, float(squares))
+
+
+class Shards:
+    """A graph whose `rows` are on a crew's shards, until a worker is lost."""
+
+    def __init__(self, crew: Crew, rows: Handle) -> None:
+        self.crew, self.rows = crew, rows
+        self.census = crew.first(_census, rows)
+        self.size = sum(self.census.shares)
+        #: See `eigencut.cuts.scores.headroom`.
+        self.headroom = headroom_for(self.census.greatest_degree)
+
+    def find_components(self) -> None:
+        """Set `components`, which is each shard's `Components`, and `n_components`."""
+        self.components = self.crew.keep(Components, self.rows)
+        self.n_components = self.crew.first(Components.count, self.components)
+
+    @property
+    def fits_one_worker(self) -> bool:
+        """Whether the whole graph is small enough to be handed to one worker."""
+        return self.census.n_entries + self.size <= ONE_WORKER_ENTRIES
+
+    def outside(self, mode: Mode) -> int:
+        """How many vertices the mode leaves out."""
+        return self.census.n_isolates if mode == "normalized" else 0
+
+    def subset(self, kept: Handle) -> Shards:
+        """The graph on some whole components, given as a mask of each shard's vertices."""
+        return Shards(self.crew, self.crew.keep(Rows.subset, self.rows, kept))
+
+    def published(self, parts: Handle) -> da.Array:
+        """The shards' arrays, stacked, as a Dask array that outlives the loss of any one worker."""
+        crew, name = self.crew, f"eigencut-{uuid.uuid4().hex}"
+        forms = crew.each(_put_on_shelf, LINK, name, parts)
+        chunks = spares = [crew.visit(rank, "unshelve", (name, None)) for rank in range(crew.count)]
+        if crew.count > 1:
+            # Should its worker be lost, Dask makes a copy again from the original, which the array holds too.
+            chunks = [crew.submit(rank + 1, np.asarray, spare) for rank, spare in enumerate(spares)]
+        crew.finish([*spares, *chunks])
+        (_, *trailing), dtype = forms[0]
+        tasks = {(name, rank, *[0] * len(trailing)): chunk for rank, chunk in enumerate(chunks)}
+        tasks |= {(f"spare-{name}", rank): spare for rank, spare in enumerate(spares)}
+        return da.Array(tasks, name, (tuple(shape[0] for shape, _ in forms), *zip(trailing)), dtype)
+
+    def dealt(self, array: Any) -> Handle:
+        """The reverse of `published`, for any array with one row for each vertex."""
+        shares = self.census.shares
+        if isinstance(array, da.Array):
+            blocks = array.rechunk((shares, *array.shape[1:])).to_delayed().ravel().tolist()
+            parts = self.crew.client.compute(blocks)
+        else:
+            pieces = np.split(array, np.cumsum(shares)[:-1])
+            parts = self.crew.client.scatter(pieces, hash=False, timeout=self.crew.timeout)
+        return self.crew.keep(_only, self.crew.shelve(parts))
+
+
+def padded(values: Array, kept: Bools) -> Array:
+    """Rows for the kept vertices, spread out among rows of zeros for the others."""
+    if kept.all():
+        return values
+    whole = np.zeros((len(kept), *values.shape[1:]), values.dtype)
+    whole[kept] = values
+    return whole
+
+
+def _put_on_shelf(link: Link, name: str, array: Array) -> tuple[tuple[int, ...], np.dtype[Any]]:
+    link.shelf[name, None] = array
+    return array.shape, array.dtype
+
+
+def _only(shelved: dict[int, Array]) -> Array:
+    return shelved.popitem()[1]

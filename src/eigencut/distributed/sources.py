@@ -1,0 +1,204 @@
+"""Dividing files or a Dask data frame into pieces, each of which a worker reads as a batch of edges."""
+
+from __future__ import annotations
+
+import glob
+import io
+import os
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from eigencut.arrays import Floats, Ints
+from eigencut.errors import InputError
+from eigencut.graph.edges import Records, check_weights
+from eigencut.io.edge_columns import EdgeChoice, choose_columns, is_edge_header
+from eigencut.io.edge_list import read_edge_list
+from eigencut.io.formats import choose_format, refuse_options
+from eigencut.io.messages import quoted
+from eigencut.io.parquet import ParquetTable
+from eigencut.io.source import Source, open_source
+from eigencut.io.table import NoRows, Table
+from eigencut.io.text_table import TextOptions, TextTable
+from eigencut.runtime.session import session
+
+#: Files are read in pieces of about this many bytes, where their format allows it.
+PIECE_BYTES = 2**25
+
+
+class Piece(NamedTuple):
+    """Share `number` of the `shares` of a file."""
+
+    path: str
+    number: int
+    shares: int
+
+
+class Layout(NamedTuple):
+    """How a piece was read."""
+
+    origin: str
+    #: The columns used, by number from 0, and whether a header named them.
+    columns: tuple[int, ...]
+    headed: bool
+    notes: Sequence[str]
+
+
+class Batch(NamedTuple):
+    """Checked edge records between ids."""
+
+    sources: Ints
+    targets: Ints
+    weights: Floats | None
+    layout: Layout
+
+
+@dataclass(frozen=True)
+class Reader:
+    """Reads pieces by the rules of `eigencut.read_graph`. A piece without rows gives None."""
+
+    choice: EdgeChoice
+    options: TextOptions
+    format: str | None
+    encoding: str
+
+    def read_piece(self, piece: Piece) -> Batch | None:
+        """Read part of a file."""
+        try:
+            return self._read(piece, count_lines=False)
+        except InputError:
+            # Only a message needs to know how many lines come before the piece.
+            return self._read(piece, count_lines=True)
+
+    def read_partition(self, frame: Any, number: int) -> Batch | None:
+        """Read one partition of a data frame, by way of the table that Parquet would store."""
+        if not len(frame):
+            return None
+        origin = f"partition {number}"
+        try:
+            stored = io.BytesIO(frame.rename(columns=str).to_parquet(index=False, compression=None))
+            return self._batch(ParquetTable(stored), origin)
+        except (ValueError, TypeError) as error:
+            raise InputError(f"{origin}: {error}") from None
+
+    def _read(self, piece: Piece, count_lines: bool) -> Batch | None:
+        with session(1), open_source(piece.path, self.encoding) as source, suppress(NoRows):
+            if choose_format(source, self.format, ("edgelist", "parquet"), "a sharded graph") == "parquet":
+                refuse_options(self.options.given(), "parquet")
+                return self._batch(ParquetTable(source.stream, (piece.number, piece.shares)), piece.path)
+            table = TextTable(source.blocks(), self.options, is_edge_header)
+            if piece.shares > 1 and _is_divisible(source):
+                _narrow(table, source, piece, count_lines)
+            elif piece.number:
+                return None
+            return self._batch(table, piece.path)
+        return None
+
+    def _batch(self, table: Table, origin: str) -> Batch:
+        records = read_edge_list(table, self.choice)
+        ids = _integer_ids(records)
+        check_weights(records)
+        ends, weight = choose_columns(table, self.choice)
+        layout = Layout(origin, (*sorted(ends), *weight), table.header is not None, records.notes)
+        weights = None if records.weights is None else np.ascontiguousarray(records.weights)
+        return Batch(ids.take(records.rows), ids.take(records.columns), weights, layout)
+
+
+def _is_divisible(source: Source) -> bool:
+    """Whether the start of a line can be found from any byte, by looking for a line feed."""
+    plain_ends = "\n".encode(source.encoding) == b"\n" and not re.search(rb"\r[^\n]", source.start)
+    return plain_ends and not source.is_compressed
+
+
+def _narrow(table: TextTable, source: Source, piece: Piece, count_lines: bool) -> None:
+    """Confine a table to the rows that start in a piece's range of bytes."""
+    stream = source.stream
+    stream.seek(0)
+    top = sum(len(stream.readline()) for _ in range(table.first_line - 1))
+    size = stream.seek(0, os.SEEK_END) - top
+
+    def line_start(number: int) -> int:
+        return stream.seek(top + size * number // piece.shares) + len(stream.readline()) if number else top
+
+    start, stop = line_start(piece.number), line_start(piece.number + 1)
+    line = table.first_line
+    stream.seek(top if count_lines else start)
+    while stream.tell() < start:
+        line += stream.read(min(PIECE_BYTES, start - stream.tell())).count(b"\n")
+    if not (data := stream.read(stop - start)):
+        raise NoRows
+    table.skip_to(line, replace(source, stream=io.BytesIO(data)).blocks())
+
+
+def _integer_ids(records: Records) -> Ints:
+    names = records.names
+    try:
+        if isinstance(names[0], int) and not isinstance(names[0], bool):
+            ids = np.fromiter(names, np.int64, len(names))
+            return ids.astype(np.int32) if ids[0] >= -(2**31) and ids[-1] < 2**31 else ids
+    except OverflowError:
+        odd = max(names, key=lambda name: abs(int(str(name))))
+    else:
+        odd = next((name for name in names if not _is_plain_integer(str(name))), names[0])
+    raise InputError(
+        f"a sharded graph needs vertex ids that are plain 64-bit integers, and {quoted(odd)} is not one; "
+        "number the vertices, or read the graph on one machine"
+    )
+
+
+def _is_plain_integer(text: str) -> bool:
+    return text.removeprefix("-").isdecimal() and len(text) < 19 and text == str(int(text))
+
+
+def check_layouts(layouts: Sequence[Layout]) -> None:
+    """Refuse pieces that were not read alike."""
+    if not layouts:
+        raise InputError("the input holds no rows of data")
+    first = layouts[0]
+    for other in layouts:
+        by_name = first.headed and other.headed
+        if len(first.columns) != len(other.columns) or not (by_name or first.columns == other.columns):
+            used = [
+                next(note for note in each.notes if note.startswith("columns used"))
+                for each in (first, other)
+            ]
+            raise InputError(
+                f"{first.origin} ({used[0]}) and {other.origin} ({used[1]}) are laid out differently; "
+                "give all parts the same columns and header"
+            )
+
+
+def file_pieces(paths: Any) -> list[Piece]:
+    """The pieces of a file, a folder, a glob, or a list of those."""
+    listed = paths if isinstance(paths, list | tuple) else [paths]
+    files = dict.fromkeys(file for path in listed for file in _files(path))
+    counts = {file: -(-os.path.getsize(file) // PIECE_BYTES) for file in files}
+    return [Piece(file, number, count) for file, count in counts.items() for number in range(count)]
+
+
+def _files(path: Any) -> Iterator[str]:
+    if not isinstance(path, str | os.PathLike):
+        raise InputError(f"expected a path, a glob or a Dask data frame, not this {type(path).__name__}")
+    pattern = os.path.expanduser(path)
+    if "://" in pattern or pattern == "-":
+        raise InputError(
+            f"{pattern}: workers read paths that they all see; pass anything else as a Dask data frame"
+        )
+    matches = [pattern] if os.path.exists(pattern) else sorted(glob.glob(pattern, recursive=True))
+    # Spark and Dask leave markers and checksums beside the parts.
+    found = [
+        os.path.abspath(file)
+        for match in map(Path, matches)
+        for file in (sorted(match.rglob("*")) if match.is_dir() else [match])
+        if file.is_file()
+        and (str(match) == pattern or not match.name.startswith(("_", ".")))
+        and not any(part.startswith(("_", ".")) for part in file.relative_to(match).parts)
+    ]
+    if not found:
+        raise InputError(f"{pattern}: no such file, and no file matches it")
+    yield from found
