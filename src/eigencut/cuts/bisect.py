@@ -168,6 +168,6 @@ def _refinements(level: Level, swept: Ints, objective: Objective, limits: _Limit
     return [evolved(level, (start, swept), goal, _strategy, max(level.n // 16, 80)).labels, *starts[1:]]
 
 
-def _strategy(level: Level, labels: Ints, goal: Goal, rng: Rng) -> Labelling:
-    fresh = halved(level, np.zeros_like(labels), goal, rng)
-    return crossed(level, cycled(level, labels, goal, rng), fresh, goal, rng)
+def _strategy(level: Level, found: Labelling, goal: Goal, rng: Rng) -> Labelling:
+    fresh = halved(level, np.zeros_like(found.labels), goal, rng)
+    return crossed(level, cycled(level, found, goal, rng), fresh, goal, rng)

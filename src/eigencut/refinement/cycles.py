@@ -8,13 +8,13 @@ import numpy as np
 
 from eigencut.arrays import Bools, Ints
 from eigencut.refinement import moves
-from eigencut.refinement.goal import Goal, Labelling, assessed, cheapest
+from eigencut.refinement.goal import Goal, Labelling, assessed, cheapest, filled
 from eigencut.refinement.levels import Hierarchy, Level, Rng, coarsened
 from eigencut.runtime.pool import parallel_map
 from eigencut.runtime.session import report
 
 #: Finds good labels for a small level, given some to start from.
-Strategy = Callable[[Level, Ints, Goal, Rng], Labelling]
+Strategy = Callable[[Level, Labelling, Goal, Rng], Labelling]
 
 # A level's searches together may move each boundary vertex about this often.
 _MOVES_PER_SEED = 3
@@ -49,17 +49,20 @@ def lifted(hierarchy: Hierarchy, found: Labelling, goal: Goal) -> Labelling:
     return assessed(hierarchy.levels[0], found.labels, goal, found.border)
 
 
-def cycled(level: Level, labels: Ints, goal: Goal, rng: Rng, cells: Ints | None = None) -> Labelling:
-    """One V-cycle: coarsen inside the parts, or inside finer `cells`, and polish on every level."""
-    hierarchy = coarsened(level, labels if cells is None else cells, 4 * goal.k, rng, goal.balanced)
-    return lifted(hierarchy, polished(hierarchy.top, hierarchy.on_top(labels), goal), goal)
+def cycled(level: Level, found: Labelling, goal: Goal, rng: Rng, cells: Ints | None = None) -> Labelling:
+    """One V-cycle: coarsen inside the parts, or inside finer `cells`, and polish on every level.
+
+    Returns the labelling given unless the new one is cheaper.
+    """
+    hierarchy = coarsened(level, found.labels if cells is None else cells, 4 * goal.k, rng, goal.balanced)
+    on_top = polished(hierarchy.top, hierarchy.on_top(found.labels), goal)
+    return cheapest(found, lifted(hierarchy, on_top, goal))
 
 
 def crossed(level: Level, first: Labelling, second: Labelling, goal: Goal, rng: Rng) -> Labelling:
     """Improve the better of two labellings by a V-cycle in which the other's boundaries stay open."""
-    best = cheapest(first, second)
     cells = (first.labels.astype(np.int64) * goal.k + second.labels) % np.iinfo(np.int32).max
-    return cheapest(best, cycled(level, best.labels, goal, rng, cells.astype(np.int32)))
+    return cycled(level, cheapest(first, second), goal, rng, cells.astype(np.int32))
 
 
 def evolved(
@@ -75,7 +78,8 @@ def evolved(
         rng, start = np.random.default_rng(int(second)), starts[second]
         cells = np.zeros_like(start) if second else start
         hierarchy = coarsened(level, cells, fewest, rng if second else None, goal.balanced)
-        return lifted(hierarchy, strategy(hierarchy.top, hierarchy.on_top(start), goal, rng), goal)
+        found = assessed(hierarchy.top, filled(hierarchy.top, hierarchy.on_top(start), goal.k), goal)
+        return lifted(hierarchy, strategy(hierarchy.top, found, goal, rng), goal)
 
     report("refining", 0.0)
     run = parallel_map if level.extent > SMALL_EXTENT else map

@@ -13,8 +13,9 @@ from eigencut.refinement.levels import MASS, SIZE, Level
 
 # A slight preference for even parts, which keeps room free for later moves.
 _PRESSURE = 0.02
-# On a coarse level a part may exceed its limit by this share of an average vertex.
-_LEEWAY = 0.5
+# On a coarse level a part may exceed its limit by this share of an average vertex, up to this share
+# of the limit.
+_LEEWAY, _MOST_LEEWAY = 0.5, 0.04
 
 
 @dataclass(frozen=True)
@@ -52,7 +53,8 @@ class Goal:
         mass, size = level.loads[:, MASS].sum(), level.loads[:, SIZE].sum()
         price = (level.weights.sum() or 1.0) / mass
         parts[:, moves.LEAST_MASS] = -np.inf
-        parts[:, moves.MOST_MASS] = self.most_mass + _LEEWAY * (mass / level.n - mass / size)
+        leeway = np.minimum(_LEEWAY * (mass / level.n - mass / size), _MOST_LEEWAY * self.most_mass)
+        parts[:, moves.MOST_MASS] = self.most_mass + leeway
         parts[:, moves.FINE] = price * self.strictness
         parts[:, moves.PRESSURE] = price * _PRESSURE / np.maximum(self.most_mass, 1e-9 * mass)
         return parts

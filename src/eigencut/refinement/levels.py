@@ -179,7 +179,7 @@ def _gather(
             group = np.uint32(groups[other])
             tie = ties[group] + weights[edge] * (labels[other] == label)
             ties[group] = tie
-            closest = group if tie > strongest else closest
+            closest = int(group) if tie > strongest else closest
             strongest = tie if tie > strongest else strongest
         best, best_rating, favourite[vertex] = -1, 0.0, closest
         for edge in edges:
@@ -187,7 +187,7 @@ def _gather(
             tie, together = ties[group], own + bulk[group]
             ties[group] = 0.0
             rating = tie / together * ((tie >= _FEEBLE * strongest) & (together <= most))
-            best = group if rating > best_rating else best
+            best = int(group) if rating > best_rating else best
             best_rating = rating if rating > best_rating else best_rating
         if best >= 0:
             groups[vertex], joined[vertex], joined[best] = best, True, True

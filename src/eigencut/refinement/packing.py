@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import heapq
+from collections.abc import Iterator
 
 import numpy as np
 
@@ -28,27 +29,29 @@ def onto_lightest(weights: Floats, loads: Floats) -> Ints:
 def repacked(labels: Ints, weights: Floats, k: int, cap: float, loyalty: Floats) -> Ints | None:
     """Labels under which no part outweighs `cap`, changed as little as is easy; None if none are found.
 
-    A weight no greater than the spare room of an average part always fits into the lightest one, so
-    only heavier ones need care, and they go first. Vertices of low `loyalty` are the first to move.
+    Vertices of low `loyalty` are the first to move. A weight no greater than the spare room of an
+    average part always fits into the lightest one; so if that fails, the heavier ones are placed first.
     """
+    placed = _evicted(labels, weights, np.zeros(k), cap, loyalty)
+    if np.bincount(placed, weights).max() <= cap:
+        return placed
     heavy = weights > cap - weights.sum() / k
-    placed, large = labels.copy(), weights[heavy]
+    for parts in _packings(labels[heavy], weights[heavy], k, cap):
+        loads = np.bincount(parts, weights[heavy], k).astype(np.float64)
+        if loads.max() <= cap:
+            placed[heavy] = parts
+            placed[~heavy] = _evicted(labels[~heavy], weights[~heavy], loads, cap, loyalty[~heavy])
+            return placed
+    return None
 
-    def fits(parts: Ints | None) -> bool:
-        return parts is not None and np.bincount(parts, large, k).max() <= cap
 
-    attempts = (
-        lambda: _evicted(labels[heavy], large, np.zeros(k), cap, large),
-        lambda: onto_lightest(large, np.zeros(k)),
-        lambda: _swapped(onto_lightest(large, np.zeros(k)), large, k, cap),
-        lambda: _searched(large, k, cap),
-    )
-    parts = next(filter(fits, (attempt() for attempt in attempts)), None)
-    if parts is None:
-        return None
-    placed[heavy], loads = parts, np.bincount(parts, large, k).astype(np.float64)
-    placed[~heavy] = _evicted(labels[~heavy], weights[~heavy], loads, cap, loyalty[~heavy])
-    return placed
+def _packings(labels: Ints, weights: Floats, k: int, cap: float) -> Iterator[Ints]:
+    """Attempts at a packing, ever further from the labels given."""
+    yield (nearest := _evicted(labels, weights, np.zeros(k), cap, weights))
+    yield _swapped(nearest, weights, k, cap)
+    yield _swapped(onto_lightest(weights, np.zeros(k)), weights, k, cap)
+    if (found := _searched(weights, k, cap)) is not None:
+        yield found
 
 
 def _evicted(labels: Ints, weights: Floats, loads: Floats, cap: float, loyalty: Floats) -> Ints:
@@ -59,8 +62,15 @@ def _evicted(labels: Ints, weights: Floats, loads: Floats, cap: float, loyalty: 
     for part in np.flatnonzero(loads + np.bincount(labels, weights, len(loads)) > cap):
         members = order[starts[part] : starts[part + 1]]
         stays[members] = loads[part] + np.cumsum(weights[members]) <= cap
-    moved = labels.copy()
-    moved[~stays] = onto_lightest(weights[~stays], loads + np.bincount(labels, weights * stays, len(loads)))
+    leaving = order[~stays[order]]
+    loads, moved = loads + np.bincount(labels, weights * stays, len(loads)), labels.copy()
+    # Runs of vertices move together, since neighbours in loyalty tend to be neighbours in the graph.
+    for part in np.argsort(loads, kind="stable"):
+        fitting = np.count_nonzero(loads[part] + np.cumsum(weights[leaving]) <= cap)
+        run, leaving = leaving[:fitting], leaving[fitting:]
+        moved[run] = part
+        loads[part] += weights[run].sum()
+    moved[leaving] = onto_lightest(weights[leaving], loads)
     return moved
 
 

@@ -9,7 +9,7 @@ import numpy as np
 from eigencut.arrays import Floats, Ints
 from eigencut.refinement import moves
 from eigencut.refinement.cycles import SMALL_EXTENT, cycled, evolved, lifted, polished
-from eigencut.refinement.goal import Goal, Labelling, assessed, cheapest, filled
+from eigencut.refinement.goal import Goal, Labelling, assessed, cheapest
 from eigencut.refinement.levels import LEAK, MASS, Level, Rng, coarsened, contracted, severed
 
 # Parts are split when coarsened to about this many vertices each, in this many ways.
@@ -96,16 +96,16 @@ def regrouped(level: Level, found: Labelling, goal: Goal, rng: Rng) -> Labelling
         return found
     names, wider = np.repeat(np.arange(k, dtype=np.int32), 2), replace(goal, k=k + len(chosen))
     names[2 * chosen + 1] = np.arange(k, wider.k)
-    more = cycled(level, names[halves.labels], wider, rng)
-    return cheapest(found, cycled(level, merged(level, more.labels, wider.k, goal), goal, rng))
+    more = cycled(level, assessed(level, names[halves.labels], wider), wider, rng)
+    fewer = assessed(level, merged(level, more.labels, wider.k, goal), goal)
+    return cheapest(found, cycled(level, fewer, goal, rng))
 
 
 def refined(level: Level, starts: tuple[Ints, Ints], goal: Goal) -> Labelling:
     """The best that V-cycles, splitting and merging make of two starts; never worse than the first."""
 
-    def strategy(small: Level, labels: Ints, goal: Goal, rng: Rng) -> Labelling:
-        labels = filled(small, labels, goal.k)
-        found = cheapest(assessed(small, labels, goal), cycled(small, labels, goal, rng))
+    def strategy(small: Level, found: Labelling, goal: Goal, rng: Rng) -> Labelling:
+        found = cycled(small, found, goal, rng)
         if small.extent <= level.extent // 4 + SMALL_EXTENT:  # the edges of an expander do not dwindle
             found = regrouped(small, found, goal, rng)
         return found
