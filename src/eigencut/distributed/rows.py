@@ -26,6 +26,8 @@ class Rows:
         self.directory, self.link = directory, directory.link
         self.ghosts, self.halo = ghosts, Halo(directory, ghosts)
         self.weights, self.size = compact(weights), len(directory.ids)
+        # SciPy would otherwise do this in passing, behind the back of whatever shares the indices.
+        self.weights.sort_indices()
 
     @classmethod
     def of_matrix(cls, directory: Directory, matrix: sparse.csr_array) -> Rows:
