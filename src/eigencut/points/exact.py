@@ -22,6 +22,8 @@ _LEAST_QUERIES = 128
 _GROUP = 16
 # Beyond this many candidates float32 has failed to tell rows apart, and float64 takes over.
 _FLOAT32_WIDTH = 256
+# The tree finds nothing for a query whose squared distances overflow.
+_FARTHEST = 1e150
 
 
 class Candidates(NamedTuple):
@@ -50,6 +52,7 @@ class TreeSearch:
 
     def candidates(self, queries: Array, width: int) -> Candidates:
         """The `width` nearest rows of each query."""
+        queries = queries.astype(np.float64, copy=False).clip(-_FARTHEST, _FARTHEST)
         distances, indices = (found.reshape(-1, width) for found in self.tree.query(queries, width))
         return Candidates(indices, distances, distances[:, -1])
 
