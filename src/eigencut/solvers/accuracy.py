@@ -50,11 +50,20 @@ class Goal:
     """The `count` lowest non-trivial eigenvalues, each to the relative error `tol`.
 
     With `ties`, also know which of them equal their neighbours, the one past the last included.
+    `last_value` may give the last eigenvalue, if it is known to fill the rest of the block.
     """
 
     count: int
     tol: float
     ties: bool = True
+    last_value: float = 0.0
+
+    def sharpened(self, found: Estimate) -> Estimate:
+        """Lower the errors of values that can be compared with `last_value`."""
+        if not (self.last_value and self.tol):
+            return found
+        distances = np.abs(found.values - self.last_value) + EPS * found.scales
+        return found._replace(errors=np.minimum(found.errors, distances))
 
     def targets(self, found: Estimate) -> Floats:
         """The error allowed in each column that matters."""
@@ -114,9 +123,10 @@ class Monitor:
     ) -> None:
         self.goal, self.patience, self.may_widen = goal, patience, may_widen
         self.eps, self.bound = blocks.eps, blocks.bound
+        self.warm_up = 0  # checks to let pass, while fresh columns still overstate the gap
         self.history: list[float] = []
         self.excesses = np.zeros(0)
-        self._best, self._idle = math.inf, 0
+        self._best, self._values, self._idle = math.inf, np.zeros(goal.count), 0
 
     @property
     def excess(self) -> float:
@@ -129,20 +139,26 @@ class Monitor:
 
     def check(self, found: Estimate) -> Verdict | None:
         """Record an estimate, and say whether to stop."""
+        found = self.goal.sharpened(found)
         targets = self.goal.targets(found)
         values, errors, norms, scales = (column[: len(targets)] for column in found)
         single = self.eps > EPS
         reachable = np.maximum(targets, 2 * self.eps**2 * scales + 1e-9 * values) if single else targets
         self.excesses = errors / reachable
         self.history.append(float(self.excesses.max()))
+        if len(self.history) <= self.warm_up:
+            return None
         if self.excess <= 1:
             return Verdict.MET if (errors <= targets).all() else Verdict.ROUNDED
         if self.history[0] > 1:
             report("solving for eigenvectors", max(0.0, 1 - math.log(self.excess, self.history[0])))
 
-        self._best, self._idle = (
-            (self.excess, 0) if self.excess < self._best / 2 else (self._best, self._idle + 1)
-        )
+        self._idle += 1
+        if (
+            self.excess < self._best / 2
+            or (values[: self.goal.count] < 0.98 * self._values - EPS * self.bound).any()
+        ):
+            self._best, self._values, self._idle = self.excess, values[: self.goal.count], 0
         if self._idle >= 4 and norms.max() <= (32 if single else 1024) * self.eps * self.bound:
             return Verdict.ROUNDED if single else Verdict.MET
         if self.may_widen and self._crowded(found):

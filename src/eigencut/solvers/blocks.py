@@ -10,6 +10,8 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import NamedTuple, Protocol
 
+import numpy as np
+
 from eigencut.arrays import Floats
 
 Panels = Sequence[int]
@@ -29,6 +31,10 @@ class Residuals(NamedTuple):
     squares: Floats  #: r' M^-1 r
     scales: Floats  #: 2 x' D x, the size of the operator where x lives
     energies: Floats  #: r' T r for the preconditioner T; zero if it was not applied
+
+    def after(self, earlier: Residuals, count: int) -> Residuals:
+        """These, preceded by the first `count` columns of others."""
+        return Residuals._make(np.hstack([np.array(earlier)[:, :count], self]))
 
 
 class Blocks(Protocol):

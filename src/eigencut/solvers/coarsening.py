@@ -17,6 +17,8 @@ STRONG = 0.25
 # Interpolation weights below this are dropped, which keeps coarse graphs sparse.
 LEAST_WEIGHT = 0.08
 OWN_WEIGHT = 1 / 3
+# A late core may form if its founder's weight into other cores is at most this share of its free weight.
+_TAKEN = 0.25
 
 
 class Coarsening(NamedTuple):
@@ -27,6 +29,9 @@ class Coarsening(NamedTuple):
     restriction: Csr
     #: After an elimination, 1 / degree at the eliminated vertices and 0 elsewhere; otherwise None.
     pivots: Array | None
+    #: How firmly each vertex is held to its coarse value. An eigenvector that the coarser graph lacks
+    #: has a value of about grip / mass, or more, for the vertices where it lives.
+    grips: Array
 
 
 def eliminate(fine: Operator, most_neighbours: int, least_share: float) -> Coarsening | None:
@@ -41,19 +46,21 @@ def eliminate(fine: Operator, most_neighbours: int, least_share: float) -> Coars
     # The Schur complement is the kept rows of L P, so the product needs only those on its left.
     kept = np.flatnonzero(number >= 0).astype(np.uint32)
     selection = Csr(np.arange(size + 1, dtype=prolongation.indptr.dtype), kept, np.ones(size, np.float32))
-    return _coarsen(fine, prolongation, size, selection, pivots)
+    return _coarsen(fine, prolongation, size, selection, pivots, np.where(number < 0, fine.degrees, np.inf))
 
 
 def aggregate(fine: Operator) -> Coarsening | None:
     """Smoothed aggregation; None if the graph does not shrink, or fills in."""
     n = fine.size
-    number = np.full(n, -1, np.int32)
-    size = _form_aggregates(*fine.matrix, np.zeros(n, np.float32), np.full(n, -1, np.int32), number)
+    number, strong = np.full(n, -1, np.int32), np.zeros(n, np.float32)
+    size = _form_aggregates(
+        *fine.matrix, strong, np.full(n, -1, np.int32), number, np.zeros(n)
+    )
     if size > 0.7 * n:
         return None
     prolongation = _room_for_prolongation(fine)
     _smoothed_rows(*fine.matrix, number, np.zeros(size), np.empty(size + 1, np.int32), *prolongation)
-    return _coarsen(fine, prolongation, size, None, None)
+    return _coarsen(fine, prolongation, size, None, None, strong / STRONG)
 
 
 def _room_for_prolongation(fine: Operator) -> Csr:
@@ -62,7 +69,7 @@ def _room_for_prolongation(fine: Operator) -> Csr:
 
 
 def _coarsen(
-    fine: Operator, prolongation: Csr, size: int, left: Csr | None, pivots: Array | None
+    fine: Operator, prolongation: Csr, size: int, left: Csr | None, pivots: Array | None, grips: Array
 ) -> Coarsening | None:
     indptr, used = prolongation.indptr, int(prolongation.indptr[-1])
     prolongation = Csr(indptr, prolongation.indices[:used], prolongation.data[:used])
@@ -72,7 +79,7 @@ def _coarsen(
     product = _galerkin(left or restriction, fine, prolongation)
     if product is None:
         return None
-    return Coarsening(Operator(*product, transpose @ fine.masses), prolongation, restriction, pivots)
+    return Coarsening(Operator(*product, transpose @ fine.masses), prolongation, restriction, pivots, grips)
 
 
 def _galerkin(left: Csr, fine: Operator, right: Csr) -> tuple[Csr, Array] | None:
@@ -135,12 +142,13 @@ def _harmonic_rows(
 
 @compiled
 def _form_aggregates(
-    indptr: Ints, indices: Ints, weights: Array, strong: Array, core: Ints, number: Ints
+    indptr: Ints, indices: Ints, weights: Array, strong: Array, core: Ints, number: Ints, pull: Floats
 ) -> int:
-    """Number groups of strongly joined vertices.
+    """Number groups of strongly joined vertices. `pull` is zero.
 
-    A vertex whose strong neighbours are all free founds a core with them. The others join the core,
-    or else the neighbour, to which they are most strongly tied.
+    A vertex whose strong neighbours are all free founds a core with them. So, in a second pass, does
+    one whose neighbours are mostly free: else a hub would swallow every clique that hangs on it. The
+    others join the core, or failing that the neighbour, to which they are most strongly tied.
     """
     for i in range(len(number)):
         heaviest = strong[i]
@@ -148,30 +156,40 @@ def _form_aggregates(
             heaviest = weights[edge] if weights[edge] > heaviest else heaviest
         strong[i] = STRONG * heaviest
     size = 0
-    for i in range(len(number)):
-        if core[i] >= 0:
-            continue
-        free = 0
-        for edge in range(indptr[i], indptr[i + 1]):
-            if weights[edge] >= strong[i] and weights[edge] >= strong[indices[edge]]:
-                free = free + 1 if core[indices[edge]] < 0 else 0
-                if free == 0:
-                    break
-        if free:
-            core[i] = size
+    for second in range(2):
+        for i in range(len(number)):
+            if core[i] >= 0:
+                continue
+            free = taken = 0.0
             for edge in range(indptr[i], indptr[i + 1]):
-                if weights[edge] >= strong[i] and weights[edge] >= strong[indices[edge]]:
-                    core[indices[edge]] = size
-            size += 1
+                j = indices[edge]
+                if weights[edge] >= strong[i] and weights[edge] >= strong[j]:
+                    if core[j] < 0:
+                        free += weights[edge]
+                    else:
+                        taken += weights[edge]
+                        if not second:
+                            break
+            if free > 0 and taken <= second * _TAKEN * free:
+                core[i] = size
+                for edge in range(indptr[i], indptr[i + 1]):
+                    j = indices[edge]
+                    if core[j] < 0 and weights[edge] >= strong[i] and weights[edge] >= strong[j]:
+                        core[j] = size
+                size += 1
     for i in range(len(number)):
         if core[i] >= 0:
             number[i] = core[i]
         elif number[i] < 0:
             partner, best = i, 0.0
             for edge in range(indptr[i], indptr[i + 1]):
-                pull = weights[edge] / (STRONG if core[indices[edge]] >= 0 else 1.0)
-                if pull > best:
-                    partner, best = indices[edge], pull
+                j, tie = indices[edge], 1.0 * weights[edge]
+                if core[j] >= 0:
+                    tie = pull[core[j]] = pull[core[j]] + tie / STRONG
+                if tie > best:
+                    partner, best = j, tie
+            for edge in range(indptr[i], indptr[i + 1]):
+                pull[max(core[indices[edge]], 0)] = 0
             if core[partner] >= 0:
                 number[partner] = core[partner]
             elif number[partner] < 0:

@@ -41,7 +41,7 @@ class ThreadedEngine:
 
     def start(
         self, rung: Rung, count: int, goal: Goal, last: Attempt[ThreadedBlocks] | None
-    ) -> tuple[ThreadedBlocks, bool]:
+    ) -> tuple[ThreadedBlocks, float]:
         blocks = ThreadedBlocks(
             self.operator.single if rung.single else self.operator, 3 * count, LANES, self.operator
         )
@@ -50,10 +50,11 @@ class ThreadedEngine:
         elif rung.method == "multilevel" and self.levels:
             blocks.preconditioner = self.levels
             if rung.single:
-                return blocks, coarse_start(self.levels, blocks, count, goal) is not None
+                good = coarse_start(self.levels, blocks, count, goal)
+                return blocks, good.stiffness if good else 0.0
         inherited = last.outcome.panels if last else ()
         for panel, source in enumerate(inherited):
             assert last is not None
             blocks.columns(panel)[:] = last.blocks.columns(source)
         blocks.randomize(range(len(inherited), count))
-        return blocks, False
+        return blocks, 0.0

@@ -150,7 +150,7 @@ def _eliminate(
             slot[other] = -1
         # Each edge but the heaviest swings round, to join its far end to a heavier neighbour.
         for a in range(size - 1):
-            seed = seed * 6364136223846793005 + 1442695040888963407
+            seed += 0x61C8864680B583EB  # golden-ratio steps spread the draws more evenly than chance
             mark, low, high = ((seed >> 33) & 0x7FFFFFFF) / 2.0**31 * tails[a + 1], a + 1, size - 1
             while low < high:
                 middle = (low + high + 1) // 2

@@ -8,7 +8,7 @@ import numpy as np
 
 from eigencut.arrays import Floats
 from eigencut.solvers.accuracy import Estimate, Monitor, Outcome, Verdict, estimate
-from eigencut.solvers.blocks import Blocks, Residuals
+from eigencut.solvers.blocks import Blocks
 from eigencut.solvers.ritz import centred, rayleigh_ritz
 from eigencut.solvers.verification import verify
 
@@ -50,14 +50,17 @@ class Filtered:
             elif not expected:
                 skip = self.locked * self.blocks.lanes
                 fresh = self.blocks.residuals(self.x[self.locked :], values[skip:])
-                residuals = Residuals(*np.hstack([np.array(residuals)[:, :skip], fresh]))
+                residuals = fresh.after(residuals, skip)
                 found = estimate(values, residuals)
                 verdict = self.monitor.check(found)
             if expected or verdict:
-                _, ritz, found, residuals = verify(self.blocks, self.x)
+                _, ritz, residuals, inherited = verify(self.blocks, self.x)
+                found = estimate(ritz.values, inherited)
                 final = self.monitor.check(found)
                 if final or verdict not in (None, Verdict.MET):
-                    return Outcome(final or verdict or Verdict.SLOW, self.x, ritz, found)
+                    return Outcome(
+                        final or verdict or Verdict.SLOW, self.x, ritz, self.monitor.goal.sharpened(found)
+                    )
                 verdict = None
 
     def _growth(self, values: Floats | float) -> Floats:
@@ -100,11 +103,11 @@ class Filtered:
 
     def _choose_cutoff(self, found: Estimate) -> float:
         """The block's last value or, where that equals the wanted ones, a point below their errors' own."""
-        column = self.monitor.goal.count - 1
-        wanted, cutoff = float(found.values[column]), float(found.values[-1])
-        if cutoff - wanted < 1e-3 * wanted and self.steps:
+        wanted, cutoff = float(found.values[self.monitor.goal.count - 1]), float(found.values[-1])
+        if self.steps and (cutoff - wanted < 1e-3 * wanted or self.monitor.goal.last_value):
+            column = int(self.monitor.excesses.argmax())
             blocks, (panel, lane) = self.blocks, divmod(column, self.blocks.lanes)
-            blocks.advance([self.x[panel]], [self.spare], [(1.0, -wanted, 0.0)])
+            blocks.advance([self.x[panel]], [self.spare], [(1.0, -found.values[column], 0.0)])
             energy, mass, _ = blocks.products([self.spare])
             if mass[lane, lane] > 0:
                 cutoff = max(cutoff, wanted + 0.3 * (energy[lane, lane] / mass[lane, lane] - wanted))

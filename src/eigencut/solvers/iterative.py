@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from dataclasses import replace
 
 import numpy as np
 from scipy import sparse
@@ -20,6 +21,7 @@ from eigencut.solvers.threaded import ThreadedBlocks
 
 # Random columns kept beside the pivots' own, which show up any pivot that was passed over.
 _PROBES = 2
+_METHODS: tuple[Method, ...] = ("filtered", "multilevel", "factorized")
 
 
 class Layout:
@@ -58,9 +60,7 @@ class Layout:
 
 def iterative_pairs(layout: Layout, goal: Goal, first: Method, insist: bool) -> Pairs | None:
     """At least `goal.count` pairs, spanning the first canonical vectors; None if all methods broke down."""
-    attempt = Ladder(ThreadedEngine(layout.operator), goal).climb(
-        list(dict.fromkeys([first, "factorized"])), insist
-    )
+    attempt = Ladder(ThreadedEngine(layout.operator), goal).climb(_METHODS[_METHODS.index(first) :], insist)
     if attempt is None:
         return None
     found = attempt.outcome.estimate
@@ -112,7 +112,8 @@ def _filter(layout: Layout, pairs: Pairs, below: int, pivots: Ints, goal: Goal) 
         else:
             row = layout.rank[pivots[column - below]]
             target[:], target[row] = 0, 1 / root[row]
-    most_steps = 500 * math.sqrt(operator.bound * layout.unit / pairs.values[below])
+    goal = replace(goal, last_value=float(pairs.values[below:].mean()) / layout.unit)
+    most_steps = 500 * math.sqrt(operator.bound / goal.last_value)
     try:
         outcome = Filtered(blocks, count, Monitor(blocks, goal)).solve(min(int(most_steps), 100_000))
     except Breakdown:

@@ -25,7 +25,9 @@ AnyBlocks = TypeVar("AnyBlocks", bound=Blocks)
 #: Columns in a panel.
 LANES = 16
 # Beyond this ratio of the spectrum's bound to the block's values, a preconditioner beats a filter.
-_STIFF = 600.0
+_STIFF = 250.0
+# Checks that may pass without progress before a sturdier method takes over.
+_PATIENCE = {"filtered": math.inf, "multilevel": 6, "factorized": 30}
 #: Beyond this ratio of the spectrum's bound to an eigenvalue, filtering out its eigenspace takes too long.
 UNFILTERABLE = 1e7
 
@@ -55,11 +57,11 @@ class Engine(Protocol[AnyBlocks]):
 
     def start(
         self, rung: Rung, count: int, goal: Goal, last: Attempt[AnyBlocks] | None
-    ) -> tuple[AnyBlocks, bool]:
+    ) -> tuple[AnyBlocks, float]:
         """Make ``3 * count`` panels of `LANES` columns, with a start in the first `count`.
 
-        The start is the panels of `last`, if any, and then noise; or something better, in which
-        case the second result says whether it may meet the goal already.
+        The start is the panels of `last`, if any, and then noise; or something better. The second
+        result is the `promise` of `Lobpcg.solve`, or 0.
         """
 
 
@@ -104,17 +106,18 @@ class Ladder(Generic[AnyBlocks]):
             if self.last.outcome.verdict is not Verdict.CROWDED:
                 return self.last.outcome.verdict
             may_widen = self._widen(self.last)
+            if rung.single and not may_widen:
+                return Verdict.ROUNDED  # values this close can be told apart only in float64
 
     def _attempt(self, rung: Rung, insist: bool, last_chance: bool, may_widen: bool) -> Attempt[AnyBlocks]:
-        blocks, promising = self.engine.start(rung, self.count, self.goal, self.last)
+        blocks, promise = self.engine.start(rung, self.count, self.goal, self.last)
+        monitor = Monitor(blocks, self.goal, math.inf if last_chance else _PATIENCE[rung.method], may_widen)
+        if self.last and len(self.last.outcome.panels) < self.count:
+            monitor.warm_up = 3
         if rung.method == "filtered":
-            monitor = Monitor(blocks, self.goal, may_widen=may_widen)
             outcome = Filtered(blocks, self.count, monitor, 0.0 if insist else blocks.bound / _STIFF).solve()
         else:
-            patience = math.inf if last_chance else 6 if rung.method == "multilevel" else 30
-            outcome = Lobpcg(blocks, self.count, Monitor(blocks, self.goal, patience, may_widen)).solve(
-                promising
-            )
+            outcome = Lobpcg(blocks, self.count, monitor).solve(promise)
         return Attempt(rung, blocks, outcome)
 
     def _widen(self, crowded: Attempt[AnyBlocks]) -> bool:

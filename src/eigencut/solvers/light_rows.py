@@ -19,19 +19,24 @@ def repair_light_rows(weights: sparse.csr_array, degrees: Floats, pairs: Pairs) 
     1e-16 would put the vertex 1e84 away.
     """
     noise = float(pairs.noise.max())
-    light = np.flatnonzero(degrees < np.clip(1e4 * noise**2, 1e-10, 1e-3) * (degrees / len(degrees)).sum())
+    if _repair_below(float(np.clip(1e4 * noise**2, 1e-10, 1e-3)), weights, degrees, pairs):
+        vectors = pairs.vectors
+        vectors[:] = vectors @ linalg.inv(linalg.cholesky(vectors.T @ vectors))
+        # That mixed the vectors a little, which only the very lightest rows can feel.
+        _repair_below(1e-16, weights, degrees, pairs)
+
+
+def _repair_below(share: float, weights: sparse.csr_array, degrees: Floats, pairs: Pairs) -> bool:
+    """Repair the rows whose degree is below this share of the mean, and say whether there were any."""
+    light = np.flatnonzero(degrees < share * (degrees / len(degrees)).sum())
     if not len(light):
-        return
+        return False
     steps = weights[light]
     steps.data = steps.data / np.repeat(degrees[light], np.diff(steps.indptr))
-    root, vectors = np.sqrt(degrees), pairs.vectors
-    for last_round in (False, True):
-        for t, value in enumerate(pairs.values):
-            _repair(steps, light, root, vectors[:, t + 1], value, max(100 * pairs.noise[t], 1e-7))
-        gram = vectors.T @ vectors
-        if last_round or np.abs(gram - np.eye(len(gram))).max() < 1e-13:
-            return
-        vectors[:] = vectors @ linalg.inv(linalg.cholesky(gram))
+    root = np.sqrt(degrees)
+    for t, value in enumerate(pairs.values):
+        _repair(steps, light, root, pairs.vectors[:, t + 1], value, max(100 * pairs.noise[t], 1e-7))
+    return True
 
 
 def _repair(

@@ -18,10 +18,16 @@ _DRIFT = 100.0
 
 
 class Lobpcg:
-    """The iteration on three blocks of `count` panels: vectors, last steps, and corrections.
+    """The iteration on three blocks of `count` panels: vectors x, last steps p, and corrections w.
 
     The first `count` panels hold the start. In float32, inner products among vectors and last steps
     are carried from one step to the next for as long as their rounding errors stay small.
+
+    Attributes
+    ----------
+    stiffness
+        The condition number at which conjugate gradients would converge at the rate seen. A weak
+        preconditioner understates errors by about this factor.
     """
 
     def __init__(self, blocks: Blocks, count: int, monitor: Monitor) -> None:
@@ -32,8 +38,9 @@ class Lobpcg:
         self.locked = 0  # leading panels that get no correction
         self.carried = np.zeros((2, 0, 0))  # energy and mass products of x and, after one step, p
         self.drift = 1.0
-        self.residuals = Residuals(*np.zeros((3, 0)))
         self.values = np.zeros(self.width)
+        self.trail: list[Residuals] = []
+        self.rate, self.stiffness = 0.1, 10.0
 
     def approximate(self, most_steps: int) -> Floats:
         """Iterate until the goal is probably met, with no check of the result. Returns the values."""
@@ -45,34 +52,40 @@ class Lobpcg:
                 break
         return self.values
 
-    def solve(self, promising: bool = False) -> Outcome:
-        """Iterate to a verified end. A `promising` start is checked before anything else is done."""
-        if not promising:
+    def solve(self, promise: float = 0.0) -> Outcome:
+        """Iterate to a verified end.
+
+        A start that may be good enough already comes with a `promise`, the stiffness met in making it.
+        """
+        if promise:
+            self.stiffness = promise
+        else:
             self._start()
-        verdict = None
-        for step in range(_MOST_STEPS + 1):
-            if not (promising or verdict or step == _MOST_STEPS):
-                verdict = self.monitor.check(self._correct())
-            else:
-                products, ritz, found, self.residuals = verify(self.blocks, self.x, self.w, self._stiffness())
-                final = self.monitor.check(found)
-                if final or verdict not in (None, Verdict.MET) or step == _MOST_STEPS:
-                    return Outcome(final or verdict or Verdict.SLOW, self.x, ritz, found)
+        verdict, due, steps = None, bool(promise), 0
+        while True:
+            if due:
+                products, ritz, residuals, inherited = verify(self.blocks, self.x, self.w)
+                self._record(residuals, ritz.values)
+                found = estimate(ritz.values, inherited, self.stiffness)
+                if final := self.monitor.check(found) or (verdict is not Verdict.MET and verdict):
+                    return Outcome(final, self.x, ritz, found)
                 verdict = None
                 self._adopt(products)
+            else:
+                verdict = self.monitor.check(self._correct())
             self._step()
-            promising = self._forecast() <= 1
-        raise AssertionError("the last step returns")
+            if (steps := steps + 1) >= _MOST_STEPS:
+                verdict = Verdict.SLOW
+            due = verdict is not None or self._forecast() <= 1
 
     def _start(self) -> None:
         products = centred(self.blocks.products(self.x), self.blocks.null_mass)
         ritz = rayleigh_ritz(products, self.width)
         self.blocks.combine(self.x, ritz.factor, ritz.offsets, self.x)
-        self.values, self.carried = ritz.values, _projected(products, ritz.factor)
-        self.drift = _growth(products, ritz.factor)
+        self._carry(products, ritz.values, ritz.factor, 0)
 
     def _adopt(self, products: Products) -> None:
-        """Replace the carried products of the vectors by verified ones, after which no panel is locked."""
+        """Carry the verified products of the vectors, all of which now have corrections."""
         self.locked = 0
         if self.carried.size:
             self.carried[:, : self.width, : self.width] = products[:2]
@@ -81,34 +94,46 @@ class Lobpcg:
 
     def _correct(self) -> Estimate:
         """Put preconditioned residuals into w, and estimate errors. Locked panels keep their figures."""
-        if len(self.residuals.squares):
+        if self.trail:
             self.locked = min(self.monitor.finished_panels(self.blocks.lanes), len(self.x) - 1)
         skip = self.locked * self.blocks.lanes
-        fresh = self.blocks.residuals(self.x[self.locked :], self.values[skip:], self.w[self.locked :])
-        if skip:
-            fresh = Residuals._make(
-                np.append(old[:skip], new) for old, new in zip(self.residuals, fresh, strict=True)
-            )
-        self.residuals = fresh
-        return estimate(self.values, fresh, self._stiffness())
+        residuals = self.blocks.residuals(self.x[self.locked :], self.values[skip:], self.w[self.locked :])
+        self._record(residuals.after(self.trail[-1], skip) if skip else residuals, self.values)
+        return estimate(self.values, self.trail[-1], self.stiffness)
 
     def _step(self) -> None:
         """Replace the vectors by the best ones in the span of all three blocks."""
         width, blocks = self.width, self.blocks
         p = self.p[self.locked :] if self.carried.shape[1] > width else []
-        others = p + self.w[self.locked :]
         products = self._products(p)
+        if self._purify(products):
+            products = self._products(p)
         ritz = rayleigh_ritz(products, width, drop=1e-4 if self.single else 1e-7)
         own, step = ritz.factor[:width], ritz.factor[width:]
-        blocks.combine(others, step, -products.means[width:] @ step, self.p)
+        blocks.combine(p + self.w[self.locked :], step, -products.means[width:] @ step, self.p)
         blocks.combine(self.x, own, -products.means[:width] @ own, self.x, plus=self.p)
-
         both = np.hstack([ritz.factor, ritz.factor])
         both[:width, width:] = 0
-        self.values, self.carried = ritz.values, _projected(products, both)
-        old = width + len(p) * blocks.lanes
-        shares = both**2 * products.mass.diagonal()[:, None] / np.maximum(self.carried[1].diagonal(), 1e-300)
+        self._carry(products, ritz.values, both, width + len(p) * blocks.lanes)
+
+    def _carry(self, products: Products, values: Floats, factor: Floats, old: int) -> None:
+        """Work out the products of new columns, and how much they magnify errors in the `old` first ones'."""
+        self.values, self.carried = values, factor.T @ np.array(products[:2]) @ factor
+        lengths = np.maximum(self.carried[1].diagonal(), 1e-300)
+        shares = factor**2 * products.mass.diagonal()[:, None] / lengths
         self.drift = float((self.drift * shares[:old].sum(axis=0) + shares[old:].sum(axis=0)).max())
+
+    def _purify(self, products: Products) -> bool:
+        """If corrections lie almost within the vectors' span, subtract that part, which swamps the rest."""
+        w, width = self.w[self.locked :], self.width
+        count = len(w) * self.blocks.lanes
+        overlap, means = products.mass[:width, -count:], products.means[-count:]
+        lengths = products.mass.diagonal()[-count:]
+        new = lengths - (overlap**2).sum(axis=0)
+        if (new >= self.blocks.eps**0.3 * (lengths + self.blocks.null_mass * means**2)).all():
+            return False
+        self.blocks.combine(self.x, -overlap, products.means[:width] @ overlap - means, w, plus=w)
+        return True
 
     def _products(self, p: list[int]) -> Products:
         """Centred products of x, the given last steps, and the corrections."""
@@ -117,33 +142,24 @@ class Lobpcg:
         known = len(panels) - len(w) if self.single and self.drift <= _DRIFT else 0
         products = centred(blocks.products(panels, known), blocks.null_mass)
         if known:
-            kept = np.r_[:width, 2 * width - len(p) * blocks.lanes : 2 * width]
-            products.energy[: len(kept), : len(kept)], products.mass[: len(kept), : len(kept)] = self.carried[
-                :, kept[:, None], kept
-            ]
+            kept, size = np.arange(known * blocks.lanes), known * blocks.lanes
+            kept[width:] += self.locked * blocks.lanes
+            products.energy[:size, :size], products.mass[:size, :size] = self.carried[:, kept[:, None], kept]
         else:
             self.drift = 1.0
         return products
 
-    def _rate(self) -> float:
-        """The factor by which a step has lately cut the error."""
-        recent = np.maximum(self.monitor.history[-4:], 1e-300)
-        return float((recent[-1] / recent[0]) ** (1 / (len(recent) - 1))) if len(recent) > 1 else 0.1
+    def _record(self, residuals: Residuals, values: Floats) -> None:
+        """Keep the last few residuals, and judge the stiffness by their slowest decline."""
+        self.trail = [*self.trail[-4:], residuals]
+        count = self.monitor.goal.count
+        weights = 1 / np.maximum(values[:count], 1e-3 * values[-1] + 1e-300)
+        sizes = [float(np.abs(past.energies[:count]) @ weights) + 1e-300 for past in self.trail]
+        self.rate = sizes[-1] / sizes[-2] if len(sizes) > 1 else 0.1
+        if len(sizes) > 1:
+            root = min(max(self.rate, (sizes[-1] / sizes[0]) ** (1 / (len(sizes) - 1))), 0.8) ** 0.5
+            self.stiffness = max(2.0, ((1 + root) / (1 - root)) ** 2)
 
     def _forecast(self) -> float:
-        history = self.monitor.history
-        return history[-1] * max(self._rate(), history[-1] / history[-2] if len(history) > 1 else 0.0)
-
-    def _stiffness(self) -> float:
-        """The condition number at which conjugate gradients would converge at the rate seen."""
-        root = min(self._rate(), 0.9) ** 0.25
-        return max(2.0, ((1 + root**2) / (1 - root**2)) ** 2)
-
-
-def _projected(products: Products, factor: Floats) -> Floats:
-    return factor.T @ np.array(products[:2]) @ factor
-
-
-def _growth(products: Products, factor: Floats) -> float:
-    """How much combining columns into unit vectors magnifies errors in their products."""
-    return float((products.mass.diagonal() @ factor**2).max())
+        """The excess that the next check should find."""
+        return self.monitor.excess * self.rate

@@ -110,7 +110,7 @@ class Smoothing(Finer):
 
     def solve(self, residual: Array, out: Array, shift: float) -> None:
         if PRE:
-            out["row"] = 0
+            out.view(np.uint8).fill(0)
         self.improve(residual, out, shift, True)
 
     def improve(self, load: Array, x: Array, shift: float, fresh: bool = False) -> None:
@@ -162,6 +162,8 @@ def hierarchy(operator: Operator, eliminating: bool = True) -> Level | None:
 def _pseudo_inverse(operator: Operator) -> Array | None:
     """The inverse of L on vectors of zero mean; None if rounding has spoilt L."""
     indptr, indices, weights = operator.matrix
+    if operator.size == 1:
+        return np.zeros((1, 1))
     matrix = -sparse.csr_array(
         (weights.astype(np.float64), indices, indptr), shape=(operator.size,) * 2
     ).toarray()

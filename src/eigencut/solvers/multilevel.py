@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from typing import NamedTuple
+
 import numpy as np
 
 from eigencut.arrays import Array, Floats, Ints
@@ -10,22 +12,30 @@ from eigencut.solvers.accuracy import Goal, Monitor
 from eigencut.solvers.lobpcg import Lobpcg
 from eigencut.solvers.multigrid import Eliminating, Finer, Level
 from eigencut.solvers.panels import as_rows
-from eigencut.solvers.problem import Operator
 from eigencut.solvers.simd import fma, load, store, times
 from eigencut.solvers.threaded import ThreadedBlocks
 
 # A level is worth solving on if it has this many vertices for each column.
 _VERTICES_A_COLUMN = 12
-# Aggregation keeps the eigenvectors whose values are this far below a vertex's degree over its mass.
-_RESOLUTION = 8
+# Coarsening keeps the eigenvectors whose values are this far below each vertex's grip over its mass.
+_RESOLUTION = 2.0
+# The share of any other eigenvector that noise puts into each column.
+_NOISE = 0.1
 #: The accuracy that is worth reaching on an aggregated graph.
 COARSE_TOL = 1e-2
 
 
-def coarse_start(level: Level, blocks: ThreadedBlocks, count: int, goal: Goal) -> Floats | None:
+class Rough(NamedTuple):
+    """What an unverified solve found; see `Lobpcg`."""
+
+    values: Floats
+    stiffness: float
+
+
+def coarse_start(level: Level, blocks: ThreadedBlocks, count: int, goal: Goal) -> Rough | None:
     """Fill the first `count` panels on `level`, for a solve to `goal`.
 
-    Returns estimates of the values if the start may already be good enough, and otherwise None.
+    Returns None unless the start may already be good enough.
     """
     least = _VERTICES_A_COLUMN * count * blocks.lanes
     if not isinstance(level, Finer) or level.coarser.operator.size < least:
@@ -35,37 +45,38 @@ def coarse_start(level: Level, blocks: ThreadedBlocks, count: int, goal: Goal) -
     coarser = level.coarser
     below = ThreadedBlocks(coarser.operator, 3 * count, blocks.lanes, preconditioner=coarser)
     goal = Goal(goal.count, goal.tol / 2 if exact else max(goal.tol, COARSE_TOL), ties=False)
-    values = solve_roughly(coarser, below, count, goal)
+    rough = solve_roughly(coarser, below, count, goal)
 
-    for panel, part in enumerate(values.reshape(count, -1)):
+    for panel, part in enumerate(rough.values.reshape(count, -1)):
         x = blocks.storage[panel]
         level.prolong(below.storage[panel], x, x)
         if level.maps.pivots is not None:
             lift = as_rows(part[None], x.dtype)
             level.operator.chunks.run(_lift, level.maps.pivots, level.operator.masses, lift, x)
-    rows = unresolved_rows(level.operator, float(values[-1]))
-    seed_rows([blocks.columns(panel) for panel in range(count)], level.operator, rows, len(rows))
-    return values if exact and not len(rows) else None
+    panels = [blocks.columns(panel) for panel in range(count)]
+    seeded = seed_unresolved(panels, level.maps.grips, level.operator.masses, float(rough.values[-1]))
+    return rough if exact and not seeded else None
 
 
-def solve_roughly(level: Level, blocks: ThreadedBlocks, count: int, goal: Goal) -> Floats:
-    """Fill the first `count` panels with vectors that probably meet `goal`, and return their values."""
-    values = coarse_start(level, blocks, count, goal)
-    if values is None:
-        values = Lobpcg(blocks, count, Monitor(blocks, goal, patience=4)).approximate(40)
-    return values
+def solve_roughly(level: Level, blocks: ThreadedBlocks, count: int, goal: Goal) -> Rough:
+    """Fill the first `count` panels with vectors that probably meet `goal`."""
+    if rough := coarse_start(level, blocks, count, goal):
+        return rough
+    iteration = Lobpcg(blocks, count, Monitor(blocks, goal, patience=4))
+    return Rough(iteration.approximate(40), iteration.stiffness)
 
 
-def unresolved_rows(operator: Operator, top: float) -> Ints:
-    """Where an eigenvector of a value up to `top` could hide from the coarser graph."""
-    return np.flatnonzero(operator.degrees < _RESOLUTION * top * operator.masses)
+def seed_unresolved(panels: list[Array], grips: Array, masses: Array, top: float, seed: int = 0) -> bool:
+    """Add noise wherever an eigenvector of a value up to `top` could hide from the coarser graph.
 
-
-def seed_rows(panels: list[Array], operator: Operator, rows: Ints, total: int, seed: int = 0) -> None:
-    """Add noise to some rows of plain panels: their share of what `total` such rows get."""
-    scale = (0.5 / np.sqrt(total * operator.masses[rows]))[:, None]
-    for at, columns in enumerate(panels, seed * len(panels)):
-        columns[rows] += scale * np.random.default_rng(at).uniform(-1, 1, (len(rows), columns.shape[1]))
+    Returns whether there was such a place.
+    """
+    rows = np.flatnonzero(grips < _RESOLUTION * top * masses)
+    if len(rows):
+        rng, scale = np.random.default_rng(seed), (2 * _NOISE / np.sqrt(masses[rows]))[:, None]
+        for columns in panels:
+            columns[rows] += scale * (rng.random((len(rows), columns.shape[1]), np.float32) - 0.5)
+    return bool(len(rows))
 
 
 @compiled

@@ -2,16 +2,24 @@
 
 from __future__ import annotations
 
+from typing import NamedTuple
+
 import numpy as np
 
-from eigencut.solvers.accuracy import Estimate, estimate
 from eigencut.solvers.blocks import Blocks, Panels, Products, Residuals
 from eigencut.solvers.ritz import Ritz, centred, rayleigh_ritz
 
 
-def verify(
-    blocks: Blocks, panels: Panels, into: Panels = (), stiffness: float | None = None
-) -> tuple[Products, Ritz, Estimate, Residuals]:
+class Verified(NamedTuple):
+    """Float64 facts about some panels."""
+
+    products: Products
+    ritz: Ritz
+    residuals: Residuals  #: of the columns
+    inherited: Residuals  #: of the Ritz vectors
+
+
+def verify(blocks: Blocks, panels: Panels, into: Panels = ()) -> Verified:
     """Take a Rayleigh-Ritz step and measure residuals in float64, trusting nothing computed before.
 
     The panels are not changed, since that would round them again. They are all but Ritz vectors
@@ -19,7 +27,7 @@ def verify(
     """
     products = centred(blocks.products(panels, exact=True), blocks.null_mass)
     ritz = rayleigh_ritz(products, len(products.mass))
-    lengths = products.mass.diagonal()
-    residuals = blocks.residuals(panels, products.energy.diagonal() / lengths, into, exact=True)
-    inherited = Residuals(*(np.abs(column) @ ritz.factor**2 for column in residuals))
-    return products, ritz, estimate(ritz.values, inherited, stiffness), residuals
+    residuals = blocks.residuals(
+        panels, products.energy.diagonal() / products.mass.diagonal(), into, exact=True
+    )
+    return Verified(products, ritz, residuals, Residuals._make(np.abs(residuals) @ ritz.factor**2))
