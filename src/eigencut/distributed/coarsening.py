@@ -26,6 +26,7 @@ class Coarsening(NamedTuple):
     masses: Floats
     prolongation: sparse.csr_array
     halo: Halo
+    grips: Floats  #: as on one machine
 
 
 def coarsened(rows: Rows, weights: sparse.csr_array, masses: Floats) -> Coarsening | None:
@@ -49,7 +50,8 @@ def coarsened(rows: Rows, weights: sparse.csr_array, masses: Floats) -> Coarseni
     halo.deliver(np.add, prolongation.T @ masses, coarse_masses)
     if coarse.n_entries > _MOST_FILL * allowance:
         return None
-    return Coarsening(coarse, coarse_masses, prolongation.astype(np.float32), halo)
+    grips = _row_maxima(weights, weights.data, 0.0)
+    return Coarsening(coarse, coarse_masses, prolongation.astype(np.float32), halo, grips)
 
 
 def _aggregates(rows: Rows, weights: sparse.csr_array) -> tuple[Directory, Ints]:

@@ -53,7 +53,7 @@ class Gathered:
             blocks = ThreadedBlocks(self.level.operator, 3 * count, LANES, preconditioner=self.level)
             rough = Goal(goal.count, max(goal.tol, multilevel.COARSE_TOL), ties=False)
             with suppress(Breakdown), np.errstate(all="ignore"):
-                top = float(multilevel.solve_roughly(self.level, blocks, count, rough)[-1])
+                top = float(multilevel.solve_roughly(self.level, blocks, count, rough).values[-1])
             panels = [blocks.columns(panel) for panel in range(count)]
         top = self.directory.link.broadcast(top)
         return [self.directory.shares(panel) for panel in panels] if top else [], top
@@ -108,8 +108,7 @@ class SharedLevel:
         """See `Gathered.start`. There are no panels if the coarsest graph is too small to give any."""
         coarse, top = self.coarser.start(count, goal)
         panels = [self._prolonged(panel) for panel in coarse]
-        link, unresolved = self.rows.link, multilevel.unresolved_rows(self.operator, top)
-        multilevel.seed_rows(panels, self.operator, unresolved, link.total(len(unresolved)), link.rank)
+        multilevel.seed_unresolved(panels, self.maps.grips, self.operator.masses, top, self.rows.link.rank)
         return panels, top
 
 

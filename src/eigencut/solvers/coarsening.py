@@ -53,9 +53,7 @@ def aggregate(fine: Operator) -> Coarsening | None:
     """Smoothed aggregation; None if the graph does not shrink, or fills in."""
     n = fine.size
     number, strong = np.full(n, -1, np.int32), np.zeros(n, np.float32)
-    size = _form_aggregates(
-        *fine.matrix, strong, np.full(n, -1, np.int32), number, np.zeros(n)
-    )
+    size = _form_aggregates(*fine.matrix, strong, np.full(n, -1, np.int32), number, np.zeros(n))
     if size > 0.7 * n:
         return None
     prolongation = _room_for_prolongation(fine)
