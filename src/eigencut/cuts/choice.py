@@ -11,9 +11,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from eigencut.arrays import Floats
+from eigencut.arrays import Floats, Ints
 from eigencut.cuts.rounding import Sample, labelled, orthogonal_axes, pivot_rows, sampled
-from eigencut.graph.core import Graph
+from eigencut.runtime.peers import ALONE, Peers, first_row
 
 #: The strength from which evidence is clear, and that below which it is no evidence at all.
 CLEAR, FAINT = 1.0, 0.6
@@ -33,22 +33,26 @@ class Candidate(NamedTuple):
     strength: float
 
 
-def window(graph: Graph) -> int:
+def window(size: int, components: int) -> int:
     """How many eigenpairs to choose from: fewer where they are dear."""
-    return min(graph.n_vertices, graph.n_components + (44 if graph.n_vertices <= 10_000 else 28))
+    return min(size, components + (44 if size <= 10_000 else 28))
 
 
-def ranked_candidates(values: Floats, vectors: Floats, masses: Floats) -> list[Candidate]:
+def ranked_candidates(
+    values: Floats, vectors: Floats, masses: Floats, peers: Peers = ALONE
+) -> list[Candidate]:
     """Possible values of k, best first: the clear ones by the width of their gap, the rest by strength.
 
     One cluster is the stronger, the weaker the best case for more.
     """
-    gaps = np.diff(values)
-    last = len(gaps) if len(values) == len(vectors) else len(gaps) - _FEWEST_LATER
-    counts = np.arange(2, min(last, len(vectors) // 2) + 1)
+    gaps, size = np.diff(values), sum(peers.everyone(len(vectors)))
+    last = len(gaps) if len(values) == size else len(gaps) - _FEWEST_LATER
+    counts = np.arange(2, min(last, size // 2) + 1)
     counts = counts[gaps[counts - 1] > 1e-9 * values[counts]]
     by_width, by_share = np.argsort(-gaps[counts - 1]), np.argsort(values[counts - 1] / values[counts])
-    sample, candidates = sampled(vectors), []
+    sample, candidates = sampled(vectors, peers), []
+    drawn = sample.vertices - first_row(len(vectors), peers)
+    masses = np.concatenate(peers.everyone(masses[drawn[(drawn >= 0) & (drawn < len(masses))]]))
     for k in np.union1d(counts[by_width[:_SHORTLIST]], counts[by_share[:_SHORTLIST]]).tolist():
         later = gaps[k : k + _MOST_LATER].max(initial=gaps[k - 1] / _MOST_PROMINENCE)
         strength = gaps[k - 1] / later * _odds_of_fit(sample, masses, k) / _CLEAR_PRODUCT
@@ -63,20 +67,22 @@ def _odds_of_fit(sample: Sample, masses: Floats, k: int) -> float:
     rows, weights = sample.rows[:, :k], np.sqrt(sample.counts)
     labels = labelled(rows, orthogonal_axes(rows[pivot_rows(rows, k)]))
     indicators = np.zeros(rows.shape)
-    indicators[np.arange(len(rows)), labels] = weights * np.sqrt(masses[sample.vertices] / masses.max())
+    indicators[np.arange(len(rows)), labels] = weights * np.sqrt(masses / masses.max())
     indicators /= np.maximum(np.linalg.norm(indicators, axis=0), 1e-150)
     basis = np.linalg.qr(rows * weights[:, None])[0]
     fit = np.linalg.svd(indicators.T @ basis, compute_uv=False)[-1] ** 2
     return float(fit / max(1 - fit, 1 / _MOST_ODDS))
 
 
-def has_communities(regularized_values: Floats, graph: Graph) -> bool:
-    """Whether the second regularised eigenvalue is well below what random edges would give it."""
-    neighbours = np.diff(graph.weights.indptr)
+def has_communities(regularized_values: Floats, frequencies: Ints) -> bool:
+    """Whether the second regularised eigenvalue is well below what random edges would give it.
+
+    `frequencies` counts the vertices that have each number of neighbours.
+    """
+    neighbours = np.arange(len(frequencies))
+    mean = np.average(neighbours, weights=frequencies)
     # The edge of a random graph's spectrum, after regularising by the mean degree.
-    edge = 2 * np.sqrt(
-        np.mean((neighbours / (neighbours + neighbours.mean())) ** 2) * len(neighbours) / neighbours.sum()
-    )
+    edge = 2 * np.sqrt(np.average((neighbours / (neighbours + mean)) ** 2, weights=frequencies) / mean)
     return bool(1 - regularized_values[1] > 1.1 * edge)
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Literal, get_args
 
@@ -18,9 +19,10 @@ from eigencut.cuts.rounding import by_lowest_vertex, unit_rows
 from eigencut.cuts.scores import objective_value
 from eigencut.errors import InputError
 from eigencut.graph.core import Graph, GraphLike, as_graph
+from eigencut.graph.sharded import accepts_sharded
 from eigencut.results import VertexResult
 from eigencut.runtime.session import Progress, session
-from eigencut.spectral.spectrum import Spectrum, spectrum
+from eigencut.spectral.spectrum import Spectrum
 
 Method = Literal["auto", "refined", "lloyd", "recursive"]
 
@@ -73,6 +75,7 @@ class Clustering(VertexResult):
         )
 
 
+@accepts_sharded
 def cluster(
     g: GraphLike | Spectrum,
     k: int | None = None,
@@ -120,7 +123,7 @@ def cluster(
     2
     """
     given = g if isinstance(g, Spectrum) else None
-    mode = _checked_mode(mode, method, normalize_rows, given)
+    mode = checked_mode(mode, method, normalize_rows, given)
     k = None if k is None else check_count("k", k, 1)
     with session(threads, progress):
         graph = as_graph(g) if given is None else given.graph
@@ -141,7 +144,8 @@ def cluster(
         return _cluster_some(graph, isolates, k, mode, method, normalize_rows, given)
 
 
-def _checked_mode(mode: Mode, method: Method, normalize_rows: Any, given: Spectrum | None) -> Mode:
+def checked_mode(mode: Mode, method: Method, normalize_rows: Any, given: Spectrum | None) -> Mode:
+    """Check the options of `cluster`, and return the mode to use."""
     check_mode(mode)
     check_choice("method", method, get_args(Method))
     if given is not None:
@@ -170,7 +174,8 @@ def _cluster_some(
     """Leave out the isolates and, under "auto", the tiny components; cluster the rest."""
     counted = np.ones(graph.n_components, np.bool_)
     counted[graph.components[isolates]] = False
-    tiny = crumbs(graph, counted, k) if method == "auto" else np.zeros_like(counted)
+    sizes, ends = np.bincount(graph.components), np.bincount(graph.components, np.diff(graph.weights.indptr))
+    tiny = crumbs(sizes, ends, counted, k) if method == "auto" else np.zeros_like(counted)
     kept, aside = (np.flatnonzero(chosen[graph.components]) for chosen in (counted & ~tiny, tiny))
     core = graph.subgraph(kept)
     result = _cluster_all(core, k, mode, method, normalize_rows, _restricted(given, core, kept))
@@ -181,14 +186,6 @@ def _cluster_some(
     labels[kept], labels[isolates] = result.labels, result.k + np.arange(len(isolates))
     labels[aside] = result.k + len(isolates) + numbers
     fragments = np.split(aside[np.argsort(numbers, kind="stable")], np.cumsum(np.bincount(numbers)))[:-1]
-    notes = [f"isolated vertices left out, each with a label of its own: {len(isolates):,}"] * bool(
-        len(isolates)
-    )
-    if fragments:
-        notes.append(
-            f"tiny components set aside as fragments, so that they use up no cluster: {len(fragments):,}, "
-            f"with {len(aside):,} of the {graph.n_vertices:,} vertices"
-        )
     assert result.spectrum is not None
     vectors = np.zeros((graph.n_vertices, len(result.spectrum.values)))
     vectors[kept] = result.spectrum.vectors
@@ -198,9 +195,20 @@ def _cluster_some(
         isolates=isolates,
         fragments=tuple(fragments),
         spectrum=replace(result.spectrum, vectors=vectors, graph=graph),
-        notes=(*notes, *result.notes),
+        notes=(*left_out_notes(len(isolates), fragments, graph.n_vertices), *result.notes),
         graph=graph,
     )
+
+
+def left_out_notes(n_isolates: int, fragments: Sequence[Ints], n_vertices: int) -> list[str]:
+    """Notes on the vertices that are in no cluster."""
+    notes = [f"isolated vertices left out, each with a label of its own: {n_isolates:,}"] * bool(n_isolates)
+    if fragments:
+        notes.append(
+            f"tiny components set aside as fragments, so that they use up no cluster: {len(fragments):,}, "
+            f"with {sum(map(len, fragments)):,} of the {n_vertices:,} vertices"
+        )
+    return notes
 
 
 def _restricted(given: Spectrum | None, core: Graph, kept: Ints | None) -> Spectrum | None:
@@ -223,7 +231,7 @@ def _cluster_all(
         candidates, pairs = optimizer.candidates(pairs)
         k = candidates[0].k
     if pairs is None or len(pairs.values) < k or method == "lloyd":
-        pairs = spectrum(graph, k, mode=mode, tol=0 if method == "lloyd" else TOLERANCE)
+        pairs = optimizer.pairs(k, 0 if method == "lloyd" else TOLERANCE)
     if method == "lloyd":
         labels = lloyd_labels(unit_rows(pairs.vectors) if normalize_rows else pairs.vectors, k)
     elif method == "recursive":

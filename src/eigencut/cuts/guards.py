@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from eigencut.arrays import Bools, Ints
+from eigencut.arrays import Array, Bools, Floats, Ints
 from eigencut.graph.core import Graph
 from eigencut.refinement.goal import Goal, assessed
 from eigencut.refinement.levels import SIZE, Level
@@ -26,15 +26,15 @@ _NETWORK_SPREAD = 0.9
 _APART = 0.05
 
 
-def crumbs(graph: Graph, counted: Bools, k: int | None) -> Bools:
+def crumbs(all_sizes: Ints, all_ends: Array, counted: Bools, k: int | None) -> Bools:
     """Which of the `counted` components are too small to be given one of k clusters.
 
+    Each has its number of vertices in `all_sizes`, and the sum of their numbers of neighbours in `all_ends`.
     Tiny components are spared if there is a cluster for each, and if they stand out: at least twice
     the size of any that is not spared, and either denser than a tree with a few cycles or not very tiny.
     """
-    all_sizes, neighbours = np.bincount(graph.components), np.diff(graph.weights.indptr)
     order = np.flatnonzero(counted)[np.argsort(-all_sizes[counted], kind="stable")]
-    sizes, ends = all_sizes[order], np.bincount(graph.components, neighbours)[order]
+    sizes, ends = all_sizes[order], all_ends[order]
     kept = np.count_nonzero(sizes > min(_TINY * sizes[0], _SMALL * sizes.sum() / (k or 1)))
     dense = ends / sizes >= min(4.0, 0.95 * ends[0] / sizes[0])
     plausible = (sizes >= _FEWEST_REAL) & (dense | (sizes >= _TINY / 5 * sizes[0]))
@@ -49,8 +49,14 @@ def crumbs(graph: Graph, counted: Bools, k: int | None) -> Bools:
 
 def is_network(graph: Graph) -> bool:
     """Whether the numbers of neighbours vary as they do in social, citation and web graphs."""
-    neighbours = np.diff(graph.weights.indptr)
-    return bool(neighbours.std() > _NETWORK_SPREAD * neighbours.mean())
+    return spreads_like_network(np.bincount(np.diff(graph.weights.indptr)))
+
+
+def spreads_like_network(frequencies: Ints) -> bool:
+    """`is_network`, from how many vertices have each number of neighbours."""
+    neighbours = np.arange(len(frequencies))
+    mean = np.average(neighbours, weights=frequencies)
+    return bool(np.average((neighbours - mean) ** 2, weights=frequencies) > (_NETWORK_SPREAD * mean) ** 2)
 
 
 class Survey(NamedTuple):
@@ -61,10 +67,14 @@ class Survey(NamedTuple):
     real: Bools  #: small, but well knit and all but cut off from the rest
 
 
-def surveyed(level: Level, labels: Ints, k: int) -> Survey:
-    """Judge the clusters on a level whose masses are degrees."""
+def surveyed(level: Level, neighbours: Array, labels: Ints, k: int) -> Survey:
+    """Judge the clusters on a level whose masses are degrees. `neighbours` are counted in the graph."""
     found = assessed(level, labels, Goal(RATIO_SUM, k))
-    sizes, ends = found.parts[:, SIZE], np.bincount(labels, np.diff(level.indptr), k)
+    return survey_of(found.parts[:, SIZE], np.bincount(labels, neighbours, k), found.costs)
+
+
+def survey_of(sizes: Array, ends: Array, conductances: Floats) -> Survey:
+    """Judge clusters by their vertices, the sum of their numbers of neighbours, and cut over volume."""
     small = (sizes < _SMALL * sizes.mean()) & (ends < _SMALL * ends.mean())
-    loose = small & (ends < _LOOSE * sizes * len(level.indices) / level.n)
-    return Survey(small, loose, small & ~loose & (sizes >= _FEWEST_REAL) & (found.costs < _APART))
+    loose = small & (ends < _LOOSE * sizes * ends.sum() / sizes.sum())
+    return Survey(small, loose, small & ~loose & (sizes >= _FEWEST_REAL) & (conductances < _APART))

@@ -9,6 +9,7 @@ import numpy as np
 from eigencut.arrays import Floats, Ints
 from eigencut.errors import ConvergenceError
 from eigencut.runtime.kernels import kernel
+from eigencut.runtime.peers import ALONE, Peers
 from eigencut.runtime.pool import parallel_map
 from eigencut.runtime.session import report
 
@@ -28,29 +29,39 @@ class Rounds(NamedTuple):
     settled: bool  #: False if labels were still changing
 
 
-def lloyd_labels(rows: Floats, k: int) -> Ints:
+def lloyd_labels(rows: Floats, k: int, peers: Peers = ALONE) -> Ints:
     """Label rows of rank k from 0 by their non-empty clusters, in centre order."""
-    labels, _, settled = lloyd_rounds(rows, rows[farthest_first(rows, k)])
-    labels = (np.cumsum(np.bincount(labels) > 0) - 1)[labels]
+    labels, _, settled = lloyd_rounds(rows, farthest_first(rows, k, peers), peers=peers)
+    labels = (np.cumsum(np.sum(peers.everyone(np.bincount(labels, minlength=k)), axis=0) > 0) - 1)[labels]
     if not settled:
         raise ConvergenceError(f"labels were still changing after {MAX_ROUNDS:,} rounds of k-means", labels)
     return labels
 
 
-def farthest_first(rows: Floats, k: int, first: int = 0) -> Ints:
+def farthest_first(rows: Floats, k: int, peers: Peers = ALONE) -> Floats:
     """Pick k rows, each as far as can be from those before it; ties go to the lowest."""
     rows = np.ascontiguousarray(rows, np.float64)
-    width, chunks = _tie_width(rows), _chunks(rows, k)
-    picked, distances = [first], np.full(len(rows), np.inf)
+    width, chunks = _tie_width(rows, peers), _chunks(rows, k)
+    picked: list[Floats] = []
+    distances = np.full(len(rows), np.inf)
     while len(picked) < k:
-        parallel_map(lambda chunk: _draw_closer(rows[chunk], rows[picked[-1]], distances[chunk]), chunks)
-        distances[picked[-1]] = -np.inf
-        picked.append(int(np.argmax(distances >= distances.max() - width)))
+        if picked:
+            parallel_map(lambda chunk: _draw_closer(rows[chunk], picked[-1], distances[chunk]), chunks)
+        farthest = max(peers.everyone(distances.max(initial=-np.inf)))
+        candidate = np.flatnonzero(distances >= farthest - width)[:1]
+        offers = peers.everyone(rows[candidate])
+        if not any(map(len, offers[: peers.rank])):
+            distances[candidate] = -np.inf
+        picked.append(np.concatenate(offers)[0])
     return np.array(picked)
 
 
 def lloyd_rounds(
-    rows: Floats, centres: Floats, max_rounds: int | None = None, weights: Floats | None = None
+    rows: Floats,
+    centres: Floats,
+    max_rounds: int | None = None,
+    weights: Floats | None = None,
+    peers: Peers = ALONE,
 ) -> Rounds:
     """Label rows by their nearest centres and move centres to their rows' means, until nothing changes.
 
@@ -59,7 +70,7 @@ def lloyd_rounds(
     """
     rows, centres = np.ascontiguousarray(rows, np.float64), np.array(centres, np.float64)
     row_weights = np.ones(len(rows)) if weights is None else np.ascontiguousarray(weights, np.float64)
-    (k, dim), width, chunks = centres.shape, _tie_width(rows), _chunks(rows, len(centres))
+    (k, dim), width, chunks = centres.shape, _tie_width(rows, peers), _chunks(rows, len(centres))
     labels, lead = np.full(len(rows), -1, np.int32), np.full(len(rows), -np.inf)
     sums, masses, loss = np.zeros((len(chunks), k, dim)), np.zeros((len(chunks), k)), np.zeros(k)
 
@@ -73,17 +84,20 @@ def lloyd_rounds(
 
     for _ in range((MAX_ROUNDS if max_rounds is None else max_rounds) + 1):
         report("k-means")
-        if not any(parallel_map(relabel, range(len(chunks)))):
+        own = sum(parallel_map(relabel, range(len(chunks)))), sums.sum(axis=0), masses.sum(axis=0)[:, None]
+        changed, total, mass = (sum(parts) for parts in zip(*peers.everyone(own), strict=True))
+        if not changed:
             return Rounds(labels, centres, True)
-        mass = masses.sum(axis=0)[:, None]
-        means = np.divide(sums.sum(axis=0), mass, out=centres.copy(), where=mass > 0)
+        means = np.divide(total, mass, out=centres.copy(), where=mass > 0)
         moves = np.sqrt(np.square(means - centres).sum(axis=1))
         centres, loss = means, moves + moves.max()
     return Rounds(labels, centres, False)
 
 
-def _tie_width(rows: Floats) -> float:
-    return DISTANCE_TIE * float(np.sqrt(np.einsum("ij,ij->i", rows, rows).max()))
+def _tie_width(rows: Floats, peers: Peers) -> float:
+    return DISTANCE_TIE * float(
+        np.sqrt(max(peers.everyone(np.einsum("ij,ij->i", rows, rows).max(initial=0))))
+    )
 
 
 def _chunks(rows: Floats, k: int) -> list[slice]:

@@ -7,9 +7,9 @@ from functools import cached_property
 import numpy as np
 
 from eigencut.arguments import Mode
-from eigencut.arrays import Floats, Ints
+from eigencut.arrays import Array, Floats, Ints
 from eigencut.cuts import choice
-from eigencut.cuts.guards import is_network, surveyed
+from eigencut.cuts.guards import Survey, spreads_like_network, surveyed
 from eigencut.cuts.rounding import roundings
 from eigencut.graph.core import Graph
 from eigencut.refinement.cycles import SMALL_EXTENT, polished
@@ -35,7 +35,11 @@ _WEIGHTLESS = 1e-9
 
 
 class Optimizer:
-    """Clusters one graph, with or without the guard against whiskers, and notes what it did."""
+    """Clusters one graph, with or without the guard against whiskers, and notes what it did.
+
+    The methods from `pairs` on are the only ones that touch vertices and edges, and a graph that is
+    on shards overrides them.
+    """
 
     def __init__(self, graph: Graph, mode: Mode, guarded: bool) -> None:
         self.graph, self.mode, self.guarded = graph, mode, guarded
@@ -59,14 +63,14 @@ class Optimizer:
             self.notes.append(f"chose k = {components:,}, the number of components")
             return [choice.Candidate(components, choice.CLEAR)], pairs
         if pairs is None or len(pairs.values) < min(graph.n_vertices, components + choice.FEWEST_PAIRS):
-            pairs = spectrum(graph, choice.window(graph), mode=self.mode, tol=TOLERANCE)
+            pairs = self.pairs(choice.window(graph.n_vertices, components), TOLERANCE)
         report("choosing k")
-        ranked = choice.ranked_candidates(pairs.values, pairs.vectors, graph.masses(self.mode))
+        ranked = self._ranked(pairs.values, pairs.vectors, self.mode)
         k = next((candidate.k for candidate in ranked if candidate.k > 1), 1)
-        if self.guarded and k > components and self._misled(roundings(pairs.vectors, k)[0], k, pairs):
+        if self.guarded and k > components and self._misled(self._roundings(pairs.vectors, k)[0], k, pairs):
             values, vectors = self._regularized_pairs(len(pairs.values))
-            ranked = choice.ranked_candidates(values, vectors, graph.degrees)
-            if choice.has_communities(values, graph):
+            ranked = self._ranked(values, vectors, "normalized")
+            if choice.has_communities(values, self._frequencies()):
                 ranked.sort(key=lambda candidate: candidate.k == 1)
         self.notes.append(choice.verdict(ranked, len(pairs.values)))
         return ranked, pairs
@@ -75,15 +79,15 @@ class Optimizer:
         """Exactly k non-empty clusters, from at least k eigenpairs."""
         graph = self.graph
         if k == graph.n_vertices:
-            return np.arange(k)
+            return self._singletons()
         if k <= graph.n_components:
             if 1 < k < graph.n_components:
                 self.notes.append(f"shared {graph.n_components:,} whole components evenly among the clusters")
-            return onto_lightest(np.bincount(graph.components).astype(float), np.zeros(k))[graph.components]
+            return self._whole_components(k)
         report("rounding")
-        starts = roundings(pairs.vectors, k)
+        starts = self._roundings(pairs.vectors, k)
         if self._regularized is None and not self._misled(starts[0], k, pairs):
-            labels = self._least_objective(starts, k, pairs)
+            labels = self._least_objective(starts, pairs.values[:k])
             if not self._misled(labels, k, pairs):
                 self.notes.append("rounded the eigenvectors in two ways, and refined the clusters")
                 return labels
@@ -91,59 +95,89 @@ class Optimizer:
             "the least cut would only snip off small dangling pieces (whiskers), so the degrees were "
             'regularised to find sizeable clusters; method="refined" gives the least cut'
         )
-        return self._without_whiskers(starts[0], k)
-
-    def _least_objective(self, starts: list[Ints], k: int, pairs: Spectrum) -> Ints:
-        level, goal = self._level, Goal(RATIO_SUM, k)
-        best, other = sorted(
-            (assessed(level, labels, goal) for labels in starts), key=lambda start: start.cost
-        )
-        unit = 1.0 if self.mode == "normalized" else self.graph.weights.data.max()
-        if (
-            level.extent > SMALL_EXTENT
-            and other.cost <= _NEAR_BOUND * (pairs.values[:k] / unit).sum()
-            and np.count_nonzero(best.labels != other.labels) < 0.01 * level.n
-        ):
-            found = polished(level, best.labels, goal, best.border)
-        else:
-            found = refined(level, (best.labels, other.labels), goal)
-        return _with_light_vertices_placed(level, found.labels)
+        start = self._roundings(self._regularized_pairs(k)[1], k, regularized=True)[0]
+        return self._without_whiskers(start, starts[0], k)
 
     def _misled(self, labels: Ints, k: int, pairs: Spectrum) -> bool:
         """Whether whiskers have won: loose clusters, or in a network small ones that no gap sets apart."""
         if not self.guarded or _FEWEST_PER_CLUSTER * k > self.graph.n_vertices:
             return False
-        survey = surveyed(self._by_volume, labels, k)
+        survey = self._survey(labels, k)
         if survey.loose.any():
             return True
-        if not (survey.small.any() and is_network(self.graph)):
+        if not (survey.small.any() and spreads_like_network(self._frequencies())):
             return False
         if len(pairs.values) == k:
-            pairs = spectrum(self.graph, k + 1, mode=self.mode, tol=0.1)
+            pairs = self.pairs(k + 1, 0.1)
         return bool(pairs.values[k] < _CLEAR_RATIO * pairs.values[k - 1])
 
     def _regularized_pairs(self, count: int) -> tuple[Floats, Floats]:
         if self._regularized is None:
             report("regularising")
-            scaled = Graph._trusted(self._by_volume.matrix)
-            self._regularized = regularized_pairs(scaled, count, float(scaled.degrees.mean()))
+            self._regularized = self._solve_regularized(count)
         return self._regularized
 
-    def _without_whiskers(self, plain: Ints, k: int) -> Ints:
-        """Round regularised eigenvectors, keep the small clusters that are real, and refine the others."""
-        level = self._by_volume
-        start = roundings(self._regularized_pairs(k)[1], k, regularized=True)[0]
-        labels = polished(level, start, Goal(RATIO_SUM, k)).labels
-        free = ~surveyed(level, labels, k).real
-        count, vertices = int(free.sum()), np.flatnonzero(free[labels])
-        if count > 1:
-            rest = level if count == k else level.induced(vertices)
-            start = (np.cumsum(free, dtype=np.int32) - 1)[labels[vertices]]
-            other = plain[vertices] % count
-            labels[vertices] = np.flatnonzero(free)[
-                refined(rest, (start, other), Goal(COHESION, count)).labels
-            ]
-        return _with_light_vertices_placed(level, labels)
+    def pairs(self, count: int, tol: float) -> Spectrum:
+        """The lowest eigenpairs."""
+        return spectrum(self.graph, count, mode=self.mode, tol=tol)
+
+    def _solve_regularized(self, count: int) -> tuple[Floats, Floats]:
+        scaled = Graph._trusted(self._by_volume.matrix)
+        return regularized_pairs(scaled, count, float(scaled.degrees.mean()))
+
+    def _ranked(self, values: Floats, vectors: Floats, mode: Mode) -> list[choice.Candidate]:
+        return choice.ranked_candidates(values, vectors, self.graph.masses(mode))
+
+    def _roundings(self, vectors: Floats, k: int, regularized: bool = False) -> list[Ints]:
+        return roundings(vectors, k, regularized)
+
+    def _frequencies(self) -> Ints:
+        return np.bincount(np.diff(self.graph.weights.indptr))
+
+    def _survey(self, labels: Ints, k: int) -> Survey:
+        return surveyed(self._by_volume, np.diff(self.graph.weights.indptr), labels, k)
+
+    def _singletons(self) -> Ints:
+        return np.arange(self.graph.n_vertices)
+
+    def _whole_components(self, k: int) -> Ints:
+        components = self.graph.components
+        return onto_lightest(np.bincount(components).astype(float), np.zeros(k))[components]
+
+    def _least_objective(self, starts: list[Ints], values: Floats) -> Ints:
+        unit = 1.0 if self.mode == "normalized" else self.graph.weights.data.max()
+        return least_objective(self._level, starts, values / unit)
+
+    def _without_whiskers(self, start: Ints, plain: Ints, k: int) -> Ints:
+        return without_whiskers(self._by_volume, np.diff(self.graph.weights.indptr), start, plain, k)
+
+
+def least_objective(level: Level, starts: list[Ints], values: Floats) -> Ints:
+    """Refine two roundings into as many clusters as there are eigenvalues, given in the level's scale."""
+    goal = Goal(RATIO_SUM, len(values))
+    best, other = sorted((assessed(level, labels, goal) for labels in starts), key=lambda start: start.cost)
+    if (
+        level.extent > SMALL_EXTENT
+        and other.cost <= _NEAR_BOUND * values.sum()
+        and np.count_nonzero(best.labels != other.labels) < 0.01 * level.n
+    ):
+        found = polished(level, best.labels, goal, best.border)
+    else:
+        found = refined(level, (best.labels, other.labels), goal)
+    return _with_light_vertices_placed(level, found.labels)
+
+
+def without_whiskers(level: Level, neighbours: Array, start: Ints, plain: Ints, k: int) -> Ints:
+    """From a regularised rounding, keep the small clusters that are real, and refine the others."""
+    labels = polished(level, start, Goal(RATIO_SUM, k)).labels
+    free = ~surveyed(level, neighbours, labels, k).real
+    count, vertices = int(free.sum()), np.flatnonzero(free[labels])
+    if count > 1:
+        rest = level if count == k else level.induced(vertices)
+        start = (np.cumsum(free, dtype=np.int32) - 1)[labels[vertices]]
+        other = plain[vertices] % count
+        labels[vertices] = np.flatnonzero(free)[refined(rest, (start, other), Goal(COHESION, count)).labels]
+    return _with_light_vertices_placed(level, labels)
 
 
 def _with_light_vertices_placed(level: Level, labels: Ints) -> Ints:

@@ -13,6 +13,7 @@ from scipy import linalg
 
 from eigencut.arrays import Floats, Ints
 from eigencut.cuts.lloyd import lloyd_rounds
+from eigencut.runtime.peers import ALONE, Peers, first_row
 from eigencut.runtime.pool import parallel_map
 
 _KMEANS_ROUNDS = 20
@@ -29,18 +30,20 @@ class Sample(NamedTuple):
     counts: Floats  #: how many vertices each row stands for
 
 
-def sampled(vectors: Floats) -> Sample:
+def sampled(vectors: Floats, peers: Peers = ALONE) -> Sample:
     """Enough rows of orthonormal columns to round them; all, if there are few."""
-    n, k = vectors.shape
-    size = 1000 + 10 * k
-    if n <= size:
-        return Sample(np.arange(n), vectors, np.ones(n))
-    squares = np.einsum("ij,ij->i", vectors, vectors)
-    ends = np.cumsum(squares)
-    # One draw from each of `size` even stretches, at a place that falls in step with no lattice.
-    draws = (np.arange(size) + np.arange(1, size + 1) * (np.sqrt(5) - 1) / 2 % 1) * (ends[-1] / size)
-    vertices, repeats = np.unique(np.searchsorted(ends, draws), return_counts=True)
-    return Sample(vertices, vectors[vertices], repeats * (ends[-1] / size) / squares[vertices])
+    (n, k), squares = vectors.shape, np.einsum("ij,ij->i", vectors, vectors)
+    size, vertices, counts = 1000 + 10 * k, np.arange(n), np.ones(n)
+    if sum(peers.everyone(n)) > size:
+        ends, totals = np.cumsum(squares), np.cumsum([0, *peers.everyone(squares.sum())])
+        stretch, (low, high) = totals[-1] / size, totals[peers.rank : peers.rank + 2]
+        # One draw from each of `size` even stretches, at a place that falls in step with no lattice.
+        draws = (np.arange(size) + np.arange(1, size + 1) * (np.sqrt(5) - 1) / 2 % 1) * stretch
+        drawn = np.searchsorted(ends[:-1], draws[(low <= draws) & (draws < high)] - low)
+        vertices, repeats = np.unique(drawn, return_counts=True)
+        counts = repeats * stretch / squares[vertices]
+    parts = peers.everyone((vertices + first_row(n, peers), vectors[vertices], counts))
+    return Sample(*map(np.concatenate, zip(*parts, strict=True)))
 
 
 def pivot_rows(rows: Floats, k: int) -> Ints:
@@ -90,21 +93,24 @@ def labelled(vectors: Floats, axes: Floats) -> Ints:
     return labels
 
 
-def roundings(vectors: Floats, k: int, regularized: bool = False) -> list[Ints]:
+def roundings(vectors: Floats, k: int, regularized: bool = False, peers: Peers = ALONE) -> list[Ints]:
     """Two labellings by the first k columns, each of which uses all k labels: by k-means, and by QR."""
     vectors = vectors[:, :k]
-    sample = sampled(vectors)
+    sample = sampled(vectors, peers)
     pivots = pivot_rows(sample.rows, k)
     fitted = (direction_axes if regularized else kmeans_axes)(sample, pivots)
-    results = [labelled(vectors, axes) for axes in (fitted, orthogonal_axes(sample.rows[pivots]))]
+    # All peers go by the first one's fit, since different processors may round differently.
+    seeds, *both = peers.everyone((sample.vertices[pivots], fitted, orthogonal_axes(sample.rows[pivots])))[0]
+    results, seeds = [labelled(vectors, axes) for axes in both], seeds - first_row(len(vectors), peers)
+    own = np.flatnonzero((seeds >= 0) & (seeds < len(vectors)))
     for labels in results:
-        if not np.bincount(labels, minlength=k).all():
-            labels[sample.vertices[pivots]] = np.arange(k)
+        if not np.sum(peers.everyone(np.bincount(labels, minlength=k)), axis=0).all():
+            labels[seeds[own]] = own
     return results
 
 
-def by_lowest_vertex(labels: Ints, k: int) -> Ints:
+def by_lowest_vertex(labels: Ints, k: int, peers: Peers = ALONE) -> Ints:
     """Renumber k non-empty parts in the order of their lowest vertices."""
-    lowest = np.full(k, len(labels))
-    np.minimum.at(lowest, labels, np.arange(len(labels)))
-    return np.argsort(np.argsort(lowest))[labels]
+    lowest = np.full(k, np.iinfo(np.intp).max)
+    np.minimum.at(lowest, labels, np.arange(len(labels)) + first_row(len(labels), peers))
+    return np.argsort(np.argsort(np.min(peers.everyone(lowest), axis=0)))[labels]

@@ -144,7 +144,7 @@ class Link:
         """Send one parcel to each shard, and return those received, in the order of the shards."""
         return list(self.swap(dict(enumerate(parcels)), range(self.count)).values())
 
-    def everyone(self, parcel: Parcel) -> list[Parcel]:
+    def everyone(self, parcel: Parcel, /) -> list[Parcel]:
         """Each shard's parcel, on every shard."""
         return self.all_to_all([parcel] * self.count)
 
