@@ -19,7 +19,7 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 import eigencut.sklearn
-from eigencut import Graph, InputError, score
+from eigencut import Graph, InputError, cluster_points, score
 from eigencut.sklearn import SpectralClustering, SpectralEmbedding, spectral_clustering, spectral_embedding
 
 pytestmark = pytest.mark.filterwarnings("ignore:Graph is not fully connected", "ignore:X is square")
@@ -102,6 +102,14 @@ def test_there_are_exactly_k_labels_and_the_bound_holds(assign_labels, k):
     active = np.flatnonzero(graph.degrees)
     assert model.objective_ == pytest.approx(score(graph.subgraph(active), model.labels_[active]).ncut)
     assert model.lower_bound_ == pytest.approx(model.eigenvalues_.sum(), abs=1e-9)
+
+
+@pytest.mark.parametrize("k", [2, 3, "auto"])
+def test_the_defaults_are_those_of_cluster_points(k):
+    X = np.r_[BLOBS, BLOBS[:9], 80 + BLOBS[:4]]
+    model, result = SpectralClustering(k).fit(X), cluster_points(X, None if k == "auto" else k)
+    assert_array_equal(model.labels_, result.labels)
+    assert (model.objective_, model.lower_bound_) == pytest.approx((result.objective, result.lower_bound))
 
 
 def test_a_point_without_affinity_joins_the_nearest_cluster():

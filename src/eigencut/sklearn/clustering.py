@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import warnings
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 from sklearn.base import ClusterMixin
@@ -13,10 +13,11 @@ from sklearn.utils.validation import check_is_fitted
 
 from eigencut.arguments import check_choice, check_count, check_real
 from eigencut.arrays import Floats, Ints
-from eigencut.cuts.cluster import cluster
+from eigencut.cuts.cluster import Clustering, cluster
 from eigencut.cuts.scores import objective_value
 from eigencut.errors import InputError
 from eigencut.graph.core import Graph
+from eigencut.points.clustering import cluster_points
 from eigencut.points.extension import Extension
 from eigencut.points.knn import knn_graph
 from eigencut.points.table import as_table
@@ -84,9 +85,9 @@ class SpectralClustering(ClusterMixin, SpectralEstimator):
     gamma, degree, coef0, kernel_params
         The kernel's parameters, as in scikit-learn. `gamma` is 1 unless set.
     affinity
-        ``"auto"`` is `eigencut.knn_graph`, or ``"rbf"`` if `gamma` is set. The others are scikit-learn's:
-        ``"nearest_neighbors"``, ``"precomputed"``, ``"precomputed_nearest_neighbors"``, the name of a
-        kernel, or a function of two samples.
+        ``"auto"`` is the graph of `cluster_points`, or ``"rbf"`` if `gamma` is set. The others are
+        scikit-learn's: ``"nearest_neighbors"``, ``"precomputed"``, ``"precomputed_nearest_neighbors"``,
+        the name of a kernel, or a function of two samples.
     n_neighbors
         The neighbours of each sample, itself included. By default 10, or `knn_graph`'s own choice.
     eigen_tol
@@ -162,10 +163,12 @@ class SpectralClustering(ClusterMixin, SpectralEstimator):
         k = self._check_parameters(X)
         tol = checked_tolerance(self.eigen_solver, self.eigen_tol, self.random_state, ROUGH)
         with session(self._threads(), bool(self.verbose) or None):
-            graph = self._build_graph(X)
+            graph, result = self._graph_and_clustering(X, k)
             if self.affinity != "auto":
                 affinities.warn_if_disconnected(graph)
-            labels, k, pairs = self._label(graph, k, tol)
+            k = k or max(cast(Clustering, result).k, 1)
+            pairs = self._eigenpairs(graph, result, max(k, self.n_components or k), tol)
+            labels = self._label(pairs, k, result)
             self.n_clusters_, self.labels_ = k, self._adopt_leftovers(X, labels, k)
             self.objective_ = objective_value(graph, self.labels_, "normalized")
             self.lower_bound_ = min(float((pairs.values - pairs.errors)[:k].clip(0).sum()), self.objective_)
@@ -206,12 +209,29 @@ class SpectralClustering(ClusterMixin, SpectralEstimator):
     def _default_neighbors(self, n: int) -> int:
         return min(10, n)
 
-    def _build_graph(self, X: Any) -> Graph:
+    def _rounding(self, k: int) -> str:
+        other_width = self.n_components not in (None, k)
+        return "kmeans" if self.assign_labels == "auto" and other_width else self.assign_labels
+
+    def _graph_and_clustering(self, X: Any, k: int | None) -> tuple[Graph, Clustering | None]:
+        """The graph, and eigencut's own clustering if that chooses k or has a hand in the graph."""
         if self.affinity != "auto" or self.gamma is not None:
-            return super()._build_graph(X)
-        graph = knn_graph(X, None if self.n_neighbors is None else max(self.n_neighbors - 1, 1))
+            graph = self._build_graph(X)
+            return graph, cluster(graph) if k is None else None
+        others = None if self.n_neighbors is None else max(self.n_neighbors - 1, 1)
+        result = (
+            cluster_points(X, k, n_neighbors=others) if k is None or self._rounding(k) == "auto" else None
+        )
+        graph = result.graph if result else knn_graph(X, others)
         self.affinity_matrix_ = affinities.in_sparse_interface(graph.weights)
-        return graph
+        return graph, result
+
+    def _eigenpairs(self, graph: Graph, result: Clustering | None, count: int, tol: float) -> Spectrum:
+        """Those of the whole graph: the clustering's own, if they will do."""
+        pairs = result.spectrum if result and not result.fragments and self.eigen_tol == "auto" else None
+        return (
+            pairs if pairs and len(pairs.values) >= count else lowest_pairs(graph, count, "normalized", tol)
+        )
 
     def _kernel_matrix(self, X: Any) -> Any:
         affinities.check_kernel_fits(X)
@@ -223,29 +243,22 @@ class SpectralClustering(ClusterMixin, SpectralEstimator):
         metric = "rbf" if self.affinity == "auto" else self.affinity
         return pairwise_kernels(X, metric=metric, filter_params=True, **options)
 
-    def _label(self, graph: Graph, k: int | None, tol: float) -> tuple[Ints, int, Spectrum]:
-        """Labels, k, and enough of the whole graph's eigenpairs for the bound and the embedding.
-
-        Labels below k are all used. Higher ones mark isolates and fragments that were set aside.
-        """
-        result, active = None, graph.degrees > 0
-        if k is None:
-            result = cluster(graph)
-            k = max(result.k, 1)
-        width = self.n_components or k
-        rounding = "kmeans" if self.assign_labels == "auto" and width != k else self.assign_labels
+    def _label(self, pairs: Spectrum, k: int, result: Clustering | None) -> Ints:
+        """Labels below k are all used. Higher ones mark isolates and fragments that were set aside."""
+        rounding, active = self._rounding(k), pairs.graph.degrees > 0
         if self.verbose:
             print(f"Computing label assignment using {rounding}")
-        pairs = lowest_pairs(graph, max(k, width), "normalized", tol)
         labels = np.argsort(np.argsort(~active, kind="stable"))  # a label each, and isolates last
         if active.sum() <= k:
-            return labels, k, pairs
+            return labels
         if rounding != "auto":
-            _, coordinates = padded_coordinates(pairs, width if rounding == "kmeans" else k)
+            _, coordinates = padded_coordinates(
+                pairs, (self.n_components or k) if rounding == "kmeans" else k
+            )
             labels[active] = self._round(coordinates[active], k, rounding)
             if len(np.unique(labels[active])) == k:
-                return labels, k, pairs
-        return (result or cluster(pairs, k)).labels, k, pairs
+                return labels
+        return (result or cluster(pairs, k)).labels
 
     def _round(self, coordinates: Floats, k: int, rounding: str) -> Ints:
         from sklearn.cluster import k_means
