@@ -6,7 +6,7 @@ import textwrap
 from collections.abc import Iterator
 from functools import cached_property
 from importlib import import_module
-from importlib.util import find_spec
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -15,12 +15,11 @@ MODULES = ("eigencut", "eigencut.sklearn", "eigencut.distributed")
 PREAMBLE = """\
 # API reference
 
-Generated from the docstrings by `python tools/api_reference.py`. The examples assume:
+Generated from the docstrings by `python tools/api_reference.py`. The examples assume the import that heads
+their module's part, and:
 
 ```python
 >>> import numpy as np
->>> from eigencut import *
->>> from eigencut.sklearn import *
 
 ```"""
 
@@ -28,23 +27,27 @@ _HEADING = re.compile(r"^(\S.*)\n-{3,}\n", re.MULTILINE)
 _LISTS = ("Parameters", "Attributes", "Returns", "Raises", "Yields")
 
 
-def public_objects() -> Iterator[tuple[str, Any]]:
-    """Each public function and class, under its full name."""
-    for module in map(import_module, filter(find_spec, MODULES)):
-        for name in sorted(module.__all__, key=str.lower):
-            yield f"{module.__name__}.{name}", getattr(module, name)
+def public_objects(module: str) -> dict[str, Any]:
+    """A module's public functions and classes, by name."""
+    loaded = import_module(module)
+    return {name: getattr(loaded, name) for name in sorted(loaded.__all__, key=str.lower)}
 
 
 def render() -> str:
     """The whole page."""
-    objects = dict(public_objects())
-    links = [f"[`{name.removeprefix('eigencut.')}`](#{name})" for name in objects]
-    blocks = [PREAMBLE, textwrap.fill(", ".join(links), 120, break_long_words=False, break_on_hyphens=False)]
+    return "\n\n".join([PREAMBLE, *chain.from_iterable(map(_part, MODULES))]) + "\n"
+
+
+def _part(module: str) -> Iterator[str]:
+    objects = public_objects(module)
+    yield f"## {module}"
+    yield from _prose(f">>> from {module} import *")
+    links = ", ".join(f"[`{name}`](#{module}.{name})" for name in objects)
+    yield textwrap.fill(links, 120, break_long_words=False, break_on_hyphens=False)
     for name, thing in objects.items():
-        blocks += [f'<a id="{name}"></a>', f"## {name}", *_describe(name.rpartition(".")[2], thing)]
+        yield from (f'<a id="{module}.{name}"></a>', f"### {module}.{name}", *_describe(name, thing))
         for member, value in _members(thing):
-            blocks += [f"### {thing.__name__}.{member}", *_describe(member, value)]
-    return "\n\n".join(blocks) + "\n"
+            yield from (f"#### {name}.{member}", *_describe(member, value))
 
 
 def _members(thing: Any) -> Iterator[tuple[str, Any]]:
