@@ -2,16 +2,20 @@
 
 from __future__ import annotations
 
+from functools import partial
 from typing import Any
 
-from eigencut.arguments import Mode, check_mode, check_real
+from eigencut.arguments import Mode, check_count, check_mode, check_real
+from eigencut.cuts.cluster import Method, checked_mode
 from eigencut.cuts.scores import Score, score_of_totals
+from eigencut.distributed.cluster import Request, sharded_clustering, unclustered
 from eigencut.distributed.graph import ShardedGraph
-from eigencut.distributed.results import ShardedEmbedding, ShardedFiedler, ShardedSpectrum
+from eigencut.distributed.results import ShardedClustering, ShardedEmbedding, ShardedFiedler, ShardedSpectrum
 from eigencut.distributed.scores import numbered_labels, totals
 from eigencut.distributed.shards import Shards
 from eigencut.distributed.spectrum import lowest_pairs
 from eigencut.errors import InputError
+from eigencut.graph.sharded import unavailable
 from eigencut.runtime.session import Progress
 from eigencut.spectral.embedding import check_dim, check_fiedler
 from eigencut.spectral.spectrum import check_k, not_converged
@@ -47,7 +51,7 @@ def spectrum(
 
     result, converged = graph.work(solve, threads, progress)
     if not converged:
-        raise not_converged(result, tol)
+        raise not_converged(result.values, result.errors, tol, result)
     return result
 
 
@@ -78,10 +82,37 @@ def fiedler(
     return ShardedFiedler(line.coordinates[:, 0], value, error, line.unique, mode, graph=line.graph)
 
 
+def cluster(
+    g: ShardedGraph | ShardedSpectrum,
+    k: int | None,
+    mode: Mode,
+    method: Method,
+    normalize_rows: bool,
+    threads: int | None,
+    progress: Progress,
+) -> ShardedClustering:
+    given = g if isinstance(g, ShardedSpectrum) else None
+    graph, mode = (
+        _graph(g if given is None else given.graph),
+        checked_mode(mode, method, normalize_rows, given),
+    )
+    if method == "recursive":
+        raise unavailable('method="recursive"')
+    size = _domain_size(graph, mode)
+    if k is not None:
+        k = check_k(k, size, graph.n_vertices - size) if size else check_count("k", k, 1)
+    job = partial(
+        sharded_clustering if size else unclustered,
+        graph,
+        request=Request(k, mode, method, normalize_rows, given),
+    )
+    return graph.work(job, threads, progress)
+
+
 def score(g: ShardedGraph, labels: Any) -> Score:
     def measure(shards: Shards) -> Score:
         codes, parts = numbered_labels(g, shards, labels)
-        sizes, volumes, cuts, _ = totals(shards, codes, len(parts))
-        return score_of_totals(parts, sizes, volumes, cuts, shards.headroom)
+        sums = totals(shards, codes, len(parts))
+        return score_of_totals(parts, sums.sizes, sums.volumes, sums.cuts, sums.scale)
 
     return _graph(g).work(measure)

@@ -37,16 +37,16 @@ class Components:
         self._halo.deliver(np.add, np.bincount(self._places, values, self._halo.size), totals)
         return totals
 
-    def spread(self, values: Array) -> Array:
-        """For each own vertex, the value that its component's owner has."""
-        return self._halo.fetch(values)[self._places]
+    def looked_up(self, table: Array) -> Array:
+        """For each own vertex, its entry in a table of all components."""
+        return table[self.labels]
 
     def ranks(self, chosen: Bools) -> Ints:
         """Number the chosen components: each own vertex's number, or -1."""
         counted = Directory.numbered(self.directory.link, int(chosen.sum()))
         numbers = np.full(len(chosen), -1)
         numbers[chosen] = counted.ids
-        return self.spread(numbers)
+        return self._halo.fetch(numbers)[self._places]
 
 
 def _lowest_vertices(rows: Rows) -> Ints:

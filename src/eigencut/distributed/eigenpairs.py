@@ -38,7 +38,7 @@ def sharded_pairs(shards: Shards, mode: Mode, count: int, tol: float, name: str)
     crew, goal = shards.crew, Goal(count, tol)
     engine = ShardedEngine(shards, mode, name)
     found = None
-    if not (is_dense(shards.size, count) or (shards.fits_one_worker and not engine.narrow)):
+    if not (is_dense(shards.n_vertices, count) or (shards.fits_one_worker and not engine.narrow)):
         found = _iterate(shards, engine, goal)
     if found is None:
         found = crew.keep(_on_one_worker, shards.rows, mode, count, tol)
@@ -80,7 +80,7 @@ def sharded_regularized_pairs(shards: Shards, k: int, tau: float, tol: float = 1
     """As `regularized_pairs`, with the vectors left on the shards."""
     report("regularising")
     crew = shards.crew
-    if is_dense(shards.size, k):
+    if is_dense(shards.n_vertices, k):
         found = crew.keep(_regularized_on_one_worker, shards.rows, k, tau, tol)
     else:
         engine = ShardedEngine(shards, "normalized", "regularized", tau)

@@ -23,7 +23,11 @@ class ShardedEngine:
     """Supplies `RemoteBlocks`. `name` tells this problem's checkpoint from those of the same call."""
 
     def __init__(self, shards: Shards, mode: Mode, name: str, ground: float = 0.0) -> None:
-        self.crew, self.size, self.name = shards.crew, shards.size, f"{name} {shards.size} {mode} {ground}"
+        self.crew, self.size, self.name = (
+            shards.crew,
+            shards.n_vertices,
+            f"{name} {shards.n_vertices} {mode} {ground}",
+        )
         low, high = shards.census.least_degree, shards.census.greatest_degree
         self.layout = self.crew.keep(ShardLayout, shards.rows, mode, (low, high), ground)
         self.narrow = high + ground <= SINGLE_RANGE * (low + ground)

@@ -57,35 +57,35 @@ class ShardedGraph(Sharded):
         self._shards: Shards | None = None
         self._census: Census | None = None
         shards = self.work(lambda shards: shards)
-        self.n_vertices, self.n_edges = shards.size, shards.census.n_entries // 2
+        self.n_vertices, self.n_edges = shards.n_vertices, shards.census.n_entries // 2
         self.n_components, self.n_isolates = shards.n_components, shards.census.n_isolates
 
     @cached_property
-    def names(self) -> da.Array:
+    def names(self) -> Any:
         """The id of each vertex."""
         return self._published(lambda shards: shards.crew.keep(attrgetter("directory.ids"), shards.rows))
 
     @cached_property
-    def degrees(self) -> da.Array:
+    def degrees(self) -> Any:
         """The total weight at each vertex."""
         return self._published(lambda shards: shards.crew.keep(attrgetter("degrees"), shards.rows))
 
     @cached_property
-    def components(self) -> da.Array:
+    def components(self) -> Any:
         """The component of each vertex. Components are numbered by their lowest vertex."""
         return self._published(lambda shards: shards.crew.keep(attrgetter("labels"), shards.components))
 
     @cached_property
-    def isolates(self) -> da.Array:
+    def isolates(self) -> Any:
         """The indices of the vertices without an edge."""
-        return self._published(lambda shards: shards.crew.keep(isolates_of, shards.rows))
+        return self._published(lambda shards: shards.crew.keep(_isolates, shards.rows))
 
     @property
     def weights(self) -> None:
         """Not available: no process holds all edges."""
         raise unavailable("the matrix of weights")
 
-    def masses(self, mode: Mode) -> da.Array:
+    def masses(self, mode: Mode) -> Any:
         """What each vertex counts for: its degree in normalized mode, and 1 in ratio mode."""
         return self.degrees if mode == "normalized" else da.ones_like(self.degrees)
 
@@ -111,7 +111,7 @@ class ShardedGraph(Sharded):
             f"ShardedGraph({self.n_vertices:,} vertices, {self.n_edges:,} edges, {self._crew.count} shards)"
         )
 
-    def _published(self, parts: Callable[[Shards], Handle]) -> da.Array:
+    def _published(self, parts: Callable[[Shards], Handle]) -> Any:
         return self.work(lambda shards: shards.published(parts(shards)))
 
     def work(
@@ -164,7 +164,7 @@ class ShardedGraph(Sharded):
         return crew.client.compute([dask.delayed(reader.read_partition)(part, at) for at, part in partitions])
 
 
-def isolates_of(rows: Rows) -> Ints:
+def _isolates(rows: Rows) -> Ints:
     """The indices of a shard's vertices that have no edge."""
     return rows.directory.positions[rows.degrees == 0]
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Hashable
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, NoReturn
 
@@ -11,7 +12,7 @@ import dask
 import numpy as np
 
 from eigencut.arguments import Mode
-from eigencut.arrays import Array, Floats
+from eigencut.arrays import Array, Floats, Ints
 from eigencut.cuts.cluster import Clustering
 from eigencut.distributed.shards import Shards
 from eigencut.distributed.spectrum import Solution, residual_lengths
@@ -107,7 +108,11 @@ class ShardedFiedler(ShardedResult, Fiedler):
     _heading = "x1"
 
 
+@dataclass(frozen=True, eq=False, repr=False)
 class ShardedClustering(ShardedResult, Clustering):
-    """A `Clustering` whose `labels` and `isolates` are Dask arrays."""
+    """A `Clustering` whose `labels` and `isolates` are Dask arrays. `sizes` counts each cluster's vertices."""
+
+    sizes: Ints = field(kw_only=True)
+    graph: Any = field(kw_only=True)
 
     _heading = "cluster"

@@ -10,6 +10,7 @@ import dask
 import dask.array as da
 import numpy as np
 
+from eigencut.arguments import Mode
 from eigencut.arrays import Array, Floats, Ints
 from eigencut.cuts.scores import leaving_weights
 from eigencut.distributed.crew import Handle
@@ -23,18 +24,26 @@ from eigencut.results import VertexResult
 
 
 class Totals(NamedTuple):
-    """Sums over each part. Weights are multiplied by the graph's headroom."""
+    """Sums over each part. Weights are multiplied by `scale`."""
 
     sizes: Ints
     volumes: Floats
     cuts: Floats
     ends: Floats  #: the numbers of neighbours, added up
+    scale: float
+
+    def objective(self, mode: Mode) -> float:
+        """Ncut or RatioCut. Parts without mass are left out."""
+        masses = self.volumes if mode == "normalized" else self.sizes * self.scale
+        return float((self.cuts[masses > 0] / masses[masses > 0]).sum())
 
 
 def totals(shards: Shards, labels: Handle, count: int) -> Totals:
     """The totals of parts that are numbered from 0 to count - 1."""
-    sizes, *sums = np.sum(shards.crew.each(_totals, shards.rows, labels, count, shards.headroom), axis=0)
-    return Totals(sizes.astype(np.intp), *sums)
+    sizes, volumes, cuts, ends = np.sum(
+        shards.crew.each(_totals, shards.rows, labels, count, shards.headroom), axis=0
+    )
+    return Totals(sizes.astype(np.intp), volumes, cuts, ends, shards.headroom)
 
 
 def _totals(rows: Rows, labels: Ints, count: int, scale: float) -> list[Array]:

@@ -9,7 +9,7 @@ import dask.array as da
 import numpy as np
 
 from eigencut.arguments import Mode
-from eigencut.arrays import Array, Bools
+from eigencut.arrays import Array
 from eigencut.cuts.scores import headroom_for
 from eigencut.distributed.components import Components
 from eigencut.distributed.crew import Crew, Handle
@@ -17,7 +17,7 @@ from eigencut.distributed.link import LINK, Link
 from eigencut.distributed.rows import Rows
 from eigencut.errors import InputError
 
-#: A graph of at most this many entries, two for each edge, may be handed to one worker whole.
+#: The most vertices plus entries, two for each edge, that are handed to one worker as a whole graph.
 ONE_WORKER_ENTRIES = 2**22
 
 
@@ -30,23 +30,16 @@ class Census(NamedTuple):
     n_isolates: int
     least_degree: float
     greatest_degree: float
-    greatest_weight: float
-    #: The sum of the squares of the vertices' numbers of neighbours.
-    square_neighbours: float
 
 
 def _census(rows: Rows) -> Census:
-    degrees, neighbours, link = rows.degrees, np.diff(rows.weights.indptr), rows.link
+    degrees, link = rows.degrees, rows.link
     if not np.isfinite(degrees).all():
         name = rows.directory.ids[np.isfinite(degrees).argmin()]
         raise InputError(f"the weights at vertex {name} overflow when added; scale all weights down")
-    peaks = -degrees.min(initial=np.inf), degrees.max(initial=0), rows.weights.data.max(initial=0)
-    least, greatest, heaviest = np.max(link.everyone(peaks), axis=0).tolist()
-    isolates, squares = link.total(
-        [np.count_nonzero(neighbours == 0), np.square(neighbours, dtype=float).sum()]
-    )
-    shares = tuple(np.diff(rows.directory.starts).tolist())
-    return Census(shares, rows.n_entries, int(isolates), -least, greatest, heaviest, float(squares))
+    lows, highs = zip(*link.everyone((degrees.min(initial=np.inf), degrees.max(initial=0))), strict=True)
+    shares, isolates = np.diff(rows.directory.starts).tolist(), link.total(np.count_nonzero(degrees == 0))
+    return Census(tuple(shares), rows.n_entries, int(isolates), float(min(lows)), float(max(highs)))
 
 
 class Shards:
@@ -55,7 +48,8 @@ class Shards:
     def __init__(self, crew: Crew, rows: Handle) -> None:
         self.crew, self.rows = crew, rows
         self.census = crew.first(_census, rows)
-        self.size = sum(self.census.shares)
+        self.n_vertices = sum(self.census.shares)
+        self.budget = ONE_WORKER_ENTRIES
         #: See `eigencut.cuts.scores.headroom`.
         self.headroom = headroom_for(self.census.greatest_degree)
 
@@ -67,7 +61,7 @@ class Shards:
     @property
     def fits_one_worker(self) -> bool:
         """Whether the whole graph is small enough to be handed to one worker."""
-        return self.census.n_entries + self.size <= ONE_WORKER_ENTRIES
+        return self.census.n_entries + self.n_vertices <= self.budget
 
     def outside(self, mode: Mode) -> int:
         """How many vertices the mode leaves out."""
@@ -77,7 +71,7 @@ class Shards:
         """The graph on some whole components, given as a mask of each shard's vertices."""
         return Shards(self.crew, self.crew.keep(Rows.subset, self.rows, kept))
 
-    def published(self, parts: Handle) -> da.Array:
+    def published(self, parts: Handle) -> Any:
         """The shards' arrays, stacked, as a Dask array that outlives the loss of any one worker."""
         crew, name = self.crew, f"eigencut-{uuid.uuid4().hex}"
         forms = crew.each(_put_on_shelf, LINK, name, parts)
@@ -101,15 +95,6 @@ class Shards:
             pieces = np.split(array, np.cumsum(shares)[:-1])
             parts = self.crew.client.scatter(pieces, hash=False, timeout=self.crew.timeout)
         return self.crew.keep(_only, self.crew.shelve(parts))
-
-
-def padded(values: Array, kept: Bools) -> Array:
-    """Rows for the kept vertices, spread out among rows of zeros for the others."""
-    if kept.all():
-        return values
-    whole = np.zeros((len(kept), *values.shape[1:]), values.dtype)
-    whole[kept] = values
-    return whole
 
 
 def _put_on_shelf(link: Link, name: str, array: Array) -> tuple[tuple[int, ...], np.dtype[Any]]:

@@ -147,7 +147,7 @@ def spectrum(
             fill_null_vectors(graph.components, masses, vectors[:, :zeros])
         result = Spectrum(values, vectors, errors, splits, used, mode, graph=graph)
     if not converged:
-        raise not_converged(result, tol)
+        raise not_converged(values, errors, tol, result)
     return result
 
 
@@ -157,10 +157,11 @@ def check_k(k: int, size: int, outside: int) -> int:
     return check_count("k", k, min(1, size), size, why)
 
 
-def not_converged(partial: Spectrum, tol: float) -> ConvergenceError:
+def not_converged(
+    values: Floats, errors: Floats, tol: float, partial: Spectrum | None = None
+) -> ConvergenceError:
     """The error for eigenpairs that fell short of `tol`."""
-    values, errors = (column[partial.errors > 0] for column in (partial.values, partial.errors))
-    reached = float((errors / np.maximum(values, errors)).max())
+    reached = float((errors[errors > 0] / np.maximum(values, errors)[errors > 0]).max())
     return ConvergenceError(
         f"the eigenvalues reached a relative error of {reached:.1e}, not tol={tol:g}; "
         "pass a looser tol, or use this error's .partial",
