@@ -80,9 +80,11 @@ def refine_in_digest(
     answer = None
     if parts:
         matrices, sums, *labels = zip(*parts, strict=True)
-        starts = [np.concatenate([*each, np.flatnonzero(merged)]).astype(np.int32) for each in labels]
+        starts: list[Ints] = [
+            np.concatenate([*each, np.flatnonzero(merged)]).astype(np.int32) for each in labels
+        ]
         before = starts[0].copy()
-        improved = improve(_digest(sum(matrices), sum(sums).toarray(), starts, mode, scale))
+        improved = improve(_digest(sum(matrices), sum(sums[1:], sums[0]).toarray(), starts, mode, scale))
         answer = improved.astype(np.int32), np.count_nonzero(improved != before) / count
     improved, moved = link.broadcast(answer)
     return improved[groups], moved
@@ -105,7 +107,8 @@ def _band(rows: Rows, labels: Ints, budget: int) -> Bools:
     costs = np.diff(rows.weights.indptr) + 1
     if rows.n_entries + rows.directory.size <= budget:
         return np.ones(rows.size, np.bool_)
-    band, sides = np.zeros(rows.size, np.bool_), labels
+    band = np.zeros(rows.size, np.bool_)
+    sides: Ints | Bools = labels
     for _ in range(_MOST_HOPS):
         leaving = leaving_weights(rows.weights, rows.extended(sides))
         layer = np.flatnonzero((leaving > 0) & ~band)

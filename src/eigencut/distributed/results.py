@@ -110,7 +110,7 @@ class ShardedFiedler(ShardedResult, Fiedler):
 
 @dataclass(frozen=True, eq=False, repr=False)
 class ShardedClustering(ShardedResult, Clustering):
-    """A `Clustering` whose `labels` and `isolates` are Dask arrays. `sizes` counts each cluster's vertices."""
+    """A `Clustering` whose `labels` and `isolates` are Dask arrays, with the clusters' `sizes`."""
 
     sizes: Ints = field(kw_only=True)
     graph: Any = field(kw_only=True)
