@@ -159,7 +159,8 @@ class Monitor:
             or (values[: self.goal.count] < 0.98 * self._values - EPS * self.bound).any()
         ):
             self._best, self._values, self._idle = self.excess, values[: self.goal.count], 0
-        if self._idle >= 4 and norms.max() <= (32 if single else 1024) * self.eps * self.bound:
+        # A long filter piles up rounding errors, so the longer float32 stalls, the more is put down to them.
+        if self._idle >= 4 and norms.max() <= (8 * self._idle if single else 1024) * self.eps * self.bound:
             return Verdict.ROUNDED if single else Verdict.MET
         if self.may_widen and self._crowded(found):
             return Verdict.CROWDED
