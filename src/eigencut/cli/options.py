@@ -112,6 +112,9 @@ class Computing:
     threads: Annotated[
         int | None, _computing("Default: all cores. The result is the same.", metavar="N", min=1)
     ] = None
+    device: Annotated[
+        Literal["cpu", "cuda"], _computing("cuda finds eigenvectors on an NVIDIA GPU. Default: cpu.")
+    ] = "cpu"
 
 
 @dataclass(frozen=True)

@@ -50,7 +50,8 @@ def _run(compute: Callable[..., Any], options: Shared, own: dict[str, Any]) -> N
 
     inputs = [options.source.file, *(str(value) for value in own.values() if isinstance(value, Path))]
     delivery = Delivery(compute.__name__, options, inputs)
-    with session(options.computing.threads, progress=is_terminal(sys.stderr) and not options.output.quiet):
+    progress = is_terminal(sys.stderr) and not options.output.quiet
+    with session(options.computing.threads, progress, options.computing.device):
         subject = load(options)
         answer = compute(subject, **own)
         delivery.write_files(subject, answer)

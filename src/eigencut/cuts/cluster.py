@@ -21,7 +21,7 @@ from eigencut.errors import InputError
 from eigencut.graph.core import Graph, GraphLike, as_graph
 from eigencut.graph.sharded import accepts_sharded
 from eigencut.results import VertexResult
-from eigencut.runtime.session import Progress, session
+from eigencut.runtime.session import Device, Progress, session
 from eigencut.spectral.spectrum import Spectrum
 
 Method = Literal["auto", "refined", "lloyd", "recursive"]
@@ -83,6 +83,7 @@ def cluster(
     mode: Mode = "normalized",
     method: Method = "auto",
     normalize_rows: bool = False,
+    device: Device | None = None,
     threads: int | None = None,
     progress: Progress = None,
 ) -> Clustering:
@@ -104,7 +105,7 @@ def cluster(
         textbook k-means on the eigenvectors, and ``"recursive"`` textbook repeated bisection.
     normalize_rows
         Scale each vertex's row to length 1 first; for ``"lloyd"`` in normalized mode only.
-    threads, progress
+    device, threads, progress
         See `spectrum`.
 
     Returns
@@ -125,7 +126,7 @@ def cluster(
     given = g if isinstance(g, Spectrum) else None
     mode = checked_mode(mode, method, normalize_rows, given)
     k = None if k is None else check_count("k", k, 1)
-    with session(threads, progress):
+    with session(threads, progress, device):
         graph = as_graph(g) if given is None else given.graph
         if graph.n_vertices == 0:
             raise InputError("the graph has no vertices, so there is nothing to cluster")

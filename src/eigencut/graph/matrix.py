@@ -9,12 +9,15 @@ from eigencut.arguments import check_choice
 from eigencut.arrays import Array, Floats, Ints
 from eigencut.errors import InputError
 from eigencut.runtime.kernels import kernel
+from eigencut.runtime.session import current_device
 
 #: Vertices are numbered in 32 bits.
 MAX_VERTICES = 2**31 - 2
 # Two entries differ "at rounding level" when within this many units of their own precision.
 _ROUNDING_UNITS = {np.dtype(np.float16): 2, np.dtype(np.float32): 64}
 _FLOAT64_ROUNDING = 1e-10
+# A matrix of fewer entries is checked sooner by the host than by a GPU.
+_FEWEST_FOR_GPU = 100_000
 
 
 def compact(weights: sparse.csr_array) -> sparse.csr_array:
@@ -31,9 +34,7 @@ def checked_weights(
     """Return a valid float64 copy of a weight matrix, and notes on what was changed."""
     check_choice("symmetrize", symmetrize, (None, "mean", "max", "sum"))
     weights, dtype = _copy_as_csr(data)
-    if symmetrize != "sum" and _is_clean(
-        weights.indptr, weights.indices, weights.data, weights.indptr.copy()
-    ):
+    if symmetrize != "sum" and _needs_no_change(weights):
         return weights, ()
 
     weights.sum_duplicates()
@@ -97,6 +98,14 @@ def _dense_as_csr(array: Array) -> sparse.csr_array:
     starts = np.append(0, np.cumsum(np.count_nonzero(present, axis=1)))
     starts = starts.astype(np.int32) if starts[-1] < 2**31 else starts
     return sparse.csr_array((array[present].astype(np.float64, copy=False), columns, starts), array.shape)
+
+
+def _needs_no_change(weights: sparse.csr_array) -> bool:
+    if current_device() == "cuda" and weights.nnz >= _FEWEST_FOR_GPU:
+        from eigencut.cuda.matrices import is_clean
+
+        return is_clean(weights)
+    return _is_clean(weights.indptr, weights.indices, weights.data, weights.indptr.copy())
 
 
 @kernel

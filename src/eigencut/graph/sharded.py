@@ -38,7 +38,8 @@ def accepts_sharded(function: Function) -> Function:
         twin = getattr(import_module("eigencut.distributed.calls"), function.__name__)
         call, taken = inspect.signature(function).bind(g, *args, **kwargs), inspect.signature(twin).parameters
         for name, value in call.arguments.items():
-            if name not in taken and value != call.signature.parameters[name].default:
+            default = "cpu" if name == "device" and value else call.signature.parameters[name].default
+            if name not in taken and value != default:
                 raise unavailable(f"{name}={value!r}")
         call.apply_defaults()
         return twin(**{name: call.arguments[name] for name in taken})

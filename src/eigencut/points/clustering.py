@@ -20,7 +20,7 @@ from eigencut.points.guarded import GuardedClustering
 from eigencut.points.knn import NeighborGraph, knn_graph
 from eigencut.points.strays import lowest_members
 from eigencut.points.table import PointsLike, Table, as_table
-from eigencut.runtime.session import Progress, session
+from eigencut.runtime.session import Device, Progress, session
 
 _GUARDED_SETTINGS = {"mode": "normalized", "method": "auto", "normalize_rows": False}
 
@@ -62,6 +62,7 @@ def cluster_points(
     mode: Mode = "normalized",
     method: Method = "auto",
     normalize_rows: bool = False,
+    device: Device | None = None,
     threads: int | None = None,
     progress: Progress = None,
     **graph_options: Any,
@@ -80,7 +81,7 @@ def cluster_points(
         The number of clusters, or None to choose it.
     graph
         Any deterministic function from the points to a graph with one vertex a point.
-    mode, method, normalize_rows
+    mode, method, normalize_rows, device
         As for `cluster`.
     **graph_options
         Passed on to `graph`: for the default, `n_neighbors`, `metric` and the rest of `knn_graph`.
@@ -99,7 +100,7 @@ def cluster_points(
     >>> result.predict([[0.0, 0.9], [-3.2, 0.0]]).tolist()
     [0, 1]
     """
-    with session(threads, progress):
+    with session(threads, progress, device):
         table = as_table(X)
         n = table.rows.shape[0]
         if k is not None:

@@ -1,4 +1,4 @@
-"""The settings of one public call: how many threads it may use, and who hears of its progress."""
+"""The settings of one public call: its threads and device, and who hears of its progress."""
 
 from __future__ import annotations
 
@@ -8,16 +8,18 @@ import threading
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from contextvars import ContextVar
-from typing import Any
+from typing import Any, Literal, get_args
 
-from eigencut.arguments import check_count
+from eigencut.arguments import check_choice, check_count
 from eigencut.errors import InputError
 
 Listener = Callable[[str, float | None], object]
 Progress = bool | Listener | None
+Device = Literal["cpu", "cuda"]
 
 _threads: ContextVar[int | None] = ContextVar("threads", default=None)
 _listener: ContextVar[Listener | None] = ContextVar("listener", default=None)
+_device: ContextVar[Device] = ContextVar("device", default="cpu")
 
 
 def thread_count() -> int:
@@ -27,6 +29,11 @@ def thread_count() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
+def current_device() -> Device:
+    """Where the current call runs its eigensolvers."""
+    return _device.get()
+
+
 def report(stage: str, fraction: float | None = None) -> None:
     """Tell the caller's listener, if there is one, what is being done and how far it has come."""
     if (listener := _listener.get()) is not None:
@@ -34,15 +41,28 @@ def report(stage: str, fraction: float | None = None) -> None:
 
 
 @contextmanager
-def session(threads: int | None = None, progress: Progress = None) -> Iterator[None]:
+def session(
+    threads: int | None = None, progress: Progress = None, device: Device | None = None
+) -> Iterator[None]:
     """Run a public call. Settings left at None are inherited from an enclosing call."""
     count = thread_count() if threads is None else check_count("threads", threads, 1)
     with ExitStack() as stack:
         stack.callback(_threads.reset, _threads.set(count))
+        if device is not None:
+            stack.callback(_device.reset, _device.set(_usable(device)))
         if progress is not None:
             stack.callback(_listener.reset, _listener.set(_as_listener(progress, stack)))
         stack.enter_context(_single_blas)
         yield
+
+
+def _usable(device: Device) -> Device:
+    check_choice("device", device, get_args(Device))
+    if device == "cuda":
+        from eigencut.cuda.runtime import require_device
+
+        require_device()
+    return device
 
 
 def _as_listener(progress: bool | Listener, stack: ExitStack) -> Listener | None:

@@ -4,11 +4,13 @@ from __future__ import annotations
 
 import math
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 from scipy import sparse
 
 from eigencut.arrays import EPS, Floats, Ints
+from eigencut.runtime.session import current_device
 from eigencut.solvers.accuracy import Goal, Monitor, Verdict
 from eigencut.solvers.canonical import TIE_WIDTH, canonical_columns, group_ends
 from eigencut.solvers.engine import ThreadedEngine
@@ -22,6 +24,8 @@ from eigencut.solvers.threaded import ThreadedBlocks
 # Random columns kept beside the pivots' own, which show up any pivot that was passed over.
 _PROBES = 2
 _METHODS: tuple[Method, ...] = ("filtered", "multilevel", "factorized")
+# A smaller graph is solved sooner by the host than by a GPU.
+_SMALLEST_FOR_GPU = 2000
 
 
 class Layout:
@@ -58,9 +62,18 @@ class Layout:
         return Pairs(values, errors, scales, noise[:count], vectors, attempt.rung.method, converged)
 
 
+def ladder_for(operator: Operator, goal: Goal) -> Ladder[Any]:
+    """The ladder on the current call's device."""
+    if current_device() == "cuda" and operator.size >= _SMALLEST_FOR_GPU:
+        from eigencut.cuda.engine import CudaLadder
+
+        return CudaLadder(operator, goal)
+    return Ladder(ThreadedEngine(operator), goal)
+
+
 def iterative_pairs(layout: Layout, goal: Goal, first: Method, insist: bool) -> Pairs | None:
     """At least `goal.count` pairs, spanning the first canonical vectors; None if all methods broke down."""
-    attempt = Ladder(ThreadedEngine(layout.operator), goal).climb(_METHODS[_METHODS.index(first) :], insist)
+    attempt = ladder_for(layout.operator, goal).climb(_METHODS[_METHODS.index(first) :], insist)
     if attempt is None:
         return None
     found = attempt.outcome.estimate

@@ -24,8 +24,6 @@ AnyBlocks = TypeVar("AnyBlocks", bound=Blocks)
 
 #: Columns in a panel.
 LANES = 16
-# Beyond this ratio of the spectrum's bound to the block's values, a preconditioner beats a filter.
-_STIFF = 250.0
 # Checks that may pass without progress before a sturdier method takes over.
 _PATIENCE = {"filtered": math.inf, "multilevel": 6, "factorized": 30}
 #: Beyond this ratio of the spectrum's bound to an eigenvalue, filtering out its eigenspace takes too long.
@@ -67,6 +65,9 @@ class Engine(Protocol[AnyBlocks]):
 
 class Ladder(Generic[AnyBlocks]):
     """The attempts on one problem. Each starts from the vectors of the one before."""
+
+    #: Beyond this ratio of the spectrum's bound to the block's values, a preconditioner beats a filter.
+    stiff = 250.0
 
     def __init__(self, engine: Engine[AnyBlocks], goal: Goal) -> None:
         self.engine, self.goal = engine, goal
@@ -115,7 +116,8 @@ class Ladder(Generic[AnyBlocks]):
         if self.last and len(self.last.outcome.panels) < self.count:
             monitor.warm_up = 3
         if rung.method == "filtered":
-            outcome = Filtered(blocks, self.count, monitor, 0.0 if insist else blocks.bound / _STIFF).solve()
+            least_cutoff = 0.0 if insist else blocks.bound / self.stiff
+            outcome = Filtered(blocks, self.count, monitor, least_cutoff).solve()
         else:
             outcome = Lobpcg(blocks, self.count, monitor).solve(promise)
         return Attempt(rung, blocks, outcome)

@@ -12,7 +12,7 @@ from eigencut.errors import InputError
 from eigencut.graph.core import Graph, GraphLike, as_graph
 from eigencut.graph.sharded import accepts_sharded
 from eigencut.results import VertexResult
-from eigencut.runtime.session import Progress
+from eigencut.runtime.session import Device, Progress, session
 from eigencut.spectral.spectrum import spectrum
 
 
@@ -98,6 +98,7 @@ def embed(
     *,
     mode: Mode = "normalized",
     tol: float = 1e-6,
+    device: Device | None = None,
     threads: int | None = None,
     progress: Progress = None,
 ) -> Embedding:
@@ -107,7 +108,7 @@ def embed(
     X'M1 = 0, where M is the degree matrix in normalized mode and the identity in ratio mode. Only
     the constant vector is left out: on a disconnected graph the first columns separate components.
     `dim` runs from 0 to one less than the number of vertices (isolates do not count in normalized
-    mode). For `tol`, see `spectrum`.
+    mode). For `tol` and `device`, see `spectrum`.
 
     Examples
     --------
@@ -115,10 +116,11 @@ def embed(
     >>> embed(triangle, 1, mode="ratio")
     Embedding(3 vertices, dim=1, energy=3, unique=False)
     """
-    graph = as_graph(g)
-    size = _domain_size(graph, mode)
-    dim = check_dim(dim, size, mode)
-    pairs = spectrum(graph, min(dim + 1, size), mode=mode, tol=tol, threads=threads, progress=progress)
+    with session(threads, progress, device):
+        graph = as_graph(g)
+        size = _domain_size(graph, mode)
+        dim = check_dim(dim, size, mode)
+        pairs = spectrum(graph, min(dim + 1, size), mode=mode, tol=tol)
     coordinates = np.ascontiguousarray(pairs.coordinates[:, 1:])
     values, unique = pairs.values[1:], dim == 0 or not pairs.splits_eigenspace
     return Embedding(coordinates, values, pairs.errors[1:], float(values.sum()), unique, mode, graph=graph)
@@ -130,6 +132,7 @@ def fiedler(
     *,
     mode: Mode = "normalized",
     tol: float = 1e-6,
+    device: Device | None = None,
     threads: int | None = None,
     progress: Progress = None,
 ) -> Fiedler:
@@ -144,9 +147,10 @@ def fiedler(
     >>> round(result.value, 6), (result.vector / result.vector[0]).round(6)
     (0.5, array([ 1. ,  0.5, -0.5, -1. ]))
     """
-    graph = as_graph(g)
-    check_fiedler(_domain_size(graph, mode), mode)
-    line = embed(graph, 1, mode=mode, tol=tol, threads=threads, progress=progress)
+    with session(threads, progress, device):
+        graph = as_graph(g)
+        check_fiedler(_domain_size(graph, mode), mode)
+        line = embed(graph, 1, mode=mode, tol=tol)
     value, error = float(line.values[0]), float(line.errors[0])
     return Fiedler(line.coordinates[:, 0], value, error, line.unique, mode, graph=graph)
 
@@ -156,6 +160,7 @@ def algebraic_connectivity(
     *,
     mode: Mode = "ratio",
     tol: float = 1e-6,
+    device: Device | None = None,
     threads: int | None = None,
     progress: Progress = None,
 ) -> float:
@@ -166,4 +171,4 @@ def algebraic_connectivity(
     >>> round(algebraic_connectivity(np.ones((4, 4)) - np.eye(4)), 9)
     4.0
     """
-    return fiedler(g, mode=mode, tol=tol, threads=threads, progress=progress).value
+    return fiedler(g, mode=mode, tol=tol, device=device, threads=threads, progress=progress).value

@@ -23,12 +23,10 @@ def regularized_pairs(graph: Graph, k: int, tau: float, tol: float = 1e-3) -> tu
             return values[:k], np.ascontiguousarray(vectors[:, :k])
 
         from eigencut.solvers.accuracy import Goal, Verdict
-        from eigencut.solvers.engine import ThreadedEngine
-        from eigencut.solvers.iterative import Layout
-        from eigencut.solvers.ladder import Ladder
+        from eigencut.solvers.iterative import Layout, ladder_for
 
         layout = Layout(graph.weights, graph.degrees, masses, graph._traversal.order, tau)
-        attempt = Ladder(ThreadedEngine(layout.operator), Goal(k, tol, ties=False)).climb(["filtered"])
+        attempt = ladder_for(layout.operator, Goal(k, tol, ties=False)).climb(["filtered"])
         if attempt is None or attempt.outcome.verdict is not Verdict.MET:
             raise ConvergenceError('the regularised eigenvectors did not converge; use method="refined"')
         pairs = layout.pairs(attempt, k)

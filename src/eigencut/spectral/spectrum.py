@@ -14,7 +14,7 @@ from eigencut.errors import ConvergenceError, InputError
 from eigencut.graph.core import Graph, GraphLike, as_graph
 from eigencut.graph.sharded import accepts_sharded
 from eigencut.results import VertexResult
-from eigencut.runtime.session import Progress, session
+from eigencut.runtime.session import Device, Progress, session
 from eigencut.solvers.connected import Solver, is_dense
 from eigencut.spectral.components import nonzero_pairs
 from eigencut.spectral.null_space import fill_null_vectors
@@ -87,6 +87,7 @@ def spectrum(
     tol: float = 1e-6,
     include_isolates: bool = False,
     solver: Solver = "auto",
+    device: Device | None = None,
     threads: int | None = None,
     progress: Progress = None,
 ) -> Spectrum:
@@ -105,6 +106,8 @@ def spectrum(
     solver
         Where to start, for tests and comparisons: ``"dense"``, ``"filtered"``, ``"multilevel"`` or
         ``"factorized"``. An answer that falls short still passes to a sturdier solver.
+    device
+        ``"cpu"``, the default, or ``"cuda"`` to iterate on an NVIDIA GPU, which needs CuPy.
     threads, progress
         The number of threads, which does not change the result; and True for a progress bar, or a
         function to be called with ``(stage, fraction)``.
@@ -125,7 +128,7 @@ def spectrum(
     check_mode(mode)
     check_choice("solver", solver, get_args(Solver))
     tol = check_real("tol", tol, 0, 1)
-    with session(threads, progress):
+    with session(threads, progress, device):
         graph = as_graph(g)
         outside = 0 if include_isolates or mode == "ratio" else len(graph.isolates)
         size, zeros = graph.n_vertices - outside, graph.n_components - outside
