@@ -25,6 +25,8 @@ _UNCOUNTED_SHARE, _UNCOUNTED_SIZE = 0.02, 16
 # Eigenvalue m + 1 at this multiple of eigenvalue m is evidence of m clusters.
 _GAP = 2.0
 _MOST_ROUNDS = 3
+# Sampling moves a neighbour graph's eigenvalues by more than this, so more accuracy buys nothing.
+_TOLERANCE = 1e-2
 
 
 class GuardedClustering:
@@ -54,7 +56,7 @@ class GuardedClustering:
         return self._noted(result)
 
     def _cluster(self, graph: Graph, k: int | None) -> Clustering:
-        result = cluster(graph, k, method="refined")
+        result = cluster(graph if k is None else spectrum(graph, k, tol=_TOLERANCE), k, method="refined")
         if graph.n_components > result.k > 1:
             labels = by_lowest_vertex(self._group_components(graph, result), result.k)
             note = f"grouped {graph.n_components:,} whole components by the distances between them"
@@ -105,7 +107,7 @@ class GuardedClustering:
 
 def _leaves_room(graph: Graph, k: int, fewer: int) -> bool:
     """Whether a graph clearly holds `fewer` clusters and not k, so that the small ones are wanted."""
-    values = spectrum(graph, min(k + 1, graph.n_vertices), tol=0.01).values
+    values = spectrum(graph, min(k + 1, graph.n_vertices), tol=_TOLERANCE).values
     return _has_gap(values, fewer) and not _has_gap(values, k)
 
 
