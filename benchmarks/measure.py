@@ -1,0 +1,60 @@
+"""Timing calls, in this process or in a child with a time limit and its own peak memory."""
+
+import multiprocessing
+import resource
+import sys
+import time
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+# ru_maxrss is in bytes on macOS, and in kibibytes elsewhere.
+_MAXRSS_UNIT = 1 if sys.platform == "darwin" else 1024
+
+
+class Run(NamedTuple):
+    """One call in a child process."""
+
+    result: Any
+    seconds: float
+    megabytes: float  #: by how much the call raised the peak of resident memory
+
+
+def best_time(call: Callable[[], object], patience: float = 0.3) -> float:
+    """The best of as many calls as begin within `patience` seconds."""
+    times: list[float] = []
+    while sum(times) < patience:
+        start = time.perf_counter()
+        call()
+        times.append(time.perf_counter() - start)
+    return min(times)
+
+
+def _peak() -> float:
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * _MAXRSS_UNIT / 1e6
+
+
+def isolated(call: Callable[[], Any], judge: Callable[[Any], Any], limit: float | None = None) -> Run | None:
+    """Run a call in a forked child, and `judge` its result there; None if it fails or outlasts `limit`.
+
+    A quick call is repeated, and its best time kept.
+    """
+    receiver, sender = multiprocessing.Pipe(duplex=False)
+
+    def child() -> None:
+        before, start = _peak(), time.perf_counter()
+        result = call()
+        seconds, megabytes = time.perf_counter() - start, _peak() - before
+        sender.send(None)
+        result = judge(result)
+        sender.send(Run(result, min(seconds, best_time(call, 0.5)) if seconds < 0.5 else seconds, megabytes))
+
+    process = multiprocessing.get_context("fork").Process(target=child)
+    process.start()
+    sender.close()
+    try:
+        return (receiver.recv() or receiver.recv()) if receiver.poll(limit) else None
+    except EOFError:
+        return None
+    finally:
+        process.kill()
+        process.join()
