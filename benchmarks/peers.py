@@ -110,7 +110,9 @@ def installed() -> list[Peer]:
     return present
 
 
-def worst_error(problems: Sequence[Problem], vectors: Sequence[Floats], references: Sequence[Floats]) -> float:
+def worst_error(
+    problems: Sequence[Problem], vectors: Sequence[Floats], references: Sequence[Floats]
+) -> float:
     """The largest relative error of any eigenvalue of any component."""
     judged = zip(problems, vectors, references, strict=True)
     return max(float(np.abs(problem.ritz_values(x) / exact - 1).max()) for problem, x, exact in judged)
@@ -150,4 +152,6 @@ def best_peer(
     for run, peer, tol in list(passed):
         if (threaded := attempt(peer, tol, None, run.seconds + 0.05)) and threaded.result <= ACCURACY:
             passed.append((threaded, peer, tol))
-    return min(((peer.__name__, run) for run, peer, _ in passed), key=lambda won: won[1].seconds, default=None)
+    return min(
+        ((peer.__name__, run) for run, peer, _ in passed), key=lambda won: won[1].seconds, default=None
+    )

@@ -69,7 +69,9 @@ def summarize(rows: list[Row]) -> None:
         if ratios := {row.graph: row.ratio for row in large if row.peer != "none"}:
             worst = min(ratios, key=ratios.__getitem__)
             mean = geometric_mean(ratios.values())
-            print(f"{mode}, k={k}, over 10,000 vertices: mean {mean:.1f}x, least {ratios[worst]:.1f}x ({worst})")
+            print(
+                f"{mode}, k={k}, over 10,000 vertices: mean {mean:.1f}x, least {ratios[worst]:.1f}x ({worst})"
+            )
 
 
 def main() -> None:
@@ -83,13 +85,17 @@ def main() -> None:
     arguments = parser.parse_args()
     warnings.simplefilter("ignore")
     print(f"seed {arguments.seed}; peers: {', '.join(peer.__name__ for peer in peers.installed())}")
-    print(f"{'graph':21}{'vertices':>10} {'mode':11}{'k':>3}{'ms':>9}{'error':>8}{'MB':>6}  best peer{'ms':>9}{'MB':>6}{'ratio':>7}")
+    print(
+        f"{'graph':21}{'vertices':>10} {'mode':11}{'k':>3}{'ms':>9}{'error':>8}{'MB':>6}  best peer{'ms':>9}{'MB':>6}{'ratio':>7}"
+    )
     rows = []
     for name, make in graphs.catalogue(arguments.data, arguments.seed):
         if not re.search(arguments.pattern, name):
             continue
         weights = make()
-        for mode, k in ((mode, k) for mode in arguments.mode for k in arguments.k if 4 * k < weights.shape[0]):
+        for mode, k in (
+            (mode, k) for mode in arguments.mode for k in arguments.k if 4 * k < weights.shape[0]
+        ):
             rows.append(row := race(name, weights, k, mode))
             ours = f"{1e3 * row.seconds:9.1f}{row.error:8.0e}{row.megabytes:6.0f}"
             theirs = f"{row.peer:9}{1e3 * row.peer_seconds:9.1f}{row.peer_megabytes:6.0f}"

@@ -15,8 +15,8 @@ from eigencut.solvers.blocks import Blocks, Panels, Residuals
 from eigencut.solvers.canonical import TIE_WIDTH
 from eigencut.solvers.ritz import Ritz
 
-# A block whose last value is within this fraction of the last wanted one has no room to converge in.
-_CROWDED = 1e-3
+#: A block whose last value is within this fraction of the last wanted one has no room to converge in.
+CROWDED = 1e-3
 
 
 class Estimate(NamedTuple):
@@ -168,9 +168,13 @@ class Monitor:
             return Verdict.MET  # a dense cluster of values that cannot be told apart at any fair cost
         return Verdict.SLOW if self._idle >= self.patience else None
 
+    def confirm(self, verified: Estimate, claim: Verdict | None) -> Verdict | None:
+        """Like `check`, after an unverified check that ended in `claim`. Only success needs confirming."""
+        return self.check(verified) or (None if claim is Verdict.MET else claim)
+
     def _crowded(self, found: Estimate) -> bool:
         value, error = found.values[self.goal.count - 1], found.errors[self.goal.count - 1]
         # An eigenspace that was hit at once is most of the space, and no wider block would hold it.
         return bool(
-            found.values[-1] - value < _CROWDED * value and 1e3 * self.eps * value < error < 0.03 * value
+            found.values[-1] - value < CROWDED * value and 1e3 * self.eps * value < error < 0.03 * value
         )

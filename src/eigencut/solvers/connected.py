@@ -63,11 +63,17 @@ def connected_pairs(
 def _iterate(component: Component, mode: Mode, count: int, tol: float, solver: Solver) -> Pairs | None:
     from eigencut.solvers.accuracy import Goal
     from eigencut.solvers.iterative import Layout, iterative_pairs
+    from eigencut.solvers.problem import by_length
 
     weights, degrees, order, width = component
+    first = (
+        solver
+        if solver != "auto" and solver != "dense"
+        else "multilevel"
+        if width < _FLAT * len(order)
+        else "filtered"
+    )
+    if first == "filtered":
+        order = by_length(order, weights.indptr)
     layout = Layout(weights, degrees, degrees if mode == "normalized" else None, order)
-    if solver == "auto" or solver == "dense":
-        return iterative_pairs(
-            layout, Goal(count, tol), "multilevel" if width < _FLAT * len(order) else "filtered", False
-        )
-    return iterative_pairs(layout, Goal(count, tol), solver, True)
+    return iterative_pairs(layout, Goal(count, tol), first, insist=solver != "auto")

@@ -7,12 +7,15 @@ import math
 import numpy as np
 
 from eigencut.arrays import Floats
-from eigencut.solvers.accuracy import Estimate, Monitor, Outcome, Verdict, estimate
+from eigencut.solvers.accuracy import CROWDED, Estimate, Monitor, Outcome, Verdict, estimate
 from eigencut.solvers.blocks import Blocks
 from eigencut.solvers.ritz import centred, rayleigh_ritz
 from eigencut.solvers.verification import verify
 
-_LONGEST_PASS = 400
+_FIRST_PASS, _LONGEST_PASS = 8, 400
+# Ritz values are too high, and a cutoff that is too high costs far more than one as much too low. So it
+# is set lower by a share of the gap, and a running polynomial is kept within a lopsided window.
+_UNDERSHOOT, _KEEP_BELOW, _KEEP_ABOVE = 0.12, 0.4, 0.1
 
 
 class Filtered:
@@ -38,29 +41,25 @@ class Filtered:
 
     def solve(self, most_steps: int = 200_000) -> Outcome:
         """Iterate from the first `count` panels to a verified end."""
-        values = self._rotate(continuing=False)
+        values = self._rotate(None)
         residuals = self.blocks.residuals(self.x, values)
         found, verdict = estimate(values, residuals), None
         self.monitor.check(found)
         while True:
-            expected = self._filter(found)
-            values = self._rotate(continuing=True)
+            due = self._filter(found)
+            values = self._rotate(found.values)
             if values[-1] < self.least_cutoff or self.steps >= most_steps:
                 verdict = Verdict.SLOW
-            elif not expected:
+            elif not due:
                 skip = self.locked * self.blocks.lanes
-                fresh = self.blocks.residuals(self.x[self.locked :], values[skip:])
-                residuals = fresh.after(residuals, skip)
+                residuals = self.blocks.residuals(self.x[self.locked :], values[skip:]).after(residuals, skip)
                 found = estimate(values, residuals)
                 verdict = self.monitor.check(found)
-            if expected or verdict:
+            if due or verdict:
                 _, ritz, residuals, inherited = verify(self.blocks, self.x)
                 found = estimate(ritz.values, inherited)
-                final = self.monitor.check(found)
-                if final or verdict not in (None, Verdict.MET):
-                    return Outcome(
-                        final or verdict or Verdict.SLOW, self.x, ritz, self.monitor.goal.sharpened(found)
-                    )
+                if final := self.monitor.confirm(found, verdict):
+                    return Outcome(final, self.x, ritz, self.monitor.goal.sharpened(found))
                 verdict = None
 
     def _growth(self, values: Floats | float) -> Floats:
@@ -69,25 +68,18 @@ class Filtered:
 
     def _filter(self, found: Estimate) -> bool:
         """Run one pass. Returns whether it should be the last."""
-        excesses = self.monitor.excesses
-        critical = float(found.values[min(len(excesses), self.width) - 1])
-        cutoff = self._choose_cutoff(found)
+        excesses, cutoff = self.monitor.excesses, self._choose_cutoff(found)
         locked = min(self.monitor.finished_panels(self.blocks.lanes), len(self.x) - 1)
-        # Starting afresh costs a factor of two, so keep the polynomial while its cutoff is nearly right.
-        restart = locked < self.locked or not abs(cutoff - self.cutoff) <= 0.25 * (cutoff - critical)
+        gap = cutoff - found.values[len(excesses) - 1]
+        restart = locked < self.locked or not -_KEEP_BELOW * gap <= self.cutoff - cutoff <= _KEEP_ABOVE * gap
         self.cutoff, self.locked = cutoff if restart else self.cutoff, locked
 
         with np.errstate(divide="ignore", invalid="ignore"):
-            gains = np.log(np.maximum(excesses, 1e-300)) / 2 + (0.9 if restart else 0.2)
-            needed = np.nanmax(gains / self._growth(found.values[: len(excesses)]))
-            lowest = max(found.values[0] - found.norms[0], 0.0)
-            precision = -math.log(self.blocks.eps)
-            head_start = min(1.0, found.norms[0] / max(cutoff - lowest, 1e-300))
-            safe = min(
-                (0.36 * precision - math.log(max(head_start, 1e-300))) / self._growth(lowest),
-                0.7 * precision / self._growth(0.0),
-            )
-        degree = math.ceil(max(1, min(float(needed), float(safe), max(8, self.steps), _LONGEST_PASS)))
+            # A new polynomial starts a factor of two behind.
+            gains = np.log(np.maximum(excesses, 1e-300)) / 2 + 0.35 + restart * math.log(2)
+            needed = float(np.nanmax(gains / self._growth(found.values[: len(excesses)]), initial=1))
+            limit = min(self._safe_degree(found), max(_FIRST_PASS, self.steps), _LONGEST_PASS)
+        degree = math.ceil(min(needed, limit))
 
         half = (self.blocks.bound - self.cutoff) / 2
         a, b = -1 / half, 1 + self.cutoff / half
@@ -98,29 +90,40 @@ class Filtered:
         if degree % 2:
             self.x[locked:], self.z[locked:] = self.z[locked:], self.x[locked:]
         self.steps += degree
-        self.values = found.values
-        return bool(degree >= needed)
+        return degree >= needed
+
+    def _safe_degree(self, found: Estimate) -> float:
+        """The most steps after which the lowest eigenvector, or the constant, has not drowned the rest."""
+        digits, lowest = -math.log(self.blocks.eps), max(found.values[0] - found.norms[0], 0.0)
+        # Other columns hold about as much of the lowest eigenvector as the first column lacks.
+        share = np.clip(found.norms[0] / max(self.cutoff - lowest, 1e-300), 1e-300, 1.0)
+        first = (0.36 * digits - math.log(share)) / self._growth(lowest)
+        return min(float(first), float(0.7 * digits / self._growth(0.0)))
 
     def _choose_cutoff(self, found: Estimate) -> float:
         """The block's last value or, where that equals the wanted ones, a point below their errors' own."""
-        wanted, cutoff = float(found.values[self.monitor.goal.count - 1]), float(found.values[-1])
-        if self.steps and (cutoff - wanted < 1e-3 * wanted or self.monitor.goal.last_value):
+        blocks, goal = self.blocks, self.monitor.goal
+        wanted, cutoff = float(found.values[goal.count - 1]), float(found.values[-1])
+        if self.steps and (cutoff - wanted < CROWDED * wanted or goal.last_value):
             column = int(self.monitor.excesses.argmax())
-            blocks, (panel, lane) = self.blocks, divmod(column, self.blocks.lanes)
-            blocks.advance([self.x[panel]], [self.spare], [(1.0, -found.values[column], 0.0)])
+            panel, lane = divmod(column, blocks.lanes)
+            blocks.advance([self.x[panel]], [self.spare], [(1.0, -float(found.values[column]), 0.0)])
             energy, mass, _ = blocks.products([self.spare])
             if mass[lane, lane] > 0:
                 cutoff = max(cutoff, wanted + 0.3 * (energy[lane, lane] / mass[lane, lane] - wanted))
-        return min(cutoff, 0.9 * self.blocks.bound) if cutoff > 0 else 1e-12 * self.blocks.bound
+        else:
+            cutoff -= _UNDERSHOOT * (cutoff - wanted)
+        return float(min(cutoff, 0.9 * blocks.bound)) if cutoff > 0 else 1e-12 * blocks.bound
 
-    def _rotate(self, continuing: bool) -> Floats:
+    def _rotate(self, before: Floats | None) -> Floats:
+        """Make the columns Ritz vectors. Given the values `before` the pass, keep the recurrence in step."""
         blocks, locked = self.blocks, self.locked
         ritz = rayleigh_ritz(centred(blocks.products(self.x), blocks.null_mass), self.width)
-        if continuing:
+        if before is not None:
             # A locked column is an eigenvector, so its previous term would be a multiple of itself.
             skip = locked * blocks.lanes
             factor = ritz.factor[:, skip:].copy()
-            factor[:skip] *= np.exp(-self._growth(self.values[:skip]))[:, None]
+            factor[:skip] *= np.exp(-self._growth(before[:skip]))[:, None]
             offsets = ritz.offsets[skip:] * np.exp(-self._growth(0.0))
             blocks.combine(self.x[:locked] + self.z[locked:], factor, offsets, self.z[locked:])
         blocks.combine(self.x, ritz.factor, ritz.offsets, self.x)

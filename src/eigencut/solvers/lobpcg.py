@@ -67,7 +67,7 @@ class Lobpcg:
                 products, ritz, residuals, inherited = verify(self.blocks, self.x, self.w)
                 self._record(residuals, ritz.values)
                 found = estimate(ritz.values, inherited, self.stiffness)
-                if final := self.monitor.check(found) or (verdict is not Verdict.MET and verdict):
+                if final := self.monitor.confirm(found, verdict):
                     return Outcome(final, self.x, ritz, found)
                 verdict = None
                 self._adopt(products)

@@ -13,11 +13,11 @@ from eigencut.solvers.panels import Chunks, empty_panels, share
 from eigencut.solvers.problem import Operator
 from eigencut.solvers.simd import add_differences, add_entries, fma, load, store, times, zeros
 
+# A level of at most this many vertices is inverted.
 _COARSEST = 200
+# Vertices with at most this many neighbours are eliminated, for as long as a round takes this share.
 _ELIMINATED_NEIGHBOURS = 4
-_ELIMINATED_SHARE = 0.25
-PRE = 1
-GAMMA = 2
+_ELIMINATED_SHARE = 0.15
 _NOTHING = np.zeros(0, np.float32)
 
 
@@ -62,14 +62,13 @@ class Finer(Level):
         self.operator.chunks.run(_transfer, *self.maps.prolongation, coarse, scales, base, out)
 
     def _borrow(self, row: np.dtype) -> tuple[Array, Array]:
-        """Room for three coarse panels and a fine one. Each thread needs its own."""
+        """Room for two coarse panels and a fine one. Each thread needs its own."""
         try:
-            room = self._rooms.pop()
-            if room[0].dtype == row:
-                return room
+            return self._rooms.pop()
         except IndexError:
-            pass
-        return empty_panels((3, self.coarser.operator.size), row), empty_panels((self.operator.size,), row)
+            return empty_panels((2, self.coarser.operator.size), row), empty_panels(
+                (self.operator.size,), row
+            )
 
     def _restrict(self, fine: Array, out: Array) -> None:
         self.restriction_chunks.run(_transfer, *self.maps.restriction, fine, _NOTHING, out, out)
@@ -81,7 +80,7 @@ class Eliminating(Finer):
     def solve(self, residual: Array, out: Array, shift: float) -> None:
         assert self.maps.pivots is not None
         room = self._borrow(out.dtype)
-        load, answer, _ = room[0]
+        load, answer = room[0]
         self._restrict(residual, load)
         self.coarser.solve(load, answer, shift)
         self.prolong(answer, out, residual, self.maps.pivots)
@@ -102,34 +101,25 @@ class Smoothing(Finer):
         bounds = np.linspace(0, operator.size, max(runs, 1) + 1).astype(np.int64)
         pairs = np.column_stack([bounds[:-1], bounds[1:]])
         self.phases = [pairs[0::2].copy(), pairs[1::2].copy()][: len(pairs)]
-        self.visits = (
-            GAMMA
-            if isinstance(coarser, Smoothing) and 2 * coarser.operator.chunks.work < operator.chunks.work
-            else 1
-        )
+        # A second visit to the coarser level makes a W-cycle, which must not cost more at each level down.
+        cheap = 2 * coarser.operator.chunks.work < operator.chunks.work
+        self.revisited = coarser if isinstance(coarser, Smoothing) and cheap else None
 
     def solve(self, residual: Array, out: Array, shift: float) -> None:
-        if PRE:
-            out.view(np.uint8).fill(0)
-        self.improve(residual, out, shift, True)
+        out.view(np.uint8).fill(0)
+        self.improve(residual, out, shift)
 
-    def improve(self, load: Array, x: Array, shift: float, fresh: bool = False) -> None:
+    def improve(self, load: Array, x: Array, shift: float) -> None:
         """One cycle for L x = load."""
         room = self._borrow(x.dtype)
-        (coarse_load, correction, _), defect = room
-        if PRE:
-            self._sweep(load, x, 1)
-        if PRE or not fresh:
-            self.operator.run(_defect, x, load, defect)
-            self._restrict(defect, coarse_load)
-        else:
-            self._restrict(load, coarse_load)
+        (coarse_load, correction), defect = room
+        self._sweep(load, x, 1)
+        self.operator.run(_defect, x, load, defect)
+        self._restrict(defect, coarse_load)
         self.coarser.solve(coarse_load, correction, shift)
-        if self.visits == 2 and isinstance(self.coarser, Smoothing):
-            self.coarser.improve(coarse_load, correction, shift)
-        self.prolong(correction, x, x, self.ones if PRE or not fresh else _NOTHING)
-        if not PRE:
-            self._sweep(load, x, 1)
+        if self.revisited:
+            self.revisited.improve(coarse_load, correction, shift)
+        self.prolong(correction, x, x, self.ones)
         self._sweep(load, x, -1)
         self._rooms.append(room)
 

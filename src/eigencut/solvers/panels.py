@@ -55,9 +55,9 @@ class Chunks:
             cuts = np.searchsorted(indptr[marks] + _ROW_COST * marks, shares, side="right") - 1
             self.bounds = np.append(marks[cuts], n)
 
-    def run(self, function: Callable[..., Any], *args: Any, weight: int = 1) -> None:
+    def run(self, function: Callable[..., Any], *args: Any, weight: float = 1) -> None:
         """Call ``function(*args, bounds, first, last)`` on ranges of chunks that cover them all."""
-        share(function, (*args, self.bounds), self.count, self.work * weight)
+        share(function, (*args, self.bounds), self.count, int(self.work * weight))
 
 
 def share(function: Callable[..., Any], args: tuple[Any, ...], count: int, work: int) -> None:

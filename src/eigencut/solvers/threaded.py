@@ -17,6 +17,8 @@ from eigencut.solvers.problem import Operator
 
 # Bytes that the partial sums of one Gram product may take.
 _PARTIAL_SUMS = 2**24
+# Threads that share a recurrence trade the whole panel at every step, which pays only on larger graphs.
+_STEP_WEIGHT = 0.1
 
 
 class Preconditioner(Protocol):
@@ -76,7 +78,9 @@ class ThreadedBlocks:
         def recur(pair: tuple[int, int]) -> None:
             x, z = (self.storage[panel] for panel in pair)
             for step in steps:
-                operator.run(kernels.advance, operator.masses, operator.ground, x, z, *step)
+                operator.run(
+                    kernels.advance, operator.masses, operator.ground, x, z, *step, weight=_STEP_WEIGHT
+                )
                 x, z = z, x
 
         _by_panel(recur, list(zip(current, previous, strict=True)))
