@@ -101,24 +101,6 @@ def test_ctrl_c_ends_without_a_traceback_or_a_file(tmp_path):
     assert list(tmp_path.iterdir()) == [pipe]
 
 
-def test_ctrl_c_waits_until_llvm_has_returned():
-    script = """if True:
-        import signal, time
-        from eigencut.cli.interrupts import handle_interrupts
-        signal.signal(signal.SIGINT, signal.default_int_handler)
-        handle_interrupts()
-        under_llvm = {"__name__": "llvmlite.binding.ffi", "signal": signal}
-        try:
-            exec("signal.raise_signal(signal.SIGINT); print('returned')", under_llvm)
-            for _ in range(3000):
-                time.sleep(0.01)
-        except KeyboardInterrupt:
-            print("interrupted")
-    """
-    done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
-    assert done.stdout.split() == ["returned", "interrupted"]
-
-
 def test_a_terminal_gets_progress_and_obeys_no_name(tmp_path):
     path = write_two_cliques(tmp_path / "\x1b[2J.csv", AWKWARD_NAMES)
     screen, terminal = os.openpty()

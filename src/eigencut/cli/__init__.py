@@ -16,9 +16,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
     atexit.register(gc.freeze)
     try:
         from eigencut.cli.commands import app
-        from eigencut.cli.interrupts import handle_interrupts
 
-        handle_interrupts()
         app(arguments, prog_name="eigencut")
     except KeyboardInterrupt:
         sys.exit(_INTERRUPTED)

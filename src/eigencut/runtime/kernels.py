@@ -4,8 +4,11 @@ from __future__ import annotations
 
 import functools
 import inspect
+import signal
+import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
@@ -19,6 +22,23 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 _SMALL = 20_000
 # Seconds that a process spends interpreting before compiling becomes the better bargain.
 _PATIENCE = 1.5
+
+
+@contextmanager
+def _interrupts_deferred() -> Iterator[None]:
+    """Hold back Ctrl-C for the moment that one kernel takes to compile: LLVM's callbacks would swallow it."""
+    handler = signal.getsignal(signal.SIGINT)
+    if threading.current_thread() is not threading.main_thread() or not callable(handler):
+        yield
+        return
+    held: list[tuple[Any, ...]] = []
+    signal.signal(signal.SIGINT, lambda *details: held.append(details))
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGINT, handler)
+        if held:
+            handler(*held[0])
 
 
 class _Kernel:
@@ -38,9 +58,11 @@ class _Kernel:
 
         options: dict[str, Any] = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
         try:
-            return njit(cache=True, **options)(self.source)
+            dispatcher = njit(cache=True, **options)(self.source)
         except RuntimeError:  # no cache folder is writable
-            return njit(**options)(self.source)
+            dispatcher = njit(**options)(self.source)
+        dispatcher.compile = _interrupts_deferred()(dispatcher.compile)
+        return dispatcher
 
     @property
     def _numba_type_(self) -> Any:

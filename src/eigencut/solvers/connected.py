@@ -9,7 +9,7 @@ from scipy import sparse
 
 from eigencut.arguments import Mode
 from eigencut.arrays import Floats, Ints
-from eigencut.errors import ConvergenceError
+from eigencut.errors import ConvergenceError, InputError
 from eigencut.solvers.dense import dense_pairs
 from eigencut.solvers.light_rows import repair_light_rows
 from eigencut.solvers.pairs import CanonicalPairs, Pairs, canonical_pairs
@@ -21,6 +21,7 @@ _SMALL = 300
 _LAST_RESORT = 4000
 # A graph is mesh-like if no distance from a vertex holds more than this share of the others.
 _FLAT = 0.12
+_LARGEST_DEGREE = 1e307
 
 
 class Component(NamedTuple):
@@ -44,6 +45,8 @@ def connected_pairs(
 ) -> CanonicalPairs:
     """The `count` lowest non-trivial pairs, in the canonical basis."""
     weights, degrees, *_ = component
+    if mode == "ratio" and degrees.max() > _LARGEST_DEGREE:
+        raise InputError(f"a degree of {degrees.max():g} makes eigenvalues overflow; scale all weights down")
     size, pairs = len(degrees), None
     if not is_dense(size, count, solver):
         pairs = _iterate(component, mode, count, tol, solver)
@@ -63,16 +66,13 @@ def connected_pairs(
 def _iterate(component: Component, mode: Mode, count: int, tol: float, solver: Solver) -> Pairs | None:
     from eigencut.solvers.accuracy import Goal
     from eigencut.solvers.iterative import Layout, iterative_pairs
+    from eigencut.solvers.ladder import Method
     from eigencut.solvers.problem import by_length
 
     weights, degrees, order, width = component
-    first = (
-        solver
-        if solver != "auto" and solver != "dense"
-        else "multilevel"
-        if width < _FLAT * len(order)
-        else "filtered"
-    )
+    first: Method = "multilevel" if width < _FLAT * len(order) else "filtered"
+    if solver != "auto" and solver != "dense":
+        first = solver
     if first == "filtered":
         order = by_length(order, weights.indptr)
     layout = Layout(weights, degrees, degrees if mode == "normalized" else None, order)
