@@ -29,7 +29,7 @@ def curved_sheet(n, dim=40):
     return np.tanh(rng.normal(size=(n, 4)) @ rng.normal(size=(4, dim)))
 
 
-@pytest.mark.parametrize("n", [9, 200, 1300])
+@pytest.mark.parametrize("n", [9, 200, 2300])
 @pytest.mark.parametrize("dim", [1, 2, 5, 30])
 @pytest.mark.parametrize("tied", [False, True])
 def test_exact_search_breaks_ties_to_the_lower_index(n, dim, tied):
@@ -52,12 +52,22 @@ def test_ties_survive_a_change_of_unit(dim, unit):
 
 
 @pytest.mark.parametrize("offset", [1e4, 1e9])
-def test_products_tell_close_rows_apart_far_from_the_centre(offset):
-    points = np.random.default_rng(0).normal(size=(900, 20))
+@pytest.mark.parametrize("n", [900, 2500])
+def test_products_tell_close_rows_apart_far_from_the_centre(n, offset):
+    points = np.random.default_rng(0).normal(size=(n, 20))
     points[::3] += offset
     points[7] = 1e60
     found = NeighborSearch(points).among(5)
     np.testing.assert_array_equal(found.indices, nearest_by_sorting(points, 5)[0])
+
+
+@pytest.mark.parametrize("spread", [1, 4, 30])
+def test_far_cells_are_passed_over_without_loss(spread):
+    rng = np.random.default_rng(spread)
+    points = rng.normal(spread * rng.normal(size=(12, 9))[rng.geometric(0.4, 3000) % 12])
+    search, (indices, distances) = NeighborSearch(points), nearest_by_sorting(points, 10)
+    np.testing.assert_array_equal(search.among(10).indices, indices)
+    assert spread < 30 or search._method.rows_visited(points, distances[:, -1]) < 2000
 
 
 @pytest.mark.parametrize("dtype", [np.uint8, np.float32])
@@ -88,6 +98,7 @@ def approximate(points, threads):
 @pytest.fixture
 def nothing_is_cheap(monkeypatch):
     monkeypatch.setattr(neighbors, "_CHEAP_WORK", 0)
+    monkeypatch.setattr(neighbors, "_DESCENT_ROWS", 200)
 
 
 def test_descent_finds_nearly_all_on_any_threads_and_after_a_fork(nothing_is_cheap):

@@ -6,20 +6,25 @@ Each returns candidates sorted by distance, and a distance that no other row is 
 from __future__ import annotations
 
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
 
-from eigencut.arrays import EPS, Array, Floats, Ints
-from eigencut.points.geometry import cached_rows, distances_between, map_blocks, row_cost, squared_lengths
+from eigencut.arrays import Array, Floats, Ints
+from eigencut.points.centred import Centred
+from eigencut.points.geometry import cached_rows, distances_between, row_cost, squared_lengths
 from eigencut.points.table import Rows
+from eigencut.runtime.kernels import kernel
 
-# Entries in one block of inner products, and the queries that keep a matrix product efficient.
+# Entries in a block of scores for all rows.
 _BLOCK_ENTRIES = 2**21
-_LEAST_QUERIES = 128
-# Scores are first compared by the minima of groups of this many.
-_GROUP = 16
+# A search among more rows than this, for no more candidates than this, goes cell by cell in tiles.
+_TILED_ROWS, _TILED_WIDTH = 2000, 64
+# The queries and rows of a tile, whose products stay in cache.
+_TILE_QUERIES, _TILE_ROWS = 384, 512
+# Scores are compared with the worst one kept in runs of this many, which vectorises.
+_RUN = 128
 # Beyond this many candidates float32 has failed to tell rows apart, and float64 takes over.
 _FLOAT32_WIDTH = 256
 # The tree finds nothing for a query whose squared distances overflow.
@@ -42,7 +47,7 @@ class TreeSearch:
     def __init__(self, rows: Array) -> None:
         from scipy.spatial import KDTree
 
-        self.tree = KDTree(rows, leafsize=24, balanced_tree=False, compact_nodes=False)
+        self.tree = KDTree(rows, leafsize=16, balanced_tree=False, compact_nodes=False)
         #: Queries in this order find their neighbours in cache.
         self.order = self.tree.indices
 
@@ -65,15 +70,15 @@ class TreeSearch:
 class ProductSearch:
     """Search in many dimensions, or among sparse rows.
 
-    Inner products give a lower bound on every distance, rounding allowed for. The rows of least
-    bound are then measured exactly.
+    Inner products give a lower bound on every distance. The rows of least bound are then measured
+    exactly. Among many dense rows, cells that lie too far from a query are passed over.
     """
 
     spare = 3
 
     def __init__(self, rows: Rows) -> None:
         self.rows = rows
-        self.order = np.arange(rows.shape[0])
+        self._has_cells = not sparse.issparse(rows) and rows.shape[0] > _TILED_ROWS
 
     @cached_property
     def single(self) -> Centred:
@@ -84,27 +89,37 @@ class ProductSearch:
     def _double(self) -> Centred:
         return Centred(self.rows, np.float64)
 
+    @cached_property
+    def order(self) -> Ints:
+        """Queries in this order visit the same cells."""
+        return np.concatenate(self.single.cells.members) if self._has_cells else np.arange(self.rows.shape[0])
+
     def block_size(self, width: int) -> int:
         """The queries to handle at a time."""
-        n = self.rows.shape[0]
-        return min(max(_BLOCK_ENTRIES // n, _LEAST_QUERIES), max(16 * _BLOCK_ENTRIES // max(n, 8 * width), 1))
+        tiled = self._has_cells and width <= _TILED_WIDTH
+        return _TILE_QUERIES if tiled else max(_BLOCK_ENTRIES // self.rows.shape[0], 16)
+
+    def rows_visited(self, queries: Array, reaches: Floats) -> float:
+        """The mean number of rows that a search out to these distances must score."""
+        frame = self.single
+        visited = frame.clearances(frame.placed(queries)) <= reaches[:, None] / frame.unit
+        return float(visited.mean(axis=0) @ [len(members) for members in frame.cells.members])
 
     def candidates(self, queries: Rows, width: int) -> Candidates:
         """The `width` rows that seem nearest to each query."""
-        rough = width <= _FLOAT32_WIDTH and not sparse.issparse(self.rows)
-        indices, horizon = (self.single if rough else self._double).least_bounds(queries, width)
+        frame = self.single if width <= _FLOAT32_WIDTH and not sparse.issparse(self.rows) else self._double
+        select = _least_by_cell if self._has_cells and width <= _TILED_WIDTH else _least_of_all
+        indices, worst = select(frame, placed := frame.placed(queries), width)
         distances = distances_between(queries, self.rows, indices)
-        order = distances.argsort(axis=1)
+        order = distances.argsort(axis=1) + np.arange(0, indices.size, width)[:, None]
         return Candidates(
-            np.take_along_axis(indices, order, 1), np.take_along_axis(distances, order, 1), horizon
+            indices.take(order), distances.take(order), frame.unit * frame.bounds(placed, worst)[:, 0]
         )
 
     def pairs(self, queries: Rows, radius: float) -> tuple[Ints, Ints]:
         """Each query and row no farther apart than `radius`."""
-        scores, offsets = self._double.scores(queries)
-        with np.errstate(over="ignore"):
-            limits = (np.square(radius / self._double.unit) - offsets) / 2
-        asked, found = np.nonzero(scores <= limits[:, None])
+        frame, placed = self._double, self._double.placed(queries)
+        asked, found = np.nonzero(frame.bounds(placed, frame.scores(placed)) <= radius / frame.unit)
         near, step = np.empty(len(asked), bool), cached_rows(row_cost(self.rows))
         for start in range(0, len(asked), step):
             part = slice(start, start + step)
@@ -112,60 +127,55 @@ class ProductSearch:
         return asked[near], found[near]
 
 
-class Centred:
-    """Rows moved to the origin and scaled, so that their inner products lose few digits."""
-
-    def __init__(self, rows: Rows, dtype: Any) -> None:
-        n, dim = rows.shape
-        self.dtype, self.unit = dtype, 1.0
-        if sparse.issparse(rows):
-            self.rows, self.columns = rows, rows.T.tocsr()
-            dim = int(np.diff(rows.indptr).max())
-        else:
-            sample = rows[:: n // 64 + 1].astype(np.float64)
-            self.centre = np.median(sample, axis=0).astype(rows.dtype).astype(np.result_type(rows, dtype))
-            self.unit = 2.0 ** int(np.frexp(np.median(abs(sample - self.centre).max(axis=1)))[1])
-            self.rows = np.empty((n, dim), dtype)
-            map_blocks(lambda block: self._place(rows[block], self.rows[block]), n, 4 * cached_rows(dim))
-            self.columns = self.rows.T
-        self.shrink = 1 - (dim + 16) * max(float(np.finfo(dtype).eps), EPS)
-        self.halves = (self.shrink / 2 * squared_lengths(self.rows)).astype(dtype)
-
-    def _place(self, rows: Array, out: Array) -> Array:
-        """Clipping keeps squares finite, and only shortens distances."""
-        reach = float(np.finfo(self.dtype).max) ** 0.375
-        with np.errstate(over="ignore"):
-            return np.clip((rows - self.centre) / self.unit, -reach, reach, out=out)
-
-    def scores(self, queries: Rows) -> tuple[Array, Floats]:
-        """Scores and offsets such that no distance is below ``unit * sqrt(2 * score + offset)``."""
-        if sparse.issparse(queries):
-            products = (queries @ self.columns).toarray()
-        else:
-            queries = self._place(queries, np.empty(queries.shape, self.dtype))
-            products = queries @ self.columns
-        return np.subtract(self.halves, products, out=products), self.shrink * squared_lengths(queries)
-
-    def least_bounds(self, queries: Rows, width: int) -> tuple[Ints, Floats]:
-        """For each query the rows of least score, and a lower bound on the distance of the others."""
-        scores, offsets = self.scores(queries)
-        indices = _least(scores, width)
-        worst = np.take_along_axis(scores, indices, 1).max(axis=1)
-        return indices, self.unit * np.sqrt(np.maximum(2.0 * worst + offsets, 0))
+def _least_of_all(frame: Centred, placed: Rows, width: int) -> tuple[Ints, Array]:
+    """Each query's rows of least score, and as a column the worst of those scores."""
+    scores = frame.scores(placed)
+    indices = scores.argpartition(width - 1, axis=1)[:, :width]
+    return indices, np.take_along_axis(scores, indices[:, -1:], 1)
 
 
-def _least(scores: Array, width: int) -> Ints:
-    """The columns of each row's `width` least scores, in no order.
+def _least_by_cell(frame: Centred, placed: Array, width: int) -> tuple[Ints, Array]:
+    """As `_least_of_all`, but for cells, nearest first, that could still hold a nearer row."""
+    indices, least = (
+        np.zeros((len(placed), width), np.int32),
+        np.full((len(placed), width), np.inf, frame.dtype),
+    )
+    clearances, offsets = frame.clearances(placed), frame.shrink * squared_lengths(placed)
+    limits = (np.maximum(clearances, 0) ** 2 - offsets[:, None]) / 2  # as scores
+    limits[clearances <= 0] = -np.inf
+    for cell in (clearances + frame.cells.radii).mean(axis=0).argsort():
+        if len(asking := np.flatnonzero(limits[:, cell] <= least[:, -1])):
+            queries, members = (
+                placed if len(asking) == len(placed) else placed[asking],
+                frame.cells.members[cell],
+            )
+            for start in range(0, len(members), _TILE_ROWS):
+                tile = members[start : start + _TILE_ROWS]
+                products = queries @ frame.rows.take(tile, axis=0).T
+                _keep_least(products, frame.halves[tile], tile, asking, least, indices)
+    return indices, least[:, -1:]
 
-    They lie in the `width` groups of least minimum, and minima are far cheaper than a selection.
-    """
-    count, n = scores.shape
-    groups = n // _GROUP
-    if groups < 3 * width:
-        return scores.argpartition(width - 1, axis=1)[:, :width]
-    minima = scores[:, : groups * _GROUP].reshape(count, _GROUP, groups).min(axis=1)
-    members = _least(minima, width)[:, None, :] + groups * np.arange(_GROUP)[:, None]
-    ungrouped = np.broadcast_to(np.arange(groups * _GROUP, n), (count, n % _GROUP))
-    columns = np.hstack([members.reshape(count, -1), ungrouped])
-    shortlist = scores.ravel().take(columns + n * np.arange(count)[:, None])
-    return np.take_along_axis(columns, shortlist.argpartition(width - 1, axis=1)[:, :width], 1)
+
+@kernel
+def _keep_least(
+    products: Array, halves: Array, tile: Ints, asking: Ints, least: Array, indices: Ints
+) -> None:
+    """Merge a tile's scores into the ascending lists of the queries that are asking."""
+    count, last = len(tile), least.shape[1] - 1
+    for place in range(len(asking)):
+        query = asking[place]
+        for start in range(0, count, _RUN):
+            run, worst, better = min(_RUN, count - start), least[query, last], False
+            for step in range(run):
+                unsigned = np.uint64(start + step)
+                better |= halves[unsigned] - products[place, unsigned] < worst
+            for column in range(start, start + run * better):
+                score, rank = halves[column] - products[place, column], last
+                if score < least[query, last]:
+                    while rank > 0 and least[query, rank - 1] > score:
+                        least[query, rank], indices[query, rank] = (
+                            least[query, rank - 1],
+                            indices[query, rank - 1],
+                        )
+                        rank -= 1
+                    least[query, rank], indices[query, rank] = score, tile[column]

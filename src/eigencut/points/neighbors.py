@@ -17,9 +17,16 @@ from eigencut.points.table import Rows
 _STAGE = "finding neighbours"
 # Comparing all pairs is cheap while n * n * (columns + 32) stays below this.
 _CHEAP_WORK = 3e10
+# NN-descent is the quicker if an exact search would score more than about this many rows a query,
+# times (columns + 400) / (columns + 10).
+_DESCENT_ROWS = 3000
+# That holds for lists this wide, and the cost grows with the square of their width.
+_DESCENT_WIDTH = 15
 # The share of true neighbours that an approximate search must find for a sample of rows.
-_SAMPLE_RECALL = 0.987
+_SAMPLE_RECALL = 0.99
 _SAMPLE_SIZE = 256
+# Rows that a search by radius is expected to find for each query, in sizing its blocks.
+_TYPICAL_BALL = 256
 
 
 class Neighbors(NamedTuple):
@@ -49,7 +56,7 @@ class NeighborSearch:
     @cached_property
     def _method(self) -> TreeSearch | ProductSearch:
         n, dim = self.rows.shape
-        if not sparse.issparse(self.rows) and dim <= np.log2(n) / 2 + 1 and n > 256:
+        if not sparse.issparse(self.rows) and dim <= np.log2(n) / 2 - 1 and n > 256:
             return TreeSearch(self._scaled)
         return ProductSearch(self._scaled)
 
@@ -82,7 +89,9 @@ class NeighborSearch:
             pairs = np.array([starts[block][places], ends], np.int32)
             return pairs[:, pairs[0] != pairs[1]]
 
-        first, second = np.hstack(map_blocks(search, len(starts), self._method.block_size(256), _STAGE))
+        first, second = np.hstack(
+            map_blocks(search, len(starts), self._method.block_size(_TYPICAL_BALL), _STAGE)
+        )
         return first, second
 
     def _in_own_unit(self, found: Neighbors) -> Neighbors:
@@ -119,12 +128,13 @@ class NeighborSearch:
             return None
         sample = np.random.default_rng(0).choice(n, min(_SAMPLE_SIZE, n), replace=False)
         truth = self._exact(self._scaled[sample], k, sample)
-        width = max(k, 15)
-        while 50 * width**2 < n:
-            indices, distances = descend(self._method.single.rows, width)
-            hits = (indices[sample, :k, None] == truth.indices[:, None, :]).any(axis=2)
-            if hits.mean() >= _SAMPLE_RECALL:
-                return Neighbors(indices[:, :k], distances[:, :k] * self._method.single.unit)
+        visited = self._method.rows_visited(self._scaled[sample], truth.distances[:, -1])
+        budget, width = visited * (dim + 10) / (dim + 400) / _DESCENT_ROWS, max(k, _DESCENT_WIDTH)
+        while (width / _DESCENT_WIDTH) ** 2 < budget and 4 * width < n:
+            for indices, squares in descend(self._method.single.rows, width):
+                if (indices[sample, :k, None] == truth.indices[:, None]).any(axis=2).mean() >= _SAMPLE_RECALL:
+                    distances = np.sqrt(squares[:, :k].clip(0), dtype=np.float64) * self._method.single.unit
+                    return Neighbors(indices[:, :k], distances)
             width *= 2
         return None
 
