@@ -23,7 +23,12 @@ _LOOSE = 0.6
 # roads and neighbour graphs.
 _NETWORK_SPREAD = 0.9
 # A small cluster of lower conductance than this stands apart.
-_APART = 0.05
+_APART = 0.1
+# Vertices with this many neighbours on average are better knit than a tree with a few cycles.
+_KNIT = 4.0
+# Regularising adds the weight of at most this many average edges to each degree. That is enough to
+# drown a whisker, and not a small clique.
+_MOST_ADDED = 6
 
 
 def crumbs(all_sizes: Ints, all_ends: Array, counted: Bools, k: int | None) -> Bools:
@@ -36,7 +41,7 @@ def crumbs(all_sizes: Ints, all_ends: Array, counted: Bools, k: int | None) -> B
     order = np.flatnonzero(counted)[np.argsort(-all_sizes[counted], kind="stable")]
     sizes, ends = all_sizes[order], all_ends[order]
     kept = np.count_nonzero(sizes > min(_TINY * sizes[0], _SMALL * sizes.sum() / (k or 1)))
-    dense = ends / sizes >= min(4.0, 0.95 * ends[0] / sizes[0])
+    dense = ends / sizes >= min(_KNIT, 0.95 * ends[0] / sizes[0])
     plausible = (sizes >= _FEWEST_REAL) & (dense | (sizes >= _TINY / 5 * sizes[0]))
     plausible[:kept] = True
     stands_out = np.logical_and.accumulate(plausible) & (sizes >= 2 * np.append(sizes[1:], 0))
@@ -59,6 +64,11 @@ def spreads_like_network(frequencies: Ints) -> bool:
     return bool(np.average((neighbours - mean) ** 2, weights=frequencies) > (_NETWORK_SPREAD * mean) ** 2)
 
 
+def regularizer(volume: float, n_vertices: int, n_edges: int) -> float:
+    """What to add to every degree: the mean degree, unless the graph is dense."""
+    return float(volume * min(1 / n_vertices, _MOST_ADDED / (2 * n_edges)))
+
+
 class Survey(NamedTuple):
     """What each cluster of a labelling is like."""
 
@@ -76,5 +86,6 @@ def surveyed(level: Level, neighbours: Array, labels: Ints, k: int) -> Survey:
 def survey_of(sizes: Array, ends: Array, conductances: Floats) -> Survey:
     """Judge clusters by their vertices, the sum of their numbers of neighbours, and cut over volume."""
     small = (sizes < _SMALL * sizes.mean()) & (ends < _SMALL * ends.mean())
-    loose = small & (ends < _LOOSE * sizes * ends.sum() / sizes.sum())
+    knit = (sizes >= _FEWEST_REAL) & (ends >= _KNIT * sizes)
+    loose = small & ~knit & (ends < _LOOSE * sizes * ends.sum() / sizes.sum()) & (conductances > 0)
     return Survey(small, loose, small & ~loose & (sizes >= _FEWEST_REAL) & (conductances < _APART))

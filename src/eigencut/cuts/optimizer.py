@@ -9,7 +9,7 @@ import numpy as np
 from eigencut.arguments import Mode
 from eigencut.arrays import Array, Floats, Ints
 from eigencut.cuts import choice
-from eigencut.cuts.guards import Survey, spreads_like_network, surveyed
+from eigencut.cuts.guards import Survey, regularizer, spreads_like_network, surveyed
 from eigencut.cuts.rounding import roundings
 from eigencut.graph.core import Graph
 from eigencut.refinement.cycles import SMALL_EXTENT, polished
@@ -28,6 +28,8 @@ TOLERANCE = 1e-4
 _NEAR_BOUND = 1.25
 # Small clusters are real if the next eigenvalue is this many times the last.
 _CLEAR_RATIO = 3.0
+# Any whisker of two vertices or more brings a normalized eigenvalue below this.
+_NO_WHISKER = 0.9
 # Where clusters are to be smaller than this on average, none is a whisker.
 _FEWEST_PER_CLUSTER = 10
 # A vertex below this share of its cluster's mass is too light for the objective to place.
@@ -102,6 +104,8 @@ class Optimizer:
         """Whether whiskers have won: loose clusters, or in a network small ones that no gap sets apart."""
         if not self.guarded or _FEWEST_PER_CLUSTER * k > self.graph.n_vertices:
             return False
+        if self.mode == "normalized" and pairs.values[1] > _NO_WHISKER:
+            return False
         survey = self._survey(labels, k)
         if survey.loose.any():
             return True
@@ -123,7 +127,9 @@ class Optimizer:
 
     def _solve_regularized(self, count: int) -> tuple[Floats, Floats]:
         scaled = Graph._trusted(self._by_volume.matrix)
-        return regularized_pairs(scaled, count, float(scaled.degrees.mean()))
+        return regularized_pairs(
+            scaled, count, regularizer(scaled.degrees.sum(), scaled.n_vertices, scaled.n_edges)
+        )
 
     def _ranked(self, values: Floats, vectors: Floats, mode: Mode) -> list[choice.Candidate]:
         return choice.ranked_candidates(values, vectors, self.graph.masses(mode))

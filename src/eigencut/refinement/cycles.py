@@ -33,7 +33,7 @@ def polished(level: Level, labels: Ints, goal: Goal, border: Bools | None = None
     queue[: len(seeds)] = seeds
     depth = min(_DEPTH, _DEPTH_IN_EDGES * level.n / level.extent)
     if level.extent > _CROWDED_EXTENT and 3 * len(seeds) > 2 * level.n:
-        depth *= _CROWDED_FACTOR
+        depth *= _CROWDED_FACTOR if level.extent <= SMALL_EXTENT else 0.0
     budget = _MOVES_PER_SEED * (len(seeds) + 30) * level.extent // level.n
     state = *level, labels, goal.kind, start.parts, start.border
     effort = queue, len(seeds), goal.balanced and start.overloaded, depth, budget

@@ -180,8 +180,9 @@ def _climb(
 ) -> tuple[int, int]:
     """Make the heap's best moves, good or bad, and then undo those after the cheapest state.
 
-    No loss may exceed `depth` times the cost of cutting all the edges of the vertex at hand. Returns
-    the number of moves kept, which head `trail`, and the number of edges visited.
+    No loss may exceed `depth` times the cost of cutting all the edges of the vertex at hand, and at
+    depth 0 the search does not spread. Returns the number of moves kept, which head `trail`, and the
+    number of edges visited.
     """
     indptr, indices, _, _, labels, kind, parts = state
     vertices, keys, marks = heap
@@ -207,6 +208,8 @@ def _climb(
         made, loss, work = made + 1, loss - gain, work + int(indptr[vertex + 1] - indptr[vertex])
         if loss < -1e-9 * unit:
             kept, loss = made, 0.0
+        if depth == 0:
+            continue
         for edge in range(indptr[vertex], indptr[vertex + 1]):
             if marks[indices[edge], _MOVED] != stamp and labels[indices[edge]] != target:
                 size = _offer(state, links, heap, size, indices[edge])
