@@ -78,7 +78,7 @@ def test_constraints_keep_a_whisker_from_being_the_answer():
 
 
 def test_an_exact_balance_is_met_where_no_prefix_meets_it():
-    weights = union(2 * clique(2), 6 * clique(2), 3 * clique(2), 7 * clique(2))
+    weights = union(2 * clique(2), 6 * clique(2), 7 * clique(2), 3 * clique(2))
     with pytest.raises(InputError, match="balance"):
         bisect(weights, method="sweep", balance=0.5)
     cut = bisect(weights, balance=0.5)

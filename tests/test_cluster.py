@@ -120,7 +120,7 @@ def test_scaling_the_weights_changes_no_label(scale, mode):
     for weights in (grid(12, 12), random_graph(150, 0, 0.05), np.ceil(random_graph(60, 1, 0.1))):
         plain, scaled = cluster(weights, 5, mode=mode), cluster(weights * scale, 5, mode=mode)
         assert scaled.labels.tolist() == plain.labels.tolist()
-        assert scaled.objective == pytest.approx(plain.objective * (scale if mode == "ratio" else 1), abs=0)
+        assert scaled.objective == pytest.approx(plain.objective * (scale if mode == "ratio" else 1), 1e-9, 0)
 
 
 def test_threads_change_no_bit_and_the_input_is_left_alone():

@@ -109,7 +109,9 @@ def bisect(
             cut = _refined_cut(graph, pair.vector, objective, limits)
         lower = max(pair.value - pair.error, 0.0) / (2 if objective == "conductance" else 1)
         cheeger = objective == "conductance" and method != "sign" and limits.admit_every_prefix(cut.order)
-        guarantee = math.sqrt(2 * (pair.value + pair.error)) if cheeger else None
+        upper = math.sqrt(2 * (pair.value + pair.error))
+        # Across hundreds of decades of weight, float64 may not resolve the order that the proof needs.
+        guarantee = upper if cheeger and cut.value <= upper else None
         return Bisection(**vars(cut), lower_bound=min(lower, cut.value), guarantee=guarantee)
 
 

@@ -64,9 +64,10 @@ def spreads_like_network(frequencies: Ints) -> bool:
     return bool(np.average((neighbours - mean) ** 2, weights=frequencies) > (_NETWORK_SPREAD * mean) ** 2)
 
 
-def regularizer(volume: float, n_vertices: int, n_edges: int) -> float:
-    """What to add to every degree: the mean degree, unless the graph is dense."""
-    return float(volume * min(1 / n_vertices, _MOST_ADDED / (2 * n_edges)))
+def regularizer(mean_degree: float, frequencies: Ints) -> float:
+    """What to add to every degree: their mean, unless the graph is dense. See `spreads_like_network`."""
+    mean_neighbours = float(np.average(np.arange(len(frequencies)), weights=frequencies))
+    return mean_degree * min(1.0, _MOST_ADDED / mean_neighbours)
 
 
 class Survey(NamedTuple):

@@ -12,9 +12,10 @@ from eigencut.cuts import choice
 from eigencut.cuts.guards import Survey, regularizer, spreads_like_network, surveyed
 from eigencut.cuts.rounding import roundings
 from eigencut.graph.core import Graph
+from eigencut.graph.traversal import traverse
 from eigencut.refinement.cycles import SMALL_EXTENT, polished
 from eigencut.refinement.goal import Goal, assessed
-from eigencut.refinement.levels import MASS, Level, finest_level
+from eigencut.refinement.levels import MASS, Level, contracted, finest_level, severed
 from eigencut.refinement.moves import COHESION, RATIO_SUM
 from eigencut.refinement.packing import onto_lightest
 from eigencut.refinement.regrouping import refined
@@ -128,7 +129,7 @@ class Optimizer:
     def _solve_regularized(self, count: int) -> tuple[Floats, Floats]:
         scaled = Graph._trusted(self._by_volume.matrix)
         return regularized_pairs(
-            scaled, count, regularizer(scaled.degrees.sum(), scaled.n_vertices, scaled.n_edges)
+            scaled, count, regularizer(float(scaled.degrees.mean()), self._frequencies())
         )
 
     def _ranked(self, values: Floats, vectors: Floats, mode: Mode) -> list[choice.Candidate]:
@@ -175,7 +176,7 @@ def least_objective(level: Level, starts: list[Ints], values: Floats) -> Ints:
 
 def without_whiskers(level: Level, neighbours: Array, start: Ints, plain: Ints, k: int) -> Ints:
     """From a regularised rounding, keep the small clusters that are real, and refine the others."""
-    labels = polished(level, start, Goal(RATIO_SUM, k)).labels
+    labels = polished(level, _with_strays_attached(level, start), Goal(RATIO_SUM, k)).labels
     free = ~surveyed(level, neighbours, labels, k).real
     count, vertices = int(free.sum()), np.flatnonzero(free[labels])
     if count > 1:
@@ -183,7 +184,28 @@ def without_whiskers(level: Level, neighbours: Array, start: Ints, plain: Ints, 
         start = (np.cumsum(free, dtype=np.int32) - 1)[labels[vertices]]
         other = plain[vertices] % count
         labels[vertices] = np.flatnonzero(free)[refined(rest, (start, other), Goal(COHESION, count)).labels]
-    return _with_light_vertices_placed(level, labels)
+    return _with_light_vertices_placed(level, _with_strays_attached(level, labels))
+
+
+def _with_strays_attached(level: Level, labels: Ints) -> Ints:
+    """Give each minor connected piece of a cluster the label of the nearest major piece of any.
+
+    Regularised eigenvectors fade to noise along a whisker, and every cost that rewards mass tempts a
+    small cluster to collect whiskers from all over the graph.
+    """
+    from scipy.sparse.csgraph import dijkstra
+
+    pieces = traverse(severed(level, labels).matrix)
+    owners, quotient = (
+        labels[pieces.order[pieces.starts[:-1]]],
+        contracted(level, pieces.labels, len(pieces.widths)),
+    )
+    heaviest = np.zeros(labels.max() + 1)
+    np.maximum.at(heaviest, owners, quotient.loads[:, MASS])
+    major = np.flatnonzero(2 * quotient.loads[:, MASS] >= heaviest[owners])
+    lengths = quotient._replace(weights=1 / quotient.weights).matrix
+    nearest = dijkstra(lengths, indices=major, min_only=True, return_predecessors=True)[2]
+    return np.where(nearest >= 0, owners[nearest.clip(0)], owners)[pieces.labels]
 
 
 def _with_light_vertices_placed(level: Level, labels: Ints) -> Ints:

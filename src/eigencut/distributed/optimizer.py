@@ -12,7 +12,7 @@ import numpy as np
 from eigencut.arguments import Mode
 from eigencut.arrays import Floats, Ints
 from eigencut.cuts import choice
-from eigencut.cuts.guards import Survey, survey_of
+from eigencut.cuts.guards import Survey, regularizer, survey_of
 from eigencut.cuts.optimizer import Optimizer
 from eigencut.cuts.rounding import roundings
 from eigencut.distributed import digest
@@ -47,7 +47,8 @@ class ShardedOptimizer(Optimizer):
         return found
 
     def _solve_regularized(self, count: int) -> tuple[Floats, Any]:
-        return sharded_regularized_pairs(self.shards, count, self.crew.first(_mean_degree, self.shards.rows))
+        tau = regularizer(self.crew.first(_mean_degree, self.shards.rows), self._frequencies())
+        return sharded_regularized_pairs(self.shards, count, tau)
 
     def _ranked(self, values: Floats, vectors: Any, mode: Mode) -> list[choice.Candidate]:
         masses = self.crew.keep(Rows.masses, self.shards.rows, mode)
