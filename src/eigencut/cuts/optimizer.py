@@ -89,17 +89,20 @@ class Optimizer:
             return self._whole_components(k)
         report("rounding")
         starts = self._roundings(pairs.vectors, k)
-        if self._regularized is None and not self._misled(starts[0], k, pairs):
+        if self._regularized is not None or self._misled(starts[0], k, pairs):
+            start = self._roundings(self._regularized_pairs(k)[1], k, regularized=True)[0]
+            remedy = "the degrees were regularised, and the clusters"
+        else:
             labels = self._least_objective(starts, pairs.values[:k])
             if not self._misled(labels, k, pairs):
                 self.notes.append("rounded the eigenvectors in two ways, and refined the clusters")
                 return labels
+            start, remedy = starts[0], "the clusters were"
         self.notes.append(
-            "the least cut would only snip off small dangling pieces (whiskers), so the degrees were "
-            'regularised to find sizeable clusters; method="refined" gives the least cut'
+            f"the least cut would only snip off small dangling pieces (whiskers), so {remedy} refined "
+            'with a preference for sizeable ones; method="refined" gives the least cut'
         )
-        start = self._roundings(self._regularized_pairs(k)[1], k, regularized=True)[0]
-        return self._without_whiskers(start, starts[0], k)
+        return self._without_whiskers(start, starts[1], k)
 
     def _misled(self, labels: Ints, k: int, pairs: Spectrum) -> bool:
         """Whether whiskers have won: loose clusters, or in a network small ones that no gap sets apart."""
@@ -175,7 +178,7 @@ def least_objective(level: Level, starts: list[Ints], values: Floats) -> Ints:
 
 
 def without_whiskers(level: Level, neighbours: Array, start: Ints, plain: Ints, k: int) -> Ints:
-    """From a regularised rounding, keep the small clusters that are real, and refine the others."""
+    """From a rounding free of whiskers, keep the small clusters that are real, and refine the others."""
     labels = polished(level, _with_strays_attached(level, start), Goal(RATIO_SUM, k)).labels
     free = ~surveyed(level, neighbours, labels, k).real
     count, vertices = int(free.sum()), np.flatnonzero(free[labels])

@@ -24,6 +24,8 @@ _DEPTH, _DEPTH_IN_EDGES = 0.7, 4.5
 _CROWDED_EXTENT, _CROWDED_FACTOR = 2000, 0.3
 #: Below this extent a level's time goes to Python, and not to the kernels.
 SMALL_EXTENT = 30_000
+# On a graph of fewer vertices, a second start is only crossed with the first: it would double the wait.
+_FEW_VERTICES = 1000
 
 
 def polished(level: Level, labels: Ints, goal: Goal, border: Bools | None = None) -> Labelling:
@@ -82,7 +84,9 @@ def evolved(
         return lifted(hierarchy, strategy(hierarchy.top, found, goal, rng), goal)
 
     report("refining", 0.0)
-    run = parallel_map if level.extent > SMALL_EXTENT else map
-    first, second = run(descendant, (False, True))
+    if level.n < _FEW_VERTICES:
+        first, second = descendant(False), assessed(level, starts[1], goal)
+    else:
+        first, second = (parallel_map if level.extent > SMALL_EXTENT else map)(descendant, (False, True))
     report("refining", 0.7)
     return crossed(level, first, second, goal, np.random.default_rng(2))
