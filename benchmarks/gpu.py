@@ -9,7 +9,7 @@ import argparse
 import math
 import re
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from functools import partial
 from itertools import product
 from pathlib import Path
@@ -19,13 +19,16 @@ import cupy
 import numpy as np
 from cupyx.scipy import sparse as device_sparse
 from cupyx.scipy.sparse.linalg import eigsh
-from scipy import linalg, sparse
+from scipy import sparse
 from threadpoolctl import threadpool_limits
 
 import eigencut
+from benchmarks.graphs import largest_component
+from benchmarks.measure import best_time
+from benchmarks.peers import ACCURACY, Problem, worst_error
 from eigencut.arrays import Floats
 
-PAIRS, ACCURACY = 9, 1e-6
+PAIRS = 9
 REAL = ["facebook-pages", "epinions", "web-notredame", "surf-bunny", "copter2", "road-ny", "road-fla"]
 
 
@@ -58,29 +61,13 @@ def graphs(data: Path | None, pattern: str) -> Iterator[tuple[str, sparse.csr_ar
     makers["lattice-3d"] = partial(lattice, 110, 125, 145)
     for name, make in makers.items():
         if re.search(pattern, name):
-            graph = eigencut.Graph(make())
-            largest = np.flatnonzero(graph.components == np.bincount(graph.components).argmax())
-            yield name, graph.subgraph(largest).weights
+            yield name, largest_component(make())
 
 
 def passes(weights: sparse.csr_array, vectors: Floats, reference: Floats) -> bool:
-    """Judge eigenvectors of the normalised Laplacian by their span alone."""
-    degrees = weights.sum(axis=1)
-    x = vectors / np.sqrt(degrees)[:, None]
-    x -= degrees @ x / degrees.sum()
-    weighted = degrees[:, None] * x
-    values = linalg.eigvalsh(x.T @ (weighted - weights @ x), x.T @ weighted)
-    return np.allclose(values, reference, rtol=ACCURACY, atol=0)
-
-
-def timed(call: Callable[[], Floats], repeats: int = 1) -> tuple[float, Floats]:
-    """The least wall time of some calls, and the result."""
-    best = math.inf
-    for _ in range(repeats):
-        start = time.perf_counter()
-        result = call()
-        best = min(best, time.perf_counter() - start)
-    return best, result
+    """Whether eigenvectors of the normalised Laplacian are accurate enough."""
+    problem = Problem(weights, PAIRS, "normalized")
+    return worst_error([problem], [vectors / np.sqrt(problem.masses())[:, None]], [reference]) <= ACCURACY
 
 
 def ours(graph: Any, device: Any) -> Floats:
@@ -102,16 +89,17 @@ def best_lanczos(weights: sparse.csr_array, reference: Floats, patience: float) 
     best, setting = patience, "none"
     for dtype, basis in product((np.float32, np.float64), (80, 40, 160)):
         solve = partial(lanczos, weights, dtype, basis)
-        short, long = (timed(partial(solve, 1e-30, steps), 2)[0] for steps in (100, 300))
-        steps = int(300 + 200 * best / max(long - short, 0.01))
+        # eigsh has no limit on time, so one on steps stands in for it.
+        short, long = (best_time(partial(solve, 1e-30, steps), 0.15) for steps in (200, 500))
+        steps = int(500 + 400 * best / max(long - short, 0.01))
         for tol in 10.0 ** -np.arange(2, 11 if dtype is np.float64 else 8):
-            seconds, vectors = timed(partial(solve, tol, steps))
-            if passes(weights, vectors, reference):
-                seconds = timed(partial(solve, tol, steps), 3)[0] if seconds < 0.5 else seconds
-                if seconds < best:
-                    best, setting = seconds, f"{dtype.__name__}, ncv={basis}, tol={tol:g}"
+            start = time.perf_counter()
+            vectors = solve(tol, steps)
+            if time.perf_counter() - start > 1.2 * best:  # allowing for noise
                 break
-            if seconds > best:
+            if passes(weights, vectors, reference):
+                if (seconds := best_time(partial(solve, tol, steps))) < best:
+                    best, setting = seconds, f"{dtype.__name__}, ncv={basis}, tol={tol:g}"
                 break
     return best, setting
 
@@ -121,8 +109,8 @@ def race(name: str, weights: sparse.csr_array, patience: float) -> str:
     reference = eigencut.spectrum(graph, PAIRS + 1, tol=1e-8).values[1:]
     times = []
     for start, device in ((weights, "cpu"), (weights, "cuda"), (graph, "cuda")):
-        seconds, vectors = timed(partial(ours, start, device), 3)
-        times.append(seconds if passes(weights, vectors, reference) else math.nan)
+        solve = partial(ours, start, device)
+        times.append(best_time(solve, 1.5) if passes(weights, solve(), reference) else math.nan)
     peer, setting = best_lanczos(weights, reference, patience)
     over = ">" * (setting == "none")
     cells = [name, f"{graph.n_vertices:,}", f"{graph.n_edges:,}", *(f"{seconds:.3f}" for seconds in times)]

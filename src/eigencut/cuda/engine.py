@@ -22,11 +22,8 @@ class CudaEngine:
     """
 
     def __init__(self, operator: Operator) -> None:
-        self.host, self.operator, self.size = (
-            ThreadedEngine(operator),
-            DeviceOperator(operator),
-            operator.size,
-        )
+        self.host, self.size = ThreadedEngine(operator), operator.size
+        self.operator = DeviceOperator(operator)
 
     def offers(self, rung: Rung) -> bool:
         return self.host.offers(rung)
