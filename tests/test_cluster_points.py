@@ -106,10 +106,11 @@ def test_spare_components_are_grouped_by_distance():
     assert same_clusters(result.labels, truth // 3)
 
 
-def test_nearly_equal_rows_do_not_hide_the_shapes():
-    points, truth = make_moons(200, noise=0.04, random_state=0)
-    jittered = np.random.default_rng(0).normal(points.repeat(20, axis=0), 1e-9)
-    assert same_clusters(cluster_points(jittered, 2).labels, truth.repeat(20))
+@pytest.mark.parametrize("copies", [3, 5, 20])
+def test_nearly_equal_rows_do_not_hide_the_shapes(copies):
+    points, truth = make_moons(400, noise=0.04, random_state=0)
+    jittered = np.random.default_rng(0).normal(points.repeat(copies, axis=0), 1e-9)
+    assert same_clusters(cluster_points(jittered, 2).labels, truth.repeat(copies))
 
 
 def test_a_pile_of_copies_is_a_cluster_only_if_it_stands_apart():

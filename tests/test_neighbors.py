@@ -67,7 +67,7 @@ def test_far_cells_are_passed_over_without_loss(spread):
     points = rng.normal(spread * rng.normal(size=(12, 9))[rng.geometric(0.4, 3000) % 12])
     search, (indices, distances) = NeighborSearch(points), nearest_by_sorting(points, 10)
     np.testing.assert_array_equal(search.among(10).indices, indices)
-    assert spread < 30 or search._method.rows_visited(points, distances[:, -1]) < 2000
+    assert spread < 30 or search._method.rows_visited(points, distances[:, -1:]) < 2000
 
 
 @pytest.mark.parametrize("dtype", [np.uint8, np.float32])
@@ -75,6 +75,14 @@ def test_narrow_types_neither_wrap_nor_round(dtype):
     points = np.random.default_rng(0).integers(256, size=(300, 17))
     found = NeighborSearch(points.astype(dtype)).among(5)
     np.testing.assert_array_equal(found.indices, nearest_by_sorting(points, 5)[0])
+
+
+@pytest.mark.parametrize("container", [np.array, sparse.csr_array])
+def test_rows_that_all_tie(container):
+    points = 0.1 * np.eye(300)
+    np.testing.assert_array_equal(
+        NeighborSearch(container(points)).among(4).indices, nearest_by_sorting(points, 4)[0]
+    )
 
 
 def test_sparse_rows_match_dense_ones():

@@ -131,14 +131,15 @@ def test_a_frame_names_the_vertices():
 @pytest.mark.parametrize(
     ("data", "message"),
     [
-        ([[0, 1], [2, np.nan]], "row 1, column 1 is missing"),
-        ([[0, 1], [None, 2]], "row 1, column 0 is missing"),
-        (np.ma.masked_equal([[0, 1], [9, 2]], 9), "row 1, column 0 is missing"),
+        ([[0, 1], [2, np.nan]], "row 1, column 1 is NaN"),
+        ([[0, 1], [None, 2]], "row 1, column 0 is NaN"),
+        (np.ma.masked_equal([[0, 1], [9, 2]], 9), "row 1, column 0 is NaN"),
         (sparse.coo_array(([np.inf], ([40], [7])), (50, 90)), "row 40, column 7 is infinite"),
         (pd.DataFrame({"x": [1, -np.inf]}, index=["a", "b"]), r"row 1 \('b'\), column 'x' is infinite"),
         (pd.DataFrame({"x": [1, 2], "kind": ["cat", "dog"]}), "row 0, column 'kind' holds 'cat'"),
         (pd.DataFrame({"x": [1, 2], "y": pd.array([1, None], "Int64")}), "row 1, column 'y'"),
         (pd.DataFrame({"x": [1, 2], "day": pd.to_datetime(["2020-01-01"] * 2)}), "column 'day'"),
+        ([[0, 1], [2, -1.7e308]], "row 1, column 1 is too large"),
         ([[0, 1], [2]], "row 1 has 1"),
         (np.ones((3, 2), complex), "real numbers"),
         (np.empty((0, 2)), "at least one row"),

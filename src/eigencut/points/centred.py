@@ -35,7 +35,7 @@ class Centred:
 
     def __init__(self, rows: Rows, dtype: Any) -> None:
         n, dim = rows.shape
-        self.dtype, self.unit = dtype, 1.0
+        self.dtype, self.unit, self.reach = dtype, 1.0, float(np.finfo(dtype).max) ** 0.375
         if sparse.issparse(rows):
             self.rows, self.columns = rows, rows.T.tocsr()
             dim = int(np.diff(rows.indptr).max())
@@ -56,10 +56,9 @@ class Centred:
         """Queries moved and scaled as the rows were. Clipping keeps squares finite, and only shortens."""
         if sparse.issparse(queries):
             return queries
-        reach = float(np.finfo(self.dtype).max) ** 0.375
         out = np.empty(queries.shape, self.dtype) if out is None else out
         with np.errstate(over="ignore"):
-            return np.clip((queries - self.origin) / self.unit, -reach, reach, out=out)
+            return np.clip((queries - self.origin) / self.unit, -self.reach, self.reach, out=out)
 
     def scores(self, placed: Rows) -> Array:
         """The score of every row for each query."""
@@ -70,6 +69,11 @@ class Centred:
     def bounds(self, placed: Rows, scores: Array) -> Floats:
         """Lower bounds on distances, from a row of scores for each query."""
         return np.sqrt(np.maximum(2 * scores + self.shrink * squared_lengths(placed)[:, None], 0))
+
+    def slack(self, placed: Rows, indices: Ints) -> Floats:
+        """How far the squares of the `bounds` of these rows may fall short."""
+        squares = squared_lengths(placed)[:, None] + 2 * self.halves[indices]
+        return np.where(squares < self.reach**2 / 2, 2 * (1 - self.shrink) * squares, np.inf)
 
     def clearances(self, placed: Array) -> Floats:
         """For each query and cell, a distance that no member is nearer than. It may be negative."""

@@ -105,9 +105,12 @@ def cluster_points(
         n = table.rows.shape[0]
         if k is not None:
             k = check_count("k", k, 1, n, f"the points number {n:,}")
-        built = _graph_of(table, graph(table if graph is knn_graph else X, **graph_options))
+        if not callable(graph):
+            raise InputError("graph must be a function such as knn_graph; for a finished graph use cluster")
+        default_rule = getattr(graph, "func", graph) is knn_graph  # perhaps under functools.partial
+        built = _graph_of(table, graph(table if default_rule else X, **graph_options))
         settings: dict[str, Any] = {"mode": mode, "method": method, "normalize_rows": normalize_rows}
-        if isinstance(built, NeighborGraph):
+        if default_rule and isinstance(built, NeighborGraph):
             result = _cluster_neighbors(built, table, k, settings)
         else:
             result = cluster(built, k, **settings)
@@ -139,10 +142,17 @@ def _cluster_neighbors(
         result = GuardedClustering(graph, table.rows).run(k)
     else:
         result = cluster(graph, k, **settings)
+    return _with_copies_together(result, graph, distinct)
+
+
+def _with_copies_together(result: Clustering, graph: NeighborGraph, distinct: Ints) -> Clustering:
+    """Give each copy its original's label.
+
+    A cluster that held nothing but copies takes the most loosely held point that can be spared.
+    """
     labels = result.labels[graph.firsts]
     if np.array_equal(labels, result.labels):
         return result
-    # A cluster that held nothing but copies takes the most loosely held point that can be spared.
     emptied = np.setdiff1d(np.arange(result.k), labels)
     spare = np.setdiff1d(distinct[labels[distinct] < result.k], lowest_members(labels))
     labels[spare[np.argsort(graph.degrees[spare], kind="stable")[: len(emptied)]]] = emptied

@@ -13,20 +13,20 @@ from scipy import sparse
 
 from eigencut.arrays import Array, Floats, Ints
 from eigencut.points.centred import Centred
-from eigencut.points.geometry import cached_rows, distances_between, row_cost, squared_lengths
+from eigencut.points.geometry import TIE, cached_rows, distances_between, row_cost, squared_lengths
 from eigencut.points.table import Rows
 from eigencut.runtime.kernels import kernel
 
 # Entries in a block of scores for all rows.
 _BLOCK_ENTRIES = 2**21
-# A search among more rows than this, for no more candidates than this, goes cell by cell in tiles.
-_TILED_ROWS, _TILED_WIDTH = 2000, 64
+# A search for short lists among more dense rows than this goes cell by cell, in tiles.
+_TILED_ROWS = 2000
 # The queries and rows of a tile, whose products stay in cache.
 _TILE_QUERIES, _TILE_ROWS = 384, 512
 # Scores are compared with the worst one kept in runs of this many, which vectorises.
 _RUN = 128
-# Beyond this many candidates float32 has failed to tell rows apart, and float64 takes over.
-_FLOAT32_WIDTH = 256
+# Up to this many candidates are chosen in float32. Longer lists come of rows that it cannot tell apart.
+_SHORT_LIST = 64
 # The tree finds nothing for a query whose squared distances overflow.
 _FARTHEST = 1e150
 
@@ -96,42 +96,54 @@ class ProductSearch:
 
     def block_size(self, width: int) -> int:
         """The queries to handle at a time."""
-        tiled = self._has_cells and width <= _TILED_WIDTH
-        return _TILE_QUERIES if tiled else max(_BLOCK_ENTRIES // self.rows.shape[0], 16)
+        if self._has_cells and width <= _SHORT_LIST:
+            return _TILE_QUERIES
+        fitting = _BLOCK_ENTRIES / self.rows.shape[0]
+        return int(max(fitting, min(8 * fitting, 64), 1))  # a product of few queries is slow
 
     def rows_visited(self, queries: Array, reaches: Floats) -> float:
-        """The mean number of rows that a search out to these distances must score."""
+        """The mean number of rows that a search out to a column of distances must score."""
         frame = self.single
-        visited = frame.clearances(frame.placed(queries)) <= reaches[:, None] / frame.unit
+        visited = frame.clearances(frame.placed(queries)) <= reaches / frame.unit
         return float(visited.mean(axis=0) @ [len(members) for members in frame.cells.members])
 
     def candidates(self, queries: Rows, width: int) -> Candidates:
         """The `width` rows that seem nearest to each query."""
-        frame = self.single if width <= _FLOAT32_WIDTH and not sparse.issparse(self.rows) else self._double
-        select = _least_by_cell if self._has_cells and width <= _TILED_WIDTH else _least_of_all
-        indices, worst = select(frame, placed := frame.placed(queries), width)
-        distances = distances_between(queries, self.rows, indices)
+        frame = self.single if width <= _SHORT_LIST and not sparse.issparse(self.rows) else self._double
+        select = _least_by_cell if self._has_cells and width <= _SHORT_LIST else _least_of_all
+        indices, scores = select(frame, placed := frame.placed(queries), width)
+        bounds = frame.bounds(placed, scores)
+        if width <= _SHORT_LIST:
+            distances = distances_between(queries, self.rows, indices)
+        else:  # lists grow this long through ties, which most bounds are tight enough to show
+            distances, loose = (
+                frame.unit * bounds,
+                np.nonzero(frame.slack(placed, indices) >= TIE / 4 * bounds**2),
+            )
+            distances[loose] = self._measured(queries, loose[0], indices[loose])
         order = distances.argsort(axis=1) + np.arange(0, indices.size, width)[:, None]
-        return Candidates(
-            indices.take(order), distances.take(order), frame.unit * frame.bounds(placed, worst)[:, 0]
-        )
+        return Candidates(indices.take(order), distances.take(order), frame.unit * bounds[:, -1])
 
     def pairs(self, queries: Rows, radius: float) -> tuple[Ints, Ints]:
         """Each query and row no farther apart than `radius`."""
         frame, placed = self._double, self._double.placed(queries)
         asked, found = np.nonzero(frame.bounds(placed, frame.scores(placed)) <= radius / frame.unit)
-        near, step = np.empty(len(asked), bool), cached_rows(row_cost(self.rows))
+        near = self._measured(queries, asked, found) <= radius
+        return asked[near], found[near]
+
+    def _measured(self, queries: Rows, asked: Ints, found: Ints) -> Floats:
+        distances, step = np.empty(len(asked)), cached_rows(row_cost(self.rows))
         for start in range(0, len(asked), step):
             part = slice(start, start + step)
-            near[part] = distances_between(queries[asked[part]], self.rows, found[part, None])[:, 0] <= radius
-        return asked[near], found[near]
+            distances[part] = distances_between(queries[asked[part]], self.rows, found[part, None])[:, 0]
+        return distances
 
 
 def _least_of_all(frame: Centred, placed: Rows, width: int) -> tuple[Ints, Array]:
-    """Each query's rows of least score, and as a column the worst of those scores."""
+    """Each query's rows of least score, and those scores. The worst comes last."""
     scores = frame.scores(placed)
     indices = scores.argpartition(width - 1, axis=1)[:, :width]
-    return indices, np.take_along_axis(scores, indices[:, -1:], 1)
+    return indices, np.take_along_axis(scores, indices, 1)
 
 
 def _least_by_cell(frame: Centred, placed: Array, width: int) -> tuple[Ints, Array]:
@@ -153,7 +165,7 @@ def _least_by_cell(frame: Centred, placed: Array, width: int) -> tuple[Ints, Arr
                 tile = members[start : start + _TILE_ROWS]
                 products = queries @ frame.rows.take(tile, axis=0).T
                 _keep_least(products, frame.halves[tile], tile, asking, least, indices)
-    return indices, least[:, -1:]
+    return indices, least
 
 
 @kernel

@@ -6,20 +6,19 @@ import numpy as np
 from scipy import sparse
 
 from eigencut.arguments import check_real
-from eigencut.arrays import Floats
 from eigencut.errors import InputError
 from eigencut.points.geometry import (
     Metric,
+    all_distances,
     cached_rows,
     in_metric,
     map_blocks,
     rescaled,
     safe_exponent,
-    squared_lengths,
 )
 from eigencut.points.neighbors import NeighborSearch
 from eigencut.points.point_graph import PointGraph, check_fits
-from eigencut.points.table import PointsLike, Rows, as_table
+from eigencut.points.table import PointsLike, as_table
 from eigencut.runtime.session import Progress, session
 
 # Beyond this many points, a few of them are searched first to estimate the number of edges.
@@ -91,7 +90,7 @@ def gaussian_graph(
 
         def weigh(block: slice) -> None:
             with np.errstate(over="ignore", under="ignore"):
-                ratios = rescaled(_distances(rows[block], rows), -exponent) / sigma
+                ratios = rescaled(all_distances(rows[block], rows), -exponent) / sigma
                 np.exp(-0.5 * ratios * ratios, out=entries[block])
 
         map_blocks(weigh, n, max(cached_rows(n), 64 * sparse.issparse(rows)), "weighing pairs")
@@ -100,13 +99,3 @@ def gaussian_graph(
         weights = sparse.csr_array((entries.ravel(), np.tile(steps[:n], n), n * steps), (n, n))
         weights.eliminate_zeros()
         return PointGraph.of(table, weights, "euclidean")
-
-
-def _distances(queries: Rows, rows: Rows) -> Floats:
-    """All distances, with the same bits for (i, j) as for (j, i)."""
-    if not sparse.issparse(rows):
-        from scipy.spatial.distance import cdist
-
-        return cdist(queries, rows)
-    squares = squared_lengths(queries)[:, None] + squared_lengths(rows) - 2 * (rows @ queries.T).T.toarray()
-    return np.sqrt(squares.clip(0))

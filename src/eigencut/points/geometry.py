@@ -73,6 +73,16 @@ def distances_between(queries: Rows, rows: Rows, picks: Ints) -> Floats:
     return np.sqrt(squares)
 
 
+def all_distances(queries: Rows, rows: Rows) -> Floats:
+    """All distances, with the same bits for (i, j) as for (j, i)."""
+    if not sparse.issparse(rows):
+        from scipy.spatial.distance import cdist
+
+        return cdist(queries, rows)
+    squares = squared_lengths(queries)[:, None] + squared_lengths(rows) - 2 * (rows @ queries.T).T.toarray()
+    return np.sqrt(squares.clip(0))
+
+
 def safe_exponent(rows: Rows) -> int:
     """The power of two to divide by, so that squares neither overflow nor vanish. Usually 0."""
     if rows.dtype != np.float64:

@@ -11,7 +11,7 @@ from scipy import sparse
 from eigencut.arrays import Floats, Ints
 from eigencut.points.descent import descend
 from eigencut.points.exact import Candidates, ProductSearch, TreeSearch
-from eigencut.points.geometry import TIE, map_blocks, rescaled, safe_exponent
+from eigencut.points.geometry import TIE, distances_between, map_blocks, rescaled, safe_exponent
 from eigencut.points.table import Rows
 
 _STAGE = "finding neighbours"
@@ -127,14 +127,17 @@ class NeighborSearch:
         if n * n * (dim + 32) <= _CHEAP_WORK or not k:
             return None
         sample = np.random.default_rng(0).choice(n, min(_SAMPLE_SIZE, n), replace=False)
-        truth = self._exact(self._scaled[sample], k, sample)
-        visited = self._method.rows_visited(self._scaled[sample], truth.distances[:, -1])
-        budget, width = visited * (dim + 10) / (dim + 400) / _DESCENT_ROWS, max(k, _DESCENT_WIDTH)
+        queries, frame = self._scaled[sample], self._method.single
+        reaches = self._exact(queries, k, sample).distances[:, -1:] * (1 + TIE)
+        budget = self._method.rows_visited(queries, reaches) * (dim + 10) / (dim + 400) / _DESCENT_ROWS
+        width = max(k, _DESCENT_WIDTH)
         while (width / _DESCENT_WIDTH) ** 2 < budget and 4 * width < n:
-            for indices, squares in descend(self._method.single.rows, width):
-                if (indices[sample, :k, None] == truth.indices[:, None]).any(axis=2).mean() >= _SAMPLE_RECALL:
-                    distances = np.sqrt(squares[:, :k].clip(0), dtype=np.float64) * self._method.single.unit
-                    return Neighbors(indices[:, :k], distances)
+            for indices, squares in descend(frame.rows, width):
+                found = distances_between(queries, self._scaled, indices[sample, :k])
+                if (found <= reaches).mean() >= _SAMPLE_RECALL:
+                    return Neighbors(
+                        indices[:, :k], frame.unit * np.sqrt(squares[:, :k].clip(0), dtype=float)
+                    )
             width *= 2
         return None
 

@@ -2,16 +2,20 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
-
 import numpy as np
 from scipy import sparse
 
 from eigencut.arrays import Bools, Ints
 from eigencut.cuts.scores import part_cuts
 from eigencut.graph.core import Graph
+from eigencut.points.neighbors import NeighborSearch
 from eigencut.points.point_graph import edges_between
+from eigencut.points.table import Rows
 
+# A group is small below this share of the mean cluster's points.
+_SMALL_SHARE = 0.1
+# While k is being chosen, it is small below both this share of all points and this size.
+_UNCOUNTED_SHARE, _UNCOUNTED_SIZE = 0.02, 20
 # Groups are sought among the edges that carry at least these shares of their ends' degrees.
 _STRENGTHS = 10.0 ** -np.arange(1.5, 8, 0.75)
 # A group that sends this share of its weight outside is no cheap cut.
@@ -20,6 +24,16 @@ _ATTACHED = 0.1
 MOST_STRAYS = 0.2
 # What the members of a collapsed group weigh together, beside the edges that leave it.
 _LIGHT = 0.5
+
+
+def stray_limit(n: int, k: int | None) -> float:
+    """The size below which a group among n points may be strays."""
+    return min(_UNCOUNTED_SHARE * n, _UNCOUNTED_SIZE) if k is None else _SMALL_SHARE * n / k
+
+
+def nearest_among(rows: Rows, vertices: Ints, among: Ints) -> Ints:
+    """For each of some vertices, the nearest of some others."""
+    return among[NeighborSearch(rows[among]).query(rows[vertices], 1).indices[:, 0]]
 
 
 def stray_heads(graph: Graph, limit: float, known: Ints) -> Ints:
@@ -56,18 +70,18 @@ def _dangling(graph: Graph, pieces: Ints, limit: float) -> Bools:
     return cheap & (np.bincount(pieces) < limit)
 
 
-def collapsed(graph: Graph, heads: Ints, nearest: Callable[[Ints, Ints], Ints]) -> Graph:
+def collapsed(graph: Graph, heads: Ints, rows: Rows) -> Graph:
     """The graph with each group shrunk into its head, on which the other members hang lightly.
 
     A group then has no volume to offer a cluster, and no path through it is lost. A group with no
-    edge out is hung on ``nearest(its head, the vertices in no group)``.
+    edge out is hung on the nearest point that is in no group.
     """
     n, edges = graph.n_vertices, sparse.triu(graph.weights, format="coo")
     starts, ends, sizes = heads[edges.row], heads[edges.col], np.bincount(heads, minlength=n)
     matrix = edges_between(starts[starts != ends], ends[starts != ends], edges.data[starts != ends], n)
     degrees = matrix.sum(axis=1)
     if len(adrift := np.flatnonzero((sizes > 0) & (degrees == 0))):
-        anchors = nearest(adrift, np.flatnonzero((sizes == 1) & (degrees > 0)))
+        anchors = nearest_among(rows, adrift, np.flatnonzero((sizes == 1) & (degrees > 0)))
         degrees[adrift] = _LIGHT * degrees[anchors] / np.bincount(anchors)[anchors]
         matrix += edges_between(adrift, anchors, degrees[adrift], n)
     members = np.flatnonzero(heads != np.arange(n))

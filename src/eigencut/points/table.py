@@ -19,6 +19,8 @@ Rows: TypeAlias = Any
 
 # A sparse matrix is made dense if that multiplies its entries by no more than this.
 _DENSE_GROWTH = 8
+# Distances between larger coordinates could overflow.
+_LARGEST = 1e302
 
 
 class Table(NamedTuple):
@@ -123,12 +125,14 @@ def _is_number(entry: Any) -> bool:
 def _check_finite(table: Table) -> None:
     rows = table.rows
     entries = rows.data if sparse.issparse(rows) else rows.ravel()
-    if entries.dtype.kind != "f" or (finite := np.isfinite(entries)).all():
+    largest = np.float64(_LARGEST)
+    if entries.dtype.kind != "f" or -largest <= entries.min(initial=0) <= entries.max(initial=0) <= largest:
         return
-    entry = int(finite.argmin())
+    entry = int((abs(entries) <= largest).argmin())
     if sparse.issparse(rows):
         row, column = int(np.searchsorted(rows.indptr, entry, side="right")) - 1, int(rows.indices[entry])
     else:
         row, column = divmod(entry, rows.shape[1])
-    fault = "missing (NaN)" if np.isnan(entries[entry]) else "infinite"
-    raise InputError(f"{_place(table, row, column)} is {fault}; fill it in, or leave the row out")
+    value = entries[entry]
+    fault = f"too large ({value:g})" if np.isfinite(value) else "infinite" if np.isinf(value) else "NaN"
+    raise InputError(f"{_place(table, row, column)} is {fault}; replace it, or leave the row out")
