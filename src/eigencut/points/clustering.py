@@ -41,13 +41,17 @@ class PointClustering(Clustering):
             return np.zeros((len(self.labels), 0))
         return self.spectrum.coordinates[:, : self.k]
 
-    def predict(self, X_new: PointsLike) -> Ints:
+    def predict(self, X_new: PointsLike, *, threads: int | None = None, progress: Progress = None) -> Ints:
         """The cluster of each new point, by a weighted vote of the nearest fitted points."""
-        return self.extension.vote(X_new, self.labels)
+        with session(threads, progress):
+            return self.extension.vote(X_new, self.labels)
 
-    def transform(self, X_new: PointsLike) -> Floats:
+    def transform(
+        self, X_new: PointsLike, *, threads: int | None = None, progress: Progress = None
+    ) -> Floats:
         """The `coordinates` of new points, as a weighted mean over the nearest fitted points."""
-        return self.extension.interpolate(X_new, self.coordinates)
+        with session(threads, progress):
+            return self.extension.interpolate(X_new, self.coordinates)
 
     def plot(self, *, points: Any = None, image: Any = None) -> Any:
         """As `Clustering.plot`, with the fitted points as the default `points`."""
