@@ -113,8 +113,8 @@ class Computing:
         int | None, _computing("Default: all cores. The result is the same.", metavar="N", min=1)
     ] = None
     device: Annotated[
-        Literal["cpu", "cuda"], _computing("cuda finds eigenvectors on an NVIDIA GPU. Default: cpu.")
-    ] = "cpu"
+        Literal["cpu", "cuda"] | None, _computing("cuda finds eigenvectors on an NVIDIA GPU. Default: cpu.")
+    ] = None
 
 
 @dataclass(frozen=True)
