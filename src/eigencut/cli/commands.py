@@ -166,7 +166,7 @@ def score(
     """Measure a division of a graph, whoever made it."""
     found = _read_labels(
         str(labels),
-        subject.graph.names,
+        subject.names,
         label_column=label_column,
         name_column=label_name_column,
         separator=label_separator,

@@ -115,6 +115,12 @@ class Computing:
     device: Annotated[
         Literal["cpu", "cuda"] | None, _computing("cuda finds eigenvectors on an NVIDIA GPU. Default: cpu.")
     ] = None
+    scheduler: Annotated[
+        str | None,
+        _computing(
+            "Share the graph among the workers of this Dask scheduler; local starts some.", metavar="ADDRESS"
+        ),
+    ] = None
 
 
 @dataclass(frozen=True)

@@ -49,8 +49,12 @@ def _run(compute: Callable[..., Any], options: Shared, own: dict[str, Any]) -> N
     from eigencut.cli.delivery import Delivery
 
     inputs = [options.source.file, *(str(value) for value in own.values() if isinstance(value, Path))]
-    delivery = Delivery(compute.__name__, options, inputs)
     progress = is_terminal(sys.stderr) and not options.output.quiet
+    if options.computing.scheduler is not None:
+        from eigencut.cli.sharded import run_sharded
+
+        return run_sharded(compute, options, own, inputs, progress)
+    delivery = Delivery(compute.__name__, options, inputs)
     with session(options.computing.threads, progress, options.computing.device):
         subject = load(options)
         answer = compute(subject, **own)

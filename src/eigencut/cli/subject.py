@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import PurePath
@@ -37,6 +38,12 @@ class Subject:
         if self.points is not None:
             return eigencut.knn_graph(self.points, **self.neighborhood)
         return eigencut.image_graph(self.image) if self.edges is None else self.edges
+
+    @property
+    def names(self) -> Sequence[Hashable]:
+        """The names of the vertices, fetched from the workers if that is where they are."""
+        names: Any = self.graph.names
+        return names.compute().tolist() if hasattr(names, "compute") else names
 
     def cluster(self, k: int | None, **settings: Any) -> eigencut.Clustering:
         """Cluster by the call that suits the input."""
@@ -76,15 +83,20 @@ def _column_or_none(name: str, column: str | None, switched_off: bool) -> Any:
     return False if switched_off else column
 
 
-def _load_graph(source: Source, edges: EdgeOptions) -> Subject:
-    graph = eigencut.read_graph(
-        source.file,
-        source=edges.source,
-        target=edges.target,
-        weight=_column_or_none("weight", edges.weight, edges.no_weight),
-        merge=edges.merge,
+def graph_settings(source: Source, edges: EdgeOptions) -> dict[str, Any]:
+    """The options as `read_graph` takes them."""
+    weight = _column_or_none("weight", edges.weight, edges.no_weight)
+    return {
+        "source": edges.source,
+        "target": edges.target,
+        "weight": weight,
+        "merge": edges.merge,
         **given(source),
-    )
+    }
+
+
+def _load_graph(source: Source, edges: EdgeOptions) -> Subject:
+    graph = eigencut.read_graph(source.file, **graph_settings(source, edges))
     return Subject("vertex", graph.notes, edges=graph)
 
 

@@ -15,9 +15,17 @@ if TYPE_CHECKING:
 __all__ = ["ShardedGraph", "connect", "read_graph"]
 
 
+NEEDS_DASK = 'sharded graphs need Dask; run: pip install "dask[dataframe,distributed]"'
+
+
+def is_installed() -> bool:
+    """Whether the packages that sharded graphs need are there."""
+    return all(map(find_spec, ("distributed", "pandas", "pyarrow")))
+
+
 def __getattr__(name: str) -> Any:
     if name not in __all__:
         raise AttributeError(f"module 'eigencut.distributed' has no attribute {name!r}")
-    if not all(map(find_spec, ("distributed", "pandas", "pyarrow"))):
-        raise ImportError('sharded graphs need Dask; run: pip install "dask[dataframe,distributed]"')
+    if not is_installed():
+        raise ImportError(NEEDS_DASK)
     return getattr(import_module(f"{__name__}.{'connection' if name == 'connect' else 'graph'}"), name)

@@ -22,6 +22,7 @@ from eigencut.solvers.threaded import Preconditioner, ThreadedBlocks
 _FAIR_EXPONENT = 16
 # Steps of a recurrence in one call, so that no call comes near its timeout. Even, to keep the panels' names.
 _STEPS_A_CALL = 16
+_NOISE_ROWS = 2**14
 
 
 class ShardLayout(Layout):
@@ -89,12 +90,26 @@ class ShardBlocks(ThreadedBlocks):
         ]
         return Residuals(*np.hstack(parts))
 
+    def randomize(self, panels: Panels, seed: int = 0) -> None:
+        """A vertex gets the same noise on any shard, so that the number of workers hardly shows."""
+        first, scale = (
+            int(self.rows.directory.starts[self.rows.link.rank]),
+            self.operator.masses[:, None] ** -0.5,
+        )
+        for panel in panels:
+            rng = np.random.Generator(np.random.PCG64([seed, panel]).advance(first * self.lanes))
+            for start in range(0, self.rows.size, _NOISE_ROWS):
+                part = slice(start, start + _NOISE_ROWS)
+                self.columns(panel)[part] = (
+                    rng.uniform(-0.5, 0.5, (len(scale[part]), self.lanes)) * scale[part]
+                )
+
     def inherit(self, count: int, last: ShardBlocks | None = None, panels: Panels = ()) -> None:
         """Start the first `count` panels from those of another attempt, and then from noise."""
         for panel, source in enumerate(panels):
             assert last is not None
             self.columns(panel)[:] = last.columns(source)
-        self.randomize(range(len(panels), count), seed=self.rows.link.rank)
+        self.randomize(range(len(panels), count))
 
     def save(self, name: str, panels: Panels) -> None:
         """Keep a checkpoint of some panels, here and on the next shard."""

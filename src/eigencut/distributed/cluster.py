@@ -17,7 +17,6 @@ from eigencut.cuts.optimizer import TOLERANCE
 from eigencut.cuts.rounding import by_lowest_vertex, unit_rows
 from eigencut.distributed.components import Components
 from eigencut.distributed.crew import Handle
-from eigencut.distributed.graph import ShardedGraph
 from eigencut.distributed.link import LINK
 from eigencut.distributed.optimizer import ShardedOptimizer
 from eigencut.distributed.results import ShardedClustering, ShardedSpectrum
@@ -42,13 +41,13 @@ class _Core(NamedTuple):
 
     labels: Handle
     pairs: Solution
-    sizes: Ints
+    k: int
     objective: float
     notes: list[str]
     candidates: list[Candidate]
 
 
-def sharded_clustering(graph: ShardedGraph, shards: Shards, request: Request) -> ShardedClustering:
+def sharded_clustering(graph: Any, shards: Shards, request: Request) -> ShardedClustering:
     """Cluster a graph whose domain is not empty."""
     crew, (k, mode, method, _, given) = shards.crew, request
     sizes, ends = np.hstack(crew.each(_sizes_and_ends, shards.rows, shards.components))
@@ -61,7 +60,7 @@ def sharded_clustering(graph: ShardedGraph, shards: Shards, request: Request) ->
         core.find_components()
     found = _cluster_core(core, request, _restricted(given, shards, kept))
 
-    count, n_isolates = len(found.sizes), int(isolated.sum())
+    count, n_isolates = found.k, int(isolated.sum())
     own_labels = count - 1 + np.where(isolated, np.cumsum(isolated), n_isolates + np.cumsum(tiny))
     labels = crew.keep(
         _spread_out, found.labels, kept, crew.keep(Components.looked_up, shards.components, own_labels)
@@ -83,7 +82,6 @@ def sharded_clustering(graph: ShardedGraph, shards: Shards, request: Request) ->
         mode=mode,
         method=method,
         graph=graph,
-        sizes=found.sizes,
     )
 
 
@@ -102,9 +100,9 @@ def _cluster_core(core: Shards, request: Request, pairs: Any) -> _Core:
     else:
         labels = crew.keep(by_lowest_vertex, optimizer.labels(pairs, k), k, LINK)
     sums = totals(core, labels, k)
-    if len(sizes := sums.sizes[sums.sizes > 0]) < k:
-        optimizer.notes.append(f"k-means ended with {len(sizes):,} non-empty clusters of {k:,}")
-    return _Core(labels, pairs, sizes, sums.objective(mode), optimizer.notes, candidates)
+    if (found := int(np.count_nonzero(sums.sizes))) < k:
+        optimizer.notes.append(f"k-means ended with {found:,} non-empty clusters of {k:,}")
+    return _Core(labels, pairs, found, sums.objective(mode), optimizer.notes, candidates)
 
 
 def _restricted(given: ShardedSpectrum | None, shards: Shards, kept: Handle) -> Solution | None:
@@ -140,20 +138,10 @@ def _members(rows: Rows, labels: Ints, first: int) -> Ints:
     return np.array([rows.directory.positions[chosen], labels[chosen] - first])
 
 
-def unclustered(graph: ShardedGraph, shards: Shards, request: Request) -> ShardedClustering:
+def unclustered(graph: Any, shards: Shards, request: Request) -> ShardedClustering:
     """The result for a graph without an edge."""
     labels = shards.published(shards.crew.keep(attrgetter("directory.positions"), shards.rows))
     fields = "no-positive-degree-vertices", None, ("no vertex has an edge, so each stands alone",), ()
     return ShardedClustering(
-        labels,
-        0,
-        0.0,
-        0.0,
-        labels,
-        (),
-        *fields,
-        request.mode,
-        request.method,
-        graph=graph,
-        sizes=np.zeros(0, np.intp),
+        labels, 0, 0.0, 0.0, labels, (), *fields, request.mode, request.method, graph=graph
     )

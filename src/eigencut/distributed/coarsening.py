@@ -75,7 +75,7 @@ def _aggregates(rows: Rows, weights: sparse.csr_array) -> tuple[Directory, Ints]
     founders = groups == positions
     directory, numbers = Directory.numbered(rows.link, int(founders.sum())), np.zeros(rows.size, np.int64)
     numbers[founders] = directory.ids
-    by_position = Directory(rows.link, rows.directory.starts[1:-1], positions)
+    by_position = Directory.numbered(rows.link, rows.size)
     return directory, rows.extended(by_position.look_up(numbers, groups))
 
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import asyncio
 import itertools
+import math
 import time
 import uuid
 from collections import Counter, deque
@@ -77,7 +78,7 @@ class Crew:
     def staff(self) -> None:
         """Give an actor to each shard that has none, or whose worker is gone."""
         self._pending.clear()
-        self._abandon(next(self._numbers), wait=True)
+        self._shun_silent()
         if not (workers := self._await_workers(self.count, _GRACE, insist=False)):
             workers = self._await_workers(1, self.timeout)
         self._actors = {rank: actor for rank, actor in self._actors.items() if actor[0].address in workers}
@@ -184,34 +185,35 @@ class Crew:
 
     def _watch(self, ended: Callable[[float], bool]) -> None:
         """Wait until `ended`, which may block for the seconds it is given, unless a worker is lost."""
-        deadline = time.monotonic() + self.timeout
-        while not ended(_WATCH):
+        # Waits are counted, and not clocked, so that a client that was suspended blames no worker.
+        for _ in range(math.ceil(self.timeout / _WATCH)):
+            if ended(_WATCH):
+                return
             self._check_workers()
-            if time.monotonic() > deadline:
-                if self._abandon(next(self._numbers), wait=True):
-                    raise WorkerLost
-                raise TimeoutError(
-                    f"the workers are alive, but one step took more than {self.timeout:g} s; "
-                    "add workers, or pass a longer timeout to eigencut.distributed.read_graph"
-                )
+        if self._shun_silent():
+            raise WorkerLost
+        raise TimeoutError(
+            f"the workers are alive, but one step took more than {self.timeout:g} s; "
+            "add workers, or pass a longer timeout to eigencut.distributed.read_graph"
+        )
 
     def _check_workers(self) -> None:
         workers = self._workers()
         if any(post.address not in workers for post, _ in self._actors.values()):
             raise WorkerLost
 
-    def _abandon(self, call: int, wait: bool = False) -> bool:
-        """End all calls up to this one. With `wait`, say whether a worker kept silent, and shun it."""
-        if self.client.status != "running":
-            return False
-        workers = self._workers() if wait else None
-        posts = [post for post, _ in self._actors.values() if workers is None or post.address in workers]
-        calls = {self._call(post, "abandon", call): post for post in posts}
-        if wait:
-            futures.wait(calls, _GRACE)
-            silent = {post.address for call, post in calls.items() if call.cancel() or call.exception()}
-            self._silent |= silent
-        return wait and bool(silent)
+    def _abandon(self, call: int) -> dict[futures.Future[Any], str]:
+        """Start to end all calls up to this one. Returns the answers to come, and from which worker."""
+        posts = [post for post, _ in self._actors.values()] if self.client.status == "running" else []
+        return {self._call(post, "abandon", call): post.address for post in posts}
+
+    def _shun_silent(self) -> bool:
+        """End all calls, and say whether a worker failed to answer. Such a worker is used no more."""
+        answers, workers = self._abandon(next(self._numbers)), self._workers()
+        futures.wait([answer for answer, address in answers.items() if address in workers], _GRACE)
+        silent = {address for answer, address in answers.items() if answer.cancel() or answer.exception()}
+        self._silent |= silent
+        return bool(silent)
 
     def _workers(self) -> list[str]:
         try:

@@ -23,11 +23,8 @@ class ShardedEngine:
     """Supplies `RemoteBlocks`. `name` tells this problem's checkpoint from those of the same call."""
 
     def __init__(self, shards: Shards, mode: Mode, name: str, ground: float = 0.0) -> None:
-        self.crew, self.size, self.name = (
-            shards.crew,
-            shards.n_vertices,
-            f"{name} {shards.n_vertices} {mode} {ground}",
-        )
+        self.crew, self.size = shards.crew, shards.n_vertices
+        self.name = f"{name} {self.size} {mode} {ground}"
         low, high = shards.census.least_degree, shards.census.greatest_degree
         self.layout = self.crew.keep(ShardLayout, shards.rows, mode, (low, high), ground)
         self.narrow = high + ground <= SINGLE_RANGE * (low + ground)
@@ -48,7 +45,7 @@ class ShardedEngine:
 
     def start(
         self, rung: Rung, count: int, goal: Goal, last: Attempt[RemoteBlocks] | None
-    ) -> tuple[RemoteBlocks, bool]:
+    ) -> tuple[RemoteBlocks, float]:
         crew, levels = self.crew, self.levels if rung.method == "multilevel" else None
         handle = crew.keep(ShardBlocks, self.layout, rung.single, 3 * count, levels)
         if last is None and self.resumed:
@@ -70,4 +67,4 @@ class ShardedEngine:
                 crew.each(ShardBlocks.save, blocks, self.name, panels)
                 crew.checkpoints[self.name], self._unsaved = rung.method, 0
 
-        return RemoteBlocks(crew, handle, count, passed), False
+        return RemoteBlocks(crew, handle, count, passed), 0.0

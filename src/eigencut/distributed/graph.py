@@ -5,7 +5,7 @@ from __future__ import annotations
 import threading
 from collections.abc import Callable
 from contextlib import suppress
-from functools import cached_property, partial
+from functools import partial
 from operator import attrgetter
 from typing import Any, TypeVar
 
@@ -14,8 +14,8 @@ import dask.array as da
 from distributed import Client, Future, KilledWorker, default_client
 
 from eigencut.arguments import Mode, check_real
-from eigencut.arrays import Ints
-from eigencut.distributed.crew import Crew, Handle
+from eigencut.arrays import Array, Ints
+from eigencut.distributed.crew import Crew
 from eigencut.distributed.link import LINK, Link, WorkerLost
 from eigencut.distributed.rows import Rows
 from eigencut.distributed.shards import Census, Shards
@@ -53,32 +53,33 @@ class ShardedGraph(Sharded):
     def __init__(self, crew: Crew, source: Any, reader: Reader, merge: Merge | None) -> None:
         self._crew, self._source, self._reader, self._merge = crew, source, reader, merge
         self.client = crew.client
-        self._lock, self._closed = threading.RLock(), False
+        self._lock, self._closed, self._working = threading.RLock(), False, False
+        self._arrays: dict[str, da.Array] = {}
         self._shards: Shards | None = None
         self._census: Census | None = None
         shards = self.work(lambda shards: shards)
         self.n_vertices, self.n_edges = shards.n_vertices, shards.census.n_entries // 2
         self.n_components, self.n_isolates = shards.n_components, shards.census.n_isolates
 
-    @cached_property
+    @property
     def names(self) -> Any:
         """The id of each vertex."""
-        return self._published(lambda shards: shards.crew.keep(attrgetter("directory.ids"), shards.rows))
+        return self._array("names", attrgetter("directory.ids"))
 
-    @cached_property
+    @property
     def degrees(self) -> Any:
         """The total weight at each vertex."""
-        return self._published(lambda shards: shards.crew.keep(attrgetter("degrees"), shards.rows))
+        return self._array("degrees", attrgetter("degrees"))
 
-    @cached_property
+    @property
     def components(self) -> Any:
         """The component of each vertex. Components are numbered by their lowest vertex."""
-        return self._published(lambda shards: shards.crew.keep(attrgetter("labels"), shards.components))
+        return self._array("components", attrgetter("labels"), of="components")
 
-    @cached_property
+    @property
     def isolates(self) -> Any:
         """The indices of the vertices without an edge."""
-        return self._published(lambda shards: shards.crew.keep(_isolates, shards.rows))
+        return self._array("isolates", _isolates)
 
     @property
     def weights(self) -> None:
@@ -111,8 +112,13 @@ class ShardedGraph(Sharded):
             f"ShardedGraph({self.n_vertices:,} vertices, {self.n_edges:,} edges, {self._crew.count} shards)"
         )
 
-    def _published(self, parts: Callable[[Shards], Handle]) -> Any:
-        return self.work(lambda shards: shards.published(parts(shards)))
+    def _array(self, name: str, part: Callable[[Any], Array], of: str = "rows") -> Any:
+        with self._lock:
+            if name not in self._arrays:
+                self._arrays[name] = self.work(
+                    lambda shards: shards.published(shards.crew.keep(part, getattr(shards, of)))
+                )
+            return self._arrays[name]
 
     def work(
         self, job: Callable[[Shards], Result], threads: int | None = None, progress: Progress = None
@@ -121,15 +127,22 @@ class ShardedGraph(Sharded):
         with self._lock, session(threads, progress):
             if self._closed:
                 raise InputError("this sharded graph is closed; read it again")
+            if self._working:  # a job asks for more, and its own loop sees to any loss
+                assert self._shards is not None
+                return job(self._shards)
             self._crew.begin(threads)
             for _ in range(_MOST_LOSSES):
                 try:
+                    self._working = True
                     self._shards = self._shards or self._build()
                     result = job(self._shards)
                     self._crew.each(_clear_shelf, LINK)
                     return result
                 except (WorkerLost, KilledWorker):
                     self._shards = None
+                    self._arrays.clear()  # they may lack a spare copy now
+                finally:
+                    self._working = False
                 report("replacing a lost worker")
         raise ConnectionError(
             f"workers were lost {_MOST_LOSSES} times in one call; if they run out of memory, add more of them"

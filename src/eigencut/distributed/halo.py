@@ -4,8 +4,6 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
-from functools import cached_property
 from itertools import pairwise
 
 import numpy as np
@@ -24,30 +22,27 @@ def distinct(values: Ints) -> Ints:
     return ordered[np.append(True, ordered[1:] != ordered[:-1])] if len(ordered) else ordered
 
 
-@dataclass(frozen=True, eq=False)
 class Directory:
-    """Shard r owns the vertices whose ids lie from ``splitters[r - 1]`` to just below ``splitters[r]``."""
+    """Shard r owns the vertices whose ids lie from ``splitters[r - 1]`` to just below ``splitters[r]``.
 
-    link: Link
-    splitters: Ints
-    #: The ids that this shard owns, ascending.
-    ids: Ints
+    Attributes
+    ----------
+    ids
+        Those that this shard owns, ascending.
+    starts
+        Where each shard's vertices start in the order of all ids, and lastly their number, `size`.
+    """
+
+    def __init__(self, link: Link, splitters: Ints, ids: Ints, starts: Ints | None = None) -> None:
+        self.link, self.splitters, self.ids = link, splitters, ids
+        self.starts = np.cumsum([0, *link.everyone(len(ids))]) if starts is None else starts
+        self.size = int(self.starts[-1])
 
     @classmethod
     def numbered(cls, link: Link, size: int) -> Directory:
         """Vertices numbered through from 0, of which this shard owns `size`."""
         starts = np.cumsum([0, *link.everyone(size)])
-        return cls(link, starts[1:-1], np.arange(starts[link.rank], starts[link.rank + 1]))
-
-    @cached_property
-    def starts(self) -> Ints:
-        """Where each shard's vertices start in the order of ids, and lastly their number."""
-        return np.cumsum([0, *self.link.everyone(len(self.ids))])
-
-    @property
-    def size(self) -> int:
-        """The number of vertices on all shards."""
-        return int(self.starts[-1])
+        return cls(link, starts[1:-1], np.arange(starts[link.rank], starts[link.rank + 1]), starts)
 
     @property
     def positions(self) -> Ints:

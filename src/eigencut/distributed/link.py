@@ -18,6 +18,7 @@ import numpy as np
 from distributed import get_worker
 from distributed.protocol import to_serialize
 from distributed.utils import sync
+from distributed.utils_comm import gather_from_workers
 
 from eigencut.runtime.session import session
 
@@ -62,7 +63,10 @@ async def invoke(rpc: Any, post: Post, method: str, *args: Any) -> Any:
 
 
 class Link:
-    """Collective operations. Every shard must make the same calls in the same order."""
+    """Collective operations. Every shard must make the same calls in the same order.
+
+    Shards may share a process, so none may hold a lock meanwhile, such as that of a `cached_property`.
+    """
 
     def __init__(self, rank: int, count: int, timeout: float) -> None:
         self.rank, self.count, self.timeout = rank, count, timeout
@@ -247,8 +251,33 @@ class Resident:
 
 def visit(post: Post, timeout: float, method: str, *args: Any) -> Any:
     """As an ordinary Dask task, which had best run on the same worker: call a method of a `Resident`."""
-    worker = get_worker()
-    if (resident := worker.state.actors.get(post.key)) is not None:
-        reply = sync(worker.loop, getattr(resident, method), Envelope(args), callback_timeout=timeout)
-        return reply and reply.content
-    return sync(worker.loop, invoke, worker.rpc(post.address), post, method, *args, callback_timeout=timeout)
+    worker: Any = get_worker()
+
+    async def call() -> Any:
+        if (resident := worker.state.actors.get(post.key)) is not None:
+            reply = await getattr(resident, method)(Envelope(args))
+            return reply and reply.content
+        # Dask runs the task again when its worker is lost, and would keep a thread trying to connect.
+        if post.address == worker.address or post.address not in await worker.scheduler.ncores():
+            raise WorkerLost(f"the worker at {post.address} is lost")
+        return await invoke(worker.rpc(post.address), post, method, *args)
+
+    return sync(worker.loop, call, callback_timeout=timeout)
+
+
+def any_copy(names: str, timeout: float) -> Any:
+    """As an ordinary Dask task: the result of the first of some other tasks that a worker still holds.
+
+    Their keys come in one string, so that they are not its dependencies, which Dask would need all of,
+    and would move from worker to worker.
+    """
+    worker: Any = get_worker()
+
+    async def fetch(key: str) -> Any:
+        holders = await worker.scheduler.who_has(keys=[key])
+        return (await gather_from_workers(holders, worker.rpc))[0]
+
+    for key in names.split():
+        if key in (held := worker.data) or (held := sync(worker.loop, fetch, key, callback_timeout=timeout)):
+            return held[key]
+    raise WorkerLost("both workers that held a part of this result are lost; compute it again")

@@ -4,15 +4,15 @@ from __future__ import annotations
 
 import os
 from collections.abc import Hashable
-from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, NoReturn
 
 import dask
 import numpy as np
+from distributed import Client
 
 from eigencut.arguments import Mode
-from eigencut.arrays import Array, Floats, Ints
+from eigencut.arrays import Floats
 from eigencut.cuts.cluster import Clustering
 from eigencut.distributed.shards import Shards
 from eigencut.distributed.spectrum import Solution, residual_lengths
@@ -30,25 +30,22 @@ class ShardedResult(Sharded):
     #: The heading of the result's column, or the stem of its columns' headings.
     _heading: str
 
+    def _columns(self) -> dict[str, Any]:
+        entries, heading = self._entries(), self._heading
+        if entries.ndim == 1:
+            return {"vertex": self.graph.names, heading: entries}
+        return {
+            "vertex": self.graph.names,
+            **{f"{heading}{t}": column for t, column in enumerate(entries.T, 1)},
+        }
+
     def to_frame(self) -> Any:
         """A Dask data frame with the column ``vertex`` and then the result's, in ascending order of id."""
-        import dask.dataframe as dd
-
-        names, entries = self.graph.names, self._entries()
-        blocks = zip(names.to_delayed(), entries.to_delayed().ravel(), strict=True)
-        empty = _frame(
-            np.zeros(0, names.dtype), np.zeros((0, *entries.shape[1:]), entries.dtype), self._heading
-        )
-        return dd.from_delayed([dask.delayed(_frame)(*block, self._heading) for block in blocks], empty)
+        return _frame(self._columns())
 
     def to_parquet(self, folder: str | os.PathLike[str]) -> None:
         """Have the workers write `to_frame` into a new or empty folder, one file a shard."""
-        path = os.fspath(folder)
-        if "://" not in path:
-            path = os.path.abspath(os.path.expanduser(path))
-            check_new_folder(path)
-        with self.graph.client.as_current():
-            self.to_frame().to_parquet(path, write_index=False)
+        write_parquet(self._columns(), os.fspath(folder), self.graph.client)
 
     def to_dict(self) -> dict[Hashable, Any]:
         """Map each vertex id to its entry. This brings them all to the client."""
@@ -66,13 +63,21 @@ def check_new_folder(path: str) -> None:
         raise InputError(f"{path} exists; Parquet parts go into a folder that is new or empty")
 
 
-def _frame(names: Array, entries: Array, heading: str) -> Any:
+def write_parquet(columns: dict[str, Any], path: str, client: Client) -> None:
+    """Write Dask arrays, one file for each of their chunks."""
+    if "://" not in path:
+        check_new_folder(path := os.path.abspath(os.path.expanduser(path)))
+    _frame(columns).to_parquet(path, write_index=False, compute_kwargs={"scheduler": client})
+
+
+def _frame(columns: dict[str, Any]) -> Any:
+    import dask.dataframe
     import pandas
 
-    columns = (
-        {heading: entries} if entries.ndim == 1 else {f"{heading}{t}": c for t, c in enumerate(entries.T, 1)}
-    )
-    return pandas.DataFrame({"vertex": names, **columns})
+    chunks = zip(*(column.to_delayed(optimize_graph=False) for column in columns.values()), strict=True)
+    parts = [dask.delayed(pandas.DataFrame)(dict(zip(columns, chunk, strict=True))) for chunk in chunks]
+    empty = pandas.DataFrame({heading: np.zeros(0, column.dtype) for heading, column in columns.items()})
+    return dask.dataframe.from_delayed(parts, empty)
 
 
 class ShardedSpectrum(ShardedResult, Spectrum):
@@ -83,7 +88,8 @@ class ShardedSpectrum(ShardedResult, Spectrum):
     @classmethod
     def of(cls, graph: Any, shards: Shards, found: Solution, mode: Mode) -> ShardedSpectrum:
         """Publish a solution."""
-        vectors: Any = shards.published(found.vectors)
+        vectors = shards.published(found.vectors)
+        _ = graph.names, graph.degrees  # results need these, even once the graph is closed
         return cls(found.values, vectors, found.errors, found.splits, found.solver, mode, graph=graph)
 
     @cached_property
@@ -108,11 +114,7 @@ class ShardedFiedler(ShardedResult, Fiedler):
     _heading = "x1"
 
 
-@dataclass(frozen=True, eq=False, repr=False)
 class ShardedClustering(ShardedResult, Clustering):
-    """A `Clustering` whose `labels` and `isolates` are Dask arrays, with the clusters' `sizes`."""
-
-    sizes: Ints = field(kw_only=True)
-    graph: Any = field(kw_only=True)
+    """A `Clustering` whose `labels` and `isolates` are Dask arrays."""
 
     _heading = "cluster"

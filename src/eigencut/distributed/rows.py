@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from functools import cached_property
-
 import numpy as np
 from scipy import sparse
 
@@ -28,6 +26,9 @@ class Rows:
         self.weights, self.size = compact(weights), len(directory.ids)
         # SciPy would otherwise do this in passing, behind the back of whatever shares the indices.
         self.weights.sort_indices()
+        self.degrees: Floats = self.weights @ np.ones(weights.shape[1])
+        #: The stored entries of all shards: two for each edge.
+        self.n_entries = int(self.link.total(weights.nnz))
 
     @classmethod
     def of_matrix(cls, directory: Directory, matrix: sparse.csr_array) -> Rows:
@@ -44,16 +45,6 @@ class Rows:
         _renumber(columns, np.r_[size : size + first, :size, size + first : len(known)].astype(np.int32))
         ghosts = np.delete(known, slice(first, first + size))
         return cls(directory, ghosts, _matrix(data, columns, indptr, len(known)))
-
-    @cached_property
-    def degrees(self) -> Floats:
-        """The total weight at each own vertex."""
-        return self.weights @ np.ones(self.weights.shape[1])
-
-    @cached_property
-    def n_entries(self) -> int:
-        """The stored entries of all shards: two for each edge."""
-        return int(self.link.total(self.weights.nnz))
 
     def masses(self, mode: Mode) -> Floats:
         """What each own vertex counts for."""

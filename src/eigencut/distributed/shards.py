@@ -7,13 +7,14 @@ from typing import Any, NamedTuple
 
 import dask.array as da
 import numpy as np
+from distributed import Future
 
 from eigencut.arguments import Mode
 from eigencut.arrays import Array
 from eigencut.cuts.scores import headroom_for
 from eigencut.distributed.components import Components
 from eigencut.distributed.crew import Crew, Handle
-from eigencut.distributed.link import LINK, Link
+from eigencut.distributed.link import LINK, Link, any_copy
 from eigencut.distributed.rows import Rows
 from eigencut.errors import InputError
 
@@ -75,14 +76,20 @@ class Shards:
         """The shards' arrays, stacked, as a Dask array that outlives the loss of any one worker."""
         crew, name = self.crew, f"eigencut-{uuid.uuid4().hex}"
         forms = crew.each(_put_on_shelf, LINK, name, parts)
-        chunks = spares = [crew.visit(rank, "unshelve", (name, None)) for rank in range(crew.count)]
-        if crew.count > 1:
-            # Should its worker be lost, Dask makes a copy again from the original, which the array holds too.
-            chunks = [crew.submit(rank + 1, np.asarray, spare) for rank, spare in enumerate(spares)]
-        crew.finish([*spares, *chunks])
+        ranks = range(crew.count)
+
+        def fetched(shift: int, *sources: list[Future]) -> list[Future]:
+            keys = [" ".join(str(source[rank].key) for source in sources) for rank in ranks]
+            crew.finish(sources[-1])
+            return [crew.submit(rank + shift, any_copy, keys[rank], crew.timeout) for rank in ranks]
+
+        # Each chunk shares the memory of its original, and can be made again from that or from the copy.
+        originals = [crew.visit(rank, "unshelve", (name, None)) for rank in ranks]
+        copies = fetched(1, originals)
+        crew.finish(chunks := fetched(0, originals, copies))
         (_, *trailing), dtype = forms[0]
         tasks = {(name, rank, *[0] * len(trailing)): chunk for rank, chunk in enumerate(chunks)}
-        tasks |= {(f"spare-{name}", rank): spare for rank, spare in enumerate(spares)}
+        tasks |= {(f"spare-{name}", at): spare for at, spare in enumerate(originals + copies)}
         return da.Array(tasks, name, (tuple(shape[0] for shape, _ in forms), *zip(trailing)), dtype)
 
     def dealt(self, array: Any) -> Handle:

@@ -23,7 +23,7 @@ _MEETS = 1 + 1e-5
 
 def cut_share(cut: float, graph: Graph) -> float:
     """The weight of a cut as a share of all edge weight, whose sum might overflow."""
-    heaviest = graph.degrees.max(initial=0)
+    heaviest = float(graph.degrees.max()) if cut else 1.0
     return float(2 * (cut / heaviest) / (graph.degrees / heaviest).sum()) if cut else 0.0
 
 

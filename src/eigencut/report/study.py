@@ -71,7 +71,7 @@ class Study:
     @property
     def sizes(self) -> list[int]:
         """The number of vertices in each part."""
-        return np.bincount(self.codes, minlength=self.k)[: self.k].tolist()
+        return np.asarray(np.bincount(self.codes, minlength=self.k))[: self.k].tolist()
 
 
 def study_of(result: VertexResult) -> Study:
