@@ -17,6 +17,8 @@ from eigencut.solvers.ritz import Ritz
 
 #: A block whose last value is within this fraction of the last wanted one has no room to converge in.
 CROWDED = 1e-3
+#: Beyond this ratio of the spectrum's bound to an eigenvalue, filtering out its eigenspace takes too long.
+UNFILTERABLE = 1e7
 
 
 class Estimate(NamedTuple):
@@ -40,7 +42,7 @@ def estimate(values: Floats, residuals: Residuals, stiffness: float | None = Non
         errors = np.fmin(norms, 2 * residuals.squares / gaps)
         if stiffness is not None:
             energies = np.abs(residuals.energies)
-            quadratic = energies * np.maximum(2 * values.max() / gaps, stiffness)
+            quadratic = energies * np.maximum(3 * values.max() / gaps, max(8, stiffness))
             errors = np.fmin(errors, np.fmin(quadratic, np.sqrt(stiffness * energies * values.max())))
     return Estimate(values, np.minimum(errors, values), norms, np.maximum(residuals.scales, values.max()))
 
@@ -83,6 +85,14 @@ class Goal:
             allowed[side][:end] = np.minimum(allowed[side], np.maximum(gaps / 2, tie[side]))[:end]
         return allowed[: end + 1]
 
+    def could_be_undercut(self, found: Estimate, judged: int) -> bool:
+        """Whether a column after the first `judged` is so rough that a wanted eigenvector could hide in it."""
+        last = found.values[self.count - 1]
+        margins = np.maximum(
+            (found.values[judged:] - last) / 2, self.tol * last + TIE_WIDTH * found.scales[judged:]
+        )
+        return bool((found.errors[judged:] > margins).any())
+
     def values_met(self, found: Estimate, bound: float) -> bool:
         """Whether the wanted values are as accurate as promised, whatever is known of ties."""
         allowed = np.maximum(self.tol * found.values, 16 * EPS * bound)
@@ -123,6 +133,7 @@ class Monitor:
     ) -> None:
         self.goal, self.patience, self.may_widen = goal, patience, may_widen
         self.eps, self.bound = blocks.eps, blocks.bound
+        self.may_filter = False  # whether to give up on a block that one eigenspace fills
         self.warm_up = 0  # checks to let pass, while fresh columns still overstate the gap
         self.history: list[float] = []
         self.excesses = np.zeros(0)
@@ -148,25 +159,30 @@ class Monitor:
         self.history.append(float(self.excesses.max()))
         if len(self.history) <= self.warm_up:
             return None
-        if self.excess <= 1:
+        if self.excess <= 1 and not self.goal.could_be_undercut(found, len(targets)):
             return Verdict.MET if (errors <= targets).all() else Verdict.ROUNDED
         if self.history[0] > 1:
-            report("solving for eigenvectors", max(0.0, 1 - math.log(self.excess, self.history[0])))
-
-        self._idle += 1
-        if (
-            self.excess < self._best / 2
-            or (values[: self.goal.count] < 0.98 * self._values - EPS * self.bound).any()
-        ):
-            self._best, self._values, self._idle = self.excess, values[: self.goal.count], 0
-        # A long filter piles up rounding errors, so the longer float32 stalls, the more is put down to them.
-        if self._idle >= 4 and norms.max() <= (8 * self._idle if single else 1024) * self.eps * self.bound:
+            report(
+                "solving for eigenvectors",
+                1 - math.log(np.clip(self.excess, 1, self.history[0]), self.history[0]),
+            )
+        self._count_idle(values[: self.goal.count])
+        if self._idle >= 4 and norms.max() <= (32 if single else 1024) * self.eps * self.bound:
             return Verdict.ROUNDED if single else Verdict.MET
-        if self.may_widen and self._crowded(found):
+        if self._crowded(found):
             return Verdict.CROWDED
-        if self._idle >= 50 and self.goal.values_met(found, self.bound):
-            return Verdict.MET  # a dense cluster of values that cannot be told apart at any fair cost
-        return Verdict.SLOW if self._idle >= self.patience else None
+        if self._idle >= self.patience:
+            return Verdict.SLOW
+        if single and self._idle >= 12:
+            return Verdict.ROUNDED  # a long filter piles up rounding errors
+        # What is left is a dense cluster of values, which cannot be told apart at any fair cost.
+        return Verdict.MET if self._idle >= 50 and self.goal.values_met(found, self.bound) else None
+
+    def _count_idle(self, values: Floats) -> None:
+        """Count the checks since the excess was halved, or a value fell markedly."""
+        self._idle += 1
+        if self.excess < self._best / 2 or (values < 0.98 * self._values - EPS * self.bound).any():
+            self._best, self._values, self._idle = self.excess, values, 0
 
     def confirm(self, verified: Estimate, claim: Verdict | None) -> Verdict | None:
         """Like `check`, after an unverified check that ended in `claim`. Only success needs confirming."""
@@ -174,7 +190,10 @@ class Monitor:
 
     def _crowded(self, found: Estimate) -> bool:
         value, error = found.values[self.goal.count - 1], found.errors[self.goal.count - 1]
+        room = found.values[-1] - value
         # An eigenspace that was hit at once is most of the space, and no wider block would hold it.
-        return bool(
-            found.values[-1] - value < CROWDED * value and 1e3 * self.eps * value < error < 0.03 * value
-        )
+        if self.may_widen and room < CROWDED * value and 1e3 * self.eps * value < error < 0.03 * value:
+            return True
+        # LOBPCG's corrections are then eigenvectors too, and it keeps trading good columns for them.
+        filterable = value > self.bound / UNFILTERABLE
+        return bool(self.may_filter and filterable and self._idle >= 3 and room < 1e-9 * value)

@@ -44,11 +44,12 @@ def dense_pairs(weights: sparse.csr_array, degrees: Floats, masses: Floats, coun
     for asked in (count + 4, n):
         values, vectors = lowest_of(matrix, asked)
         values, vectors = values[: n - 1], vectors[:, : n - 1]
-        errors, scales = np.zeros(len(values)), np.full(len(values), bound)
+        errors, scales = np.full((2, len(values)), [[n**0.5 / 4 * EPS * bound], [bound]])
         if tiny := int(np.searchsorted(values, _TINY * bound)):
             if tiny == len(values) < n - 1:
                 continue
             values[:tiny], vectors[:, :tiny] = _by_edges(weights, masses, vectors[:, :tiny])
+            errors[:tiny] *= _TINY
             scales[:tiny] = np.maximum(2 * (degrees / masses) @ vectors[:, :tiny] ** 2, _TINY * bound)
         ends = group_ends(values, errors, scales)
         end = int(ends[np.searchsorted(ends, count)])

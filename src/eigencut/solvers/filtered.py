@@ -97,7 +97,7 @@ class Filtered:
         digits, lowest = -math.log(self.blocks.eps), max(found.values[0] - found.norms[0], 0.0)
         # Other columns hold about as much of the lowest eigenvector as the first column lacks.
         share = np.clip(found.norms[0] / max(self.cutoff - lowest, 1e-300), 1e-300, 1.0)
-        first = (0.36 * digits - math.log(share)) / self._growth(lowest)
+        first = min(0.36 * digits - math.log(share), 0.55 * digits) / self._growth(lowest)
         return min(float(first), float(0.7 * digits / self._growth(0.0)))
 
     def _choose_cutoff(self, found: Estimate) -> float:

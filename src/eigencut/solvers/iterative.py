@@ -11,11 +11,11 @@ from scipy import sparse
 
 from eigencut.arrays import EPS, Floats, Ints
 from eigencut.runtime.session import current_device
-from eigencut.solvers.accuracy import Goal, Monitor, Verdict
+from eigencut.solvers.accuracy import UNFILTERABLE, Goal, Monitor, Verdict
 from eigencut.solvers.canonical import TIE_WIDTH, canonical_columns, group_ends
 from eigencut.solvers.engine import ThreadedEngine
 from eigencut.solvers.filtered import Filtered
-from eigencut.solvers.ladder import LANES, UNFILTERABLE, Attempt, Ladder, Method, Rung
+from eigencut.solvers.ladder import LANES, Attempt, Ladder, Method, Rung
 from eigencut.solvers.pairs import Pairs
 from eigencut.solvers.problem import Operator, renumbered, unsigned
 from eigencut.solvers.ritz import Breakdown
@@ -134,6 +134,6 @@ def _filter(layout: Layout, pairs: Pairs, below: int, pivots: Ints, goal: Goal) 
     found = outcome.estimate
     ends = group_ends(found.values, found.errors, found.scales)
     end = int(ends[np.searchsorted(ends, goal.count)])
-    if outcome.verdict is not Verdict.MET or end <= goal.count:
+    if outcome.verdict is not Verdict.MET:
         return None
     return layout.pairs(Attempt(Rung("filtered", False), blocks, outcome), end)

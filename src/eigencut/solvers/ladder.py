@@ -12,7 +12,7 @@ from typing import Generic, Literal, NamedTuple, Protocol, TypeVar
 import numpy as np
 
 from eigencut.runtime.session import report
-from eigencut.solvers.accuracy import Goal, Monitor, Outcome, Verdict
+from eigencut.solvers.accuracy import UNFILTERABLE, Goal, Monitor, Outcome, Verdict
 from eigencut.solvers.blocks import Blocks
 from eigencut.solvers.canonical import TIE_WIDTH
 from eigencut.solvers.filtered import Filtered
@@ -26,8 +26,6 @@ AnyBlocks = TypeVar("AnyBlocks", bound=Blocks)
 LANES = 16
 # Checks that may pass without progress before a sturdier method takes over.
 _PATIENCE = {"filtered": math.inf, "multilevel": 6, "factorized": 30}
-#: Beyond this ratio of the spectrum's bound to an eigenvalue, filtering out its eigenspace takes too long.
-UNFILTERABLE = 1e7
 
 
 class Rung(NamedTuple):
@@ -106,8 +104,9 @@ class Ladder(Generic[AnyBlocks]):
                 return None
             if self.last.outcome.verdict is not Verdict.CROWDED:
                 return self.last.outcome.verdict
-            may_widen = self._widen(self.last)
-            if rung.single and not may_widen:
+            if not may_widen:
+                rung, insist = Rung("filtered", False), True
+            elif not (may_widen := self._widen(self.last)) and rung.single:
                 return Verdict.ROUNDED  # values this close can be told apart only in float64
 
     def _attempt(self, rung: Rung, insist: bool, last_chance: bool, may_widen: bool) -> Attempt[AnyBlocks]:
@@ -119,6 +118,7 @@ class Ladder(Generic[AnyBlocks]):
             least_cutoff = 0.0 if insist else blocks.bound / self.stiff
             outcome = Filtered(blocks, self.count, monitor, least_cutoff).solve()
         else:
+            monitor.may_filter = not rung.single
             outcome = Lobpcg(blocks, self.count, monitor).solve(promise)
         return Attempt(rung, blocks, outcome)
 
