@@ -37,12 +37,12 @@ class Gathered:
             self.level = multigrid.hierarchy(_operator(weights, np.concatenate(parts)), False)
         self.usable = rows.link.broadcast(self.level is not None)
 
-    def cycle(self, load: Array, shift: float) -> Array:
+    def cycle(self, load: Array) -> Array:
         """This shard's rows of an approximate solution of L x = load."""
         parts, answer = self.directory.link.gather(load), None
         if self.level is not None:
             answer = empty_panels((self.level.operator.size,), _ROW)
-            self.level.solve(as_rows(np.concatenate(parts), _ROW), answer, shift)
+            self.level.solve(as_rows(np.concatenate(parts), _ROW), answer)
         return self.directory.shares(None if answer is None else answer["row"])
 
     def start(self, count: int, goal: Goal) -> tuple[list[Array], float]:
@@ -74,10 +74,10 @@ class SharedLevel:
         positive = sparse.csr_array((weights.clip(0), indices.view(np.int32), indptr), rows.weights.shape)
         self.steps = [(damping / positive.sum(axis=1)).astype(np.float32)[:, None] for damping in _DAMPING]
 
-    def solve(self, residual: Array, out: Array, shift: float) -> None:
-        out["row"] = self.cycle(residual["row"], shift)
+    def solve(self, residual: Array, out: Array) -> None:
+        out["row"] = self.cycle(residual["row"])
 
-    def cycle(self, load: Array, shift: float) -> Array:
+    def cycle(self, load: Array) -> Array:
         """This shard's rows of an approximate solution of L x = load."""
         panel = empty_panels((self.rows.weights.shape[1],), _ROW)
         x = panel["row"][: self.rows.size]
@@ -85,7 +85,7 @@ class SharedLevel:
         self._smooth(panel, load, self.steps[1:])
         coarse_load = np.zeros((self.maps.rows.size, LANES), np.float32)
         self.maps.halo.deliver(np.add, self.restriction @ self._defect(panel, load), coarse_load)
-        x += self._prolonged(self.coarser.cycle(coarse_load, shift))
+        x += self._prolonged(self.coarser.cycle(coarse_load))
         self._smooth(panel, load, self.steps)
         return x
 

@@ -37,7 +37,9 @@ class ThreadedEngine:
     def offers(self, rung: Rung) -> bool:
         if rung.method == "multilevel":
             return self.narrow and self.levels is not None
-        return self.narrow or not rung.single
+        if not rung.single:
+            return True
+        return self.narrow and not (rung.method == "factorized" and self.factor.graded)
 
     def start(
         self, rung: Rung, count: int, goal: Goal, last: Attempt[ThreadedBlocks] | None

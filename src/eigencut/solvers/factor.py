@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from eigencut.arrays import Array, Floats, Ints
+from eigencut.arrays import EPS, Array, Floats, Ints
 from eigencut.runtime.kernels import compiled
 from eigencut.runtime.session import report
 from eigencut.solvers.problem import Csr, Operator
@@ -19,68 +19,68 @@ from eigencut.solvers.simd import add_entries, fma, load, store, times
 
 # Vertices visited in one call of the kernel, between which Ctrl-C is heard.
 _BATCH = 2**20
+# A pivot within this factor of its tie to the ground stands for an eigenvalue at rounding level.
+_GRADED = 1e6
 
 
 class Factor:
-    """L is close to U' diag(pivots) U, with U unit triangular in the order of elimination."""
+    """L is close to U' diag(1 / inverses) U, with U unit triangular in the order of elimination.
 
-    def __init__(self, order: Ints, matrix: Csr, pivots: Floats, masses: Floats) -> None:
-        self.order, self.matrix, self.pivots, self.masses = order, matrix, pivots, masses
+    Attributes
+    ----------
+    graded
+        Whether some eigenvalues are at rounding level, where float32 panels would be swamped.
+    """
+
+    def __init__(self, order: Ints, matrix: Csr, inverses: Floats, graded: bool) -> None:
+        self.order, self.matrix, self.inverses, self.graded = order, matrix, inverses, graded
         self.dtype = matrix.data.dtype
 
     @property
     def single(self) -> Factor:
         """The same factor for float32 panels."""
-        indptr, indices, shares = self.matrix
-        return Factor(self.order, Csr(indptr, indices, shares.astype(np.float32)), self.pivots, self.masses)
+        matrix = self.matrix._replace(data=self.matrix.data.astype(np.float32))
+        return Factor(self.order, matrix, self.inverses, self.graded)
 
-    def solve(self, residual: Array, out: Array, shift: float) -> None:
-        """Roughly invert L + shift M, in which no nearly null direction drowns the others."""
-        out[:] = residual
-        _substitute(self.order, *self.matrix, self.pivots, self.masses, max(shift, 1e-30), out)
+    def solve(self, residual: Array, out: Array) -> None:
+        """See `Preconditioner`."""
+        out["row"] = residual["row"]
+        _substitute(self.order, *self.matrix, self.inverses, out)
 
 
 def factorize(operator: Operator) -> Factor:
-    """Eliminate in rounds, each taking the third of the vertices that have the fewest edges."""
+    """Eliminate in rounds, each taking the third of the vertices that have the fewest edges.
+
+    Every vertex is tied to the ground by a rounding unit of its mass, so that no nearly null
+    direction is magnified without bound.
+    """
     n, entries = operator.size, len(operator.matrix.data)
     index: Any = np.int32 if entries < 2**31 else np.int64
     # Each edge is a pair of entries, e and e ^ 1, in the linked lists of its two ends.
-    links, weights = np.empty((entries, 2), index), np.empty(entries // 2)
-    heads, counts = np.full(n, -1, index), np.diff(operator.matrix.indptr).astype(index)
-    _link(*operator.matrix, links, weights, heads)
+    lists = np.empty((entries, 2), index), np.empty(entries // 2), np.full(n, -1, index)
+    _link(*operator.matrix, *lists)
+    counts, grounds = np.diff(operator.matrix.indptr).astype(index), EPS * operator.bound * operator.masses
 
-    order, pivots, masses = np.empty(n, np.uint32), np.empty(n), operator.masses.copy()
-    indptr, indices, shares = np.zeros(n + 1, np.int64), np.empty(0, np.uint32), np.empty(0)
-    work = np.full(n, -1, index), np.empty(n, index), np.empty(n), np.empty(n + 1)
-    waiting, state = np.arange(n, dtype=index), np.array([0, 88172645463325252], np.int64)
+    order, pivots = np.empty(n, np.uint32), np.empty(n)
+    matrix = Csr(np.zeros(n + 1, np.int64), np.empty(0, np.uint32), np.empty(0))
+    work: Any = np.full(n, -1, index), np.empty(n, index), np.empty(n), np.empty(n + 1)
+    waiting, state = np.arange(n, dtype=index), np.zeros(2, np.int64)
     while len(waiting):
-        left = counts[waiting]
-        most = max(2, int(np.partition(left, len(left) // 3)[len(left) // 3]))
+        most = max(2, int(np.partition(counts[waiting], len(waiting) // 3)[len(waiting) // 3]))
         for start in range(0, len(waiting), _BATCH):
             report("factorising", state[0] / n)
-            batch, used = waiting[start : start + _BATCH], int(indptr[state[0]])
-            if used + most * len(batch) > len(indices):
+            batch, used = waiting[start : start + _BATCH], int(matrix.indptr[state[0]])
+            if used + most * len(batch) > len(matrix.data):
                 room = used + max(most * len(batch), 2 * entries)
-                indices, shares = (_extended(array, used, room) for array in (indices, shares))
-            _eliminate(
-                batch,
-                most,
-                links,
-                weights,
-                heads,
-                counts,
-                masses,
-                *work,
-                state,
-                order,
-                pivots,
-                indptr,
-                indices,
-                shares,
-            )
+                matrix = Csr(matrix.indptr, *(_extended(array, used, room) for array in matrix[1:]))
+            _eliminate(batch, most, *lists, counts, grounds, *work, state, order, pivots, *matrix)
         waiting = waiting[counts[waiting] >= 0]
-    used = int(indptr[-1])
-    return Factor(order, Csr(indptr, indices[:used], shares[:used]), pivots, masses[order])
+
+    inverses, used = 1 / pivots, int(matrix.indptr[-1])
+    graded = bool((pivots < _GRADED * grounds[order])[:-1].any())
+    if not graded:
+        inverses[-1] = 0  # the ground plays no part, and the last pivot only adds a constant
+    return Factor(order, Csr(matrix.indptr, matrix.indices[:used], matrix.data[:used]), inverses, graded)
 
 
 def _extended(array: Array, used: int, room: int) -> Array:
@@ -97,19 +97,15 @@ def _link(indptr: Ints, indices: Ints, values: Floats, links: Ints, weights: Flo
         for edge in range(indptr[i], indptr[i + 1]):
             j = indices[edge]
             if j > i:
-                links[entry, 0], links[entry, 1], links[entry + 1, 0], links[entry + 1, 1] = (
-                    j,
-                    heads[i],
-                    i,
-                    heads[j],
-                )
+                links[entry, 0], links[entry, 1] = j, heads[i]
+                links[entry + 1, 0], links[entry + 1, 1] = i, heads[j]
                 weights[entry // 2], heads[i], heads[j] = values[edge], entry, entry + 1
                 entry += 2
 
 
 @compiled
 def _eliminate(
-    batch: Ints, most: int, links: Ints, weights: Floats, heads: Ints, counts: Ints, masses: Floats,
+    batch: Ints, most: int, links: Ints, weights: Floats, heads: Ints, counts: Ints, grounds: Floats,
     slot: Ints, entries: Ints, pulls: Floats, tails: Floats, state: Ints,
     order: Ints, pivots: Floats, indptr: Ints, indices: Ints, shares: Floats,
 ) -> None:  # fmt: skip
@@ -142,11 +138,11 @@ def _eliminate(
         tails[size] = 0.0
         for a in range(size - 1, -1, -1):
             tails[a] = tails[a + 1] + pulls[a]
-        total, start = tails[0], indptr[done]
+        total, start = tails[0] + grounds[vertex], indptr[done]
         for a in range(size):
             other = links[entries[a], 0]
-            indices[start + a], shares[start + a] = other, pulls[a] / total if total > 0 else 1 / size
-            masses[other] += shares[start + a] * masses[vertex]
+            indices[start + a], shares[start + a] = other, pulls[a] / total
+            grounds[other] += shares[start + a] * grounds[vertex]
             slot[other] = -1
         # Each edge but the heaviest swings round, to join its far end to a heavier neighbour.
         for a in range(size - 1):
@@ -168,22 +164,11 @@ def _eliminate(
 
 
 @compiled
-def _substitute(
-    order: Ints,
-    indptr: Ints,
-    indices: Ints,
-    shares: Array,
-    pivots: Floats,
-    masses: Floats,
-    shift: float,
-    x: Array,
-) -> None:
-    """Solve in place. The last vertex is held at zero, since only differences matter."""
-    last = len(order) - 1
-    for t in range(last):
+def _substitute(order: Ints, indptr: Ints, indices: Ints, shares: Array, inverses: Floats, x: Array) -> None:
+    """Solve in place."""
+    for t in range(len(order)):
         own = load(x, order[t])
         for entry in range(indptr[t], indptr[t + 1]):
             store(x, indices[entry], fma(shares[entry], own, load(x, indices[entry])))
-    for t in range(last, -1, -1):
-        scale = 1 / (pivots[t] + shift * masses[t]) if t < last else 0.0
-        store(x, order[t], add_entries(indptr, indices, shares, x, t, times(scale, load(x, order[t]))))
+    for t in range(len(order) - 1, -1, -1):
+        store(x, order[t], add_entries(indptr, indices, shares, x, t, times(inverses[t], load(x, order[t]))))

@@ -30,7 +30,7 @@ class Level:
         self.operator = operator
         self.coarser: Level | None = None
 
-    def solve(self, residual: Array, out: Array, shift: float) -> None:
+    def solve(self, residual: Array, out: Array) -> None:
         """See `Preconditioner`."""
         raise NotImplementedError
 
@@ -42,7 +42,7 @@ class Coarsest(Level):
         super().__init__(operator)
         self.inverse = inverse
 
-    def solve(self, residual: Array, out: Array, shift: float) -> None:
+    def solve(self, residual: Array, out: Array) -> None:
         out["row"] = self.inverse @ residual["row"]
 
 
@@ -77,12 +77,12 @@ class Finer(Level):
 class Eliminating(Finer):
     """A level whose coarser one is its exact Schur complement."""
 
-    def solve(self, residual: Array, out: Array, shift: float) -> None:
+    def solve(self, residual: Array, out: Array) -> None:
         assert self.maps.pivots is not None
         room = self._borrow(out.dtype)
         load, answer = room[0]
         self._restrict(residual, load)
-        self.coarser.solve(load, answer, shift)
+        self.coarser.solve(load, answer)
         self.prolong(answer, out, residual, self.maps.pivots)
         self._rooms.append(room)
 
@@ -105,20 +105,20 @@ class Smoothing(Finer):
         cheap = 2 * coarser.operator.chunks.work < operator.chunks.work
         self.revisited = coarser if isinstance(coarser, Smoothing) and cheap else None
 
-    def solve(self, residual: Array, out: Array, shift: float) -> None:
+    def solve(self, residual: Array, out: Array) -> None:
         out.view(np.uint8).fill(0)
-        self.improve(residual, out, shift)
+        self.improve(residual, out)
 
-    def improve(self, load: Array, x: Array, shift: float) -> None:
+    def improve(self, load: Array, x: Array) -> None:
         """One cycle for L x = load."""
         room = self._borrow(x.dtype)
         (coarse_load, correction), defect = room
         self._sweep(load, x, 1)
         self.operator.run(_defect, x, load, defect)
         self._restrict(defect, coarse_load)
-        self.coarser.solve(coarse_load, correction, shift)
+        self.coarser.solve(coarse_load, correction)
         if self.revisited:
-            self.revisited.improve(coarse_load, correction, shift)
+            self.revisited.improve(coarse_load, correction)
         self.prolong(correction, x, x, self.ones)
         self._sweep(load, x, -1)
         self._rooms.append(room)

@@ -62,7 +62,8 @@ class Chunks:
 
 def share(function: Callable[..., Any], args: tuple[Any, ...], count: int, work: int) -> None:
     """Call ``function(*args, first, last)`` on ranges that cover `count` items, on as many threads as pay."""
-    parts = min(count, work // _GRAIN)
+    # Each further thread takes as long to wake, and saves less.
+    parts = min(count, math.isqrt(2 * work // _GRAIN))
     if parts <= 1 or (parts := min(parts, free_threads())) == 1:
         function(*args, 0, count)
     else:

@@ -18,7 +18,7 @@ from eigencut.solvers.problem import Operator
 # Bytes that the partial sums of one Gram product may take.
 _PARTIAL_SUMS = 2**24
 # Threads that share a recurrence trade the whole panel at every step, which pays only on larger graphs.
-_STEP_WEIGHT = 0.1
+_STEP_WEIGHT = 0.2
 
 
 class Preconditioner(Protocol):
@@ -26,8 +26,8 @@ class Preconditioner(Protocol):
 
     dtype: np.dtype[Any]
 
-    def solve(self, residual: Array, out: Array, shift: float) -> None:
-        """Apply it to a panel. Eigenvalues below `shift` need not be inverted faithfully."""
+    def solve(self, residual: Array, out: Array) -> None:
+        """Apply it to a panel."""
 
 
 class ThreadedBlocks:
@@ -123,7 +123,6 @@ class ThreadedBlocks:
 
     def residuals(self, panels: Panels, values: Floats, into: Panels = (), exact: bool = False) -> Residuals:
         operator, by_panel = self.exact if exact else self.operator, values.reshape(-1, self.lanes)
-        shift = 0.01 * float(values.max())
 
         def measure(t: int) -> Floats:
             sums = np.zeros((operator.chunks.count, 3), self.wide_row)
@@ -144,7 +143,7 @@ class ThreadedBlocks:
                 weight=2,
             )
             if into:
-                sums[:, 2] = self._precondition(spare, self.storage[into[t]], shift)
+                sums[:, 2] = self._precondition(spare, self.storage[into[t]])
                 self._spares.append(spare)
             return sums["row"].sum(axis=0)
 
@@ -159,11 +158,11 @@ class ThreadedBlocks:
         except IndexError:
             return empty_panels((2, self.operator.size + 3), row_type(self.preconditioner.dtype, self.lanes))
 
-    def _precondition(self, spare: Array, target: Array, shift: float) -> Array:
+    def _precondition(self, spare: Array, target: Array) -> Array:
         assert self.preconditioner is not None
         chunks, size = self.operator.chunks, self.operator.size
         residual, out = spare[0], target if target.dtype == spare.dtype else spare[1]
-        self.preconditioner.solve(residual[:size], out[:size], shift)
+        self.preconditioner.solve(residual[:size], out[:size])
         if out is not target:
             target["row"][:size] = out["row"][:size]
         sums = np.zeros(chunks.count, self.wide_row)
