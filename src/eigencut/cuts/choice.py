@@ -12,6 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from eigencut.arrays import Floats, Ints
+from eigencut.cuts.guards import regularizer
 from eigencut.cuts.rounding import Sample, labelled, orthogonal_axes, pivot_rows, sampled
 from eigencut.runtime.peers import ALONE, Peers, first_row
 
@@ -81,8 +82,9 @@ def has_communities(regularized_values: Floats, frequencies: Ints) -> bool:
     """
     neighbours = np.arange(len(frequencies))
     mean = np.average(neighbours, weights=frequencies)
-    # The edge of a random graph's spectrum, after regularising by the mean degree.
-    edge = 2 * np.sqrt(np.average((neighbours / (neighbours + mean)) ** 2, weights=frequencies) / mean)
+    # The edge of the regularised spectrum of a random graph with these degrees.
+    kept = neighbours / (neighbours + regularizer(float(mean), frequencies))
+    edge = 2 * np.sqrt(np.average(kept**2, weights=frequencies) / mean)
     return bool(1 - regularized_values[1] > 1.1 * edge)
 
 

@@ -199,10 +199,8 @@ def _with_strays_attached(level: Level, labels: Ints) -> Ints:
     from scipy.sparse.csgraph import dijkstra
 
     pieces = traverse(severed(level, labels).matrix)
-    owners, quotient = (
-        labels[pieces.order[pieces.starts[:-1]]],
-        contracted(level, pieces.labels, len(pieces.widths)),
-    )
+    owners = labels[pieces.order[pieces.starts[:-1]]]
+    quotient = contracted(level, pieces.labels, len(owners))
     heaviest = np.zeros(labels.max() + 1)
     np.maximum.at(heaviest, owners, quotient.loads[:, MASS])
     major = np.flatnonzero(2 * quotient.loads[:, MASS] >= heaviest[owners])

@@ -24,10 +24,8 @@ _RISING_STRICTNESS = (4.0, 32.0, 1024.0)
 
 def balanced_labels(level: Level, k: int, cap: float) -> Labelling:
     """Look for k non-empty parts of mass at most `cap`. They may exceed it a little: see `within`."""
-    whole, goal = (
-        np.zeros(level.n, np.int32),
-        Goal(BALANCED_CUT, k, most_mass=cap, strictness=_SEARCH_STRICTNESS),
-    )
+    whole = np.zeros(level.n, np.int32)
+    goal = Goal(BALANCED_CUT, k, most_mass=cap, strictness=_SEARCH_STRICTNESS)
 
     def strategy(small: Level, _: Labelling, goal: Goal, rng: Rng) -> Labelling:
         first, second = (assessed(small, _divided(small, k, cap, rng), goal) for _ in range(2))
@@ -45,12 +43,8 @@ def _divided(level: Level, k: int, cap: float, rng: Rng) -> Ints:
         per_share = np.bincount(labels, level.loads[:, MASS], len(shares)) / shares
         shares = np.column_stack([shares - shares // 2, shares // 2]).ravel()
         caps = shares * np.repeat(per_share, 2) * (1 + slack)
-        halves = halved(
-            level,
-            labels,
-            Goal(BALANCED_CUT, len(shares), shares, most_mass=caps, strictness=_SPLIT_STRICTNESS),
-            rng,
-        )
+        goal = Goal(BALANCED_CUT, len(shares), shares, most_mass=caps, strictness=_SPLIT_STRICTNESS)
+        halves = halved(level, labels, goal, rng)
         labels, shares = (np.cumsum(shares > 0, dtype=np.int32) - 1)[halves.labels], shares[shares > 0]
         caps = shares * even * (1 + slack * (1 + stage / stages) / 2)
         polished(level, filled(level, labels, len(shares)), Goal(BALANCED_CUT, len(shares), most_mass=caps))

@@ -21,6 +21,7 @@ _MOVES_PER_SEED = 3
 # A search may go uphill by this share of a vertex's edges, but by no more than this many edges.
 _DEPTH, _DEPTH_IN_EDGES = 0.7, 4.5
 # On a level beyond this extent that is mostly boundary, climbing costs much and finds little.
+# Beyond SMALL_EXTENT, such a level gets no climbing at all.
 _CROWDED_EXTENT, _CROWDED_FACTOR = 2000, 0.3
 #: Below this extent a level's time goes to Python, and not to the kernels.
 SMALL_EXTENT = 30_000

@@ -78,10 +78,8 @@ class Labelling(NamedTuple):
 
     @property
     def overloaded(self) -> bool:
-        """Whether a part is heavier than a balanced goal allows."""
-        return bool(
-            ((self.parts[:, MASS] > self.parts[:, moves.MOST_MASS]) & (self.parts[:, moves.FINE] > 0)).any()
-        )
+        """Whether a part is heavier than its limit. Only a balanced goal sets one."""
+        return bool((self.parts[:, MASS] > self.parts[:, moves.MOST_MASS]).any())
 
 
 def assessed(level: Level, labels: Ints, goal: Goal, border: Bools | None = None) -> Labelling:

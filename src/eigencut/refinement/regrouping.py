@@ -23,9 +23,8 @@ def halved(level: Level, labels: Ints, goal: Goal, rng: Rng) -> Labelling:
     vector of its coarsest form.
     """
     k = goal.k // 2
-    hierarchy = coarsened(
-        severed(level, labels) if k > 1 else level, labels, _SPLIT_SIZE * k, rng, goal.balanced
-    )
+    apart = severed(level, labels) if k > 1 else level
+    hierarchy = coarsened(apart, labels, _SPLIT_SIZE * k, rng, goal.balanced)
     top, labels = hierarchy.top, hierarchy.on_top(labels)
     whole, degrees = assessed(top, 2 * labels, goal, np.zeros(top.n, np.bool_)), top.degrees
     starts = np.append(0, np.cumsum(np.bincount(labels, minlength=k)))
