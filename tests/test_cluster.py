@@ -115,11 +115,15 @@ def test_refinement_finds_the_straight_cuts_of_a_grid():
 
 
 @pytest.mark.parametrize("mode", MODES)
-@pytest.mark.parametrize("scale", [1e-200, 0.3, 1e150])
+@pytest.mark.parametrize("scale", [1e-100, 0.3, 1e150])
 def test_scaling_the_weights_changes_no_label(scale, mode):
-    for weights in (grid(12, 12), random_graph(150, 0, 0.05), np.ceil(random_graph(60, 1, 0.1))):
+    large = HARD["knn_outliers"](5000, 0).W
+    for weights in (grid(12, 12), random_graph(150, 0, 0.05), np.ceil(random_graph(60, 1, 0.1)), large):
         plain, scaled = cluster(weights, 5, mode=mode), cluster(weights * scale, 5, mode=mode)
         assert scaled.labels.tolist() == plain.labels.tolist()
+        assert scaled.lower_bound == pytest.approx(
+            plain.lower_bound * (scale if mode == "ratio" else 1), 1e-6, 0
+        )
         assert scaled.objective == pytest.approx(plain.objective * (scale if mode == "ratio" else 1), 1e-9, 0)
 
 

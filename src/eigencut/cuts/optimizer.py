@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
@@ -15,11 +16,12 @@ from eigencut.graph.core import Graph
 from eigencut.graph.traversal import traverse
 from eigencut.refinement.cycles import SMALL_EXTENT, polished
 from eigencut.refinement.goal import Goal, assessed
-from eigencut.refinement.levels import MASS, Level, contracted, finest_level, severed
+from eigencut.refinement.levels import LIGHTEST, MASS, WEIGHT_ERROR, Level, contracted, finest_level, severed
 from eigencut.refinement.moves import COHESION, RATIO_SUM
 from eigencut.refinement.packing import onto_lightest
 from eigencut.refinement.regrouping import refined
 from eigencut.runtime.session import report
+from eigencut.solvers.connected import is_dense
 from eigencut.spectral.regularized import regularized_pairs
 from eigencut.spectral.spectrum import Spectrum, spectrum
 
@@ -58,6 +60,17 @@ class Optimizer:
         if self.mode == "normalized":
             return self._by_volume
         return finest_level(self.graph.weights, np.ones(self.graph.n_vertices))
+
+    @cached_property
+    def _unitless(self) -> Graph:
+        """The graph with the level's weights."""
+        level = self._level
+        return self.graph if level.weights is self.graph.weights.data else Graph._trusted(level.matrix)
+
+    @cached_property
+    def _unit(self) -> float:
+        """The graph's eigenvalues over those of the level."""
+        return 1.0 if self.mode == "normalized" else float(self.graph.weights.data.max())
 
     def candidates(self, pairs: Spectrum | None) -> tuple[list[choice.Candidate], Spectrum | None]:
         """Rank the possible numbers of clusters; also return the eigenpairs, given or computed, if any."""
@@ -126,14 +139,24 @@ class Optimizer:
         return self._regularized
 
     def pairs(self, count: int, tol: float) -> Spectrum:
-        """The lowest eigenpairs."""
-        return spectrum(self.graph, count, mode=self.mode, tol=tol)
+        """The lowest eigenpairs.
+
+        An iteration to a loose tolerance would magnify the rounding errors of a change of unit, and
+        so change labels. It is run on the level's weights, which are the same in any unit.
+        """
+        graph, weights = self.graph, self.graph.weights.data
+        exact = tol == 0 or count <= graph.n_components or is_dense(graph.n_vertices, count)
+        if exact or weights.min() <= LIGHTEST * weights.max():  # the level does not span such a range
+            return spectrum(graph, count, mode=self.mode, tol=tol)
+        found = spectrum(self._unitless, count, mode=self.mode, tol=tol)
+        if self._unitless is graph:
+            return found
+        errors = found.errors + 2 * WEIGHT_ERROR * found.values
+        return replace(found, values=found.values * self._unit, errors=errors * self._unit, graph=graph)
 
     def _solve_regularized(self, count: int) -> tuple[Floats, Floats]:
-        scaled = Graph._trusted(self._by_volume.matrix)
-        return regularized_pairs(
-            scaled, count, regularizer(float(scaled.degrees.mean()), self._frequencies())
-        )
+        tau = regularizer(float(self._unitless.degrees.mean()), self._frequencies())
+        return regularized_pairs(self._unitless, count, tau)
 
     def _ranked(self, values: Floats, vectors: Floats, mode: Mode) -> list[choice.Candidate]:
         return choice.ranked_candidates(values, vectors, self.graph.masses(mode))
@@ -155,8 +178,7 @@ class Optimizer:
         return onto_lightest(np.bincount(components).astype(float), np.zeros(k))[components]
 
     def _least_objective(self, starts: list[Ints], values: Floats) -> Ints:
-        unit = 1.0 if self.mode == "normalized" else self.graph.weights.data.max()
-        return least_objective(self._level, starts, values / unit)
+        return least_objective(self._level, starts, values / self._unit)
 
     def _without_whiskers(self, start: Ints, plain: Ints, k: int) -> Ints:
         return without_whiskers(self._by_volume, np.diff(self.graph.weights.indptr), start, plain, k)

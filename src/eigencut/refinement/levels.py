@@ -15,10 +15,12 @@ Rng = np.random.Generator
 
 #: The columns of `Level.loads`.
 LEAK, MASS, SIZE = 0, 1, 2
-# Lighter edges are raised to this, so that every edge still counts for something.
-_LIGHTEST = 1e-300
+#: Lighter edges are raised to this, so that every edge still counts for something.
+LIGHTEST = 1e-300
 # Bits of each weight that are dropped, so that scaling all weights changes no decision.
 _NOISE_BITS = 26
+#: A bound on the relative error that this gives a weight.
+WEIGHT_ERROR = 2.0 ** (_NOISE_BITS - 52)
 # A vertex stays alone rather than join a group that it is tied to this much less than to another.
 _FEEBLE = 0.3
 # No group outgrows this many average vertices of its level, nor this many of the coarsest one.
@@ -90,7 +92,7 @@ def finest_level(weights: sparse.csr_array, masses: Floats | None = None) -> Lev
     level = Level(weights.indptr, weights.indices, weights.data, np.zeros((weights.shape[0], 3)))
     if (weights.data != 1).any():
         scaled = weights.data / weights.data.max()
-        bits = np.maximum(scaled, _LIGHTEST, out=scaled).view(np.int64)
+        bits = np.maximum(scaled, LIGHTEST, out=scaled).view(np.int64)
         bits += 1 << (_NOISE_BITS - 1)
         bits &= -1 << _NOISE_BITS
         level = level._replace(weights=scaled)
