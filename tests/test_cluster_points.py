@@ -63,9 +63,10 @@ def test_real_sets_beat_the_peer(data_dir):
     assert [name for name, ami in scores.items() if ami < PEER_AMI[name] - 0.02] == []
 
 
-def test_predictions_agree_with_a_fit_on_everything(data_dir):
+@pytest.mark.parametrize("fifth", [0, 4])
+def test_predictions_agree_with_a_fit_on_everything(data_dir, fifth):
     points = np.load(data_dir / "points" / "usps.npz")["X"]
-    held = np.arange(len(points)) % 5 == 0
+    held = 5 * np.arange(len(points)) // len(points) == fifth
     table = np.zeros((10, 10))
     np.add.at(
         table,

@@ -20,7 +20,8 @@ from eigencut.runtime.session import Progress, session
 Join = Literal["union", "mutual"]
 Weights = Literal["local", "uniform"]
 
-_DEFAULT_NEIGHBORS = 10
+# The default neighbours in up to so many dimensions, and in more, where fewer picks are returned.
+_FEW_COLUMNS, _NEIGHBORS_IN_FEW, _NEIGHBORS_IN_MANY = 8, 10, 15
 
 
 class NeighborGraph(PointGraph):
@@ -51,7 +52,8 @@ def knn_graph(
         One row a point: an array, a SciPy sparse matrix, a data frame or the result of `read_points`.
         A flat array is one column. A frame's index names the vertices, unless it has repeats.
     n_neighbors
-        How many neighbours each point picks: by default 10, and fewer among very few points.
+        How many neighbours each point picks: by default 10, or 15 beyond eight columns, and fewer
+        among very few points.
     metric
         ``"euclidean"``, or ``"cosine"`` to compare directions.
     join
@@ -80,7 +82,7 @@ def knn_graph(
         rows = in_metric(table.rows, metric)
         n, firsts = rows.shape[0], first_copies(rows, metric)
         distinct = np.flatnonzero(firsts == np.arange(n))
-        if count := _neighbor_count(n_neighbors, n, len(distinct)):
+        if count := _neighbor_count(n_neighbors, *rows.shape, len(distinct)):
             search = NeighborSearch(rows if len(distinct) == n else rows[distinct])
             matrix = _joined(search.among(count, exact=exact), join, weights)
         else:
@@ -92,9 +94,10 @@ def knn_graph(
         return graph
 
 
-def _neighbor_count(asked: int | None, n: int, distinct: int) -> int:
+def _neighbor_count(asked: int | None, n: int, columns: int, distinct: int) -> int:
     if asked is None:
-        return min(_DEFAULT_NEIGHBORS, max(distinct // 3, 2), distinct - 1)
+        usual = _NEIGHBORS_IN_FEW if columns <= _FEW_COLUMNS else _NEIGHBORS_IN_MANY
+        return min(usual, max(distinct // 3, 2), distinct - 1)
     count = min(check_count("n_neighbors", asked, 1, max(n - 1, 1), f"there are {n} points"), distinct - 1)
     check_fits(distinct * count, f"{count:,} neighbours for each point", "lower n_neighbors")
     return count
@@ -107,13 +110,11 @@ def _joined(found: Neighbors, join: Join, weights: Weights) -> sparse.csr_array:
     similarity = Similarity(entries) if weights == "local" else None
 
     def weigh(block: slice) -> None:
+        """Sort each list by index, and replace its distances by the roots of its weights."""
         order = indices[block].argsort(axis=1) + np.arange(0, indices[block].size, count)[:, None]
-        roots = (
-            np.sqrt(similarity.weights(block, indices[block], entries[block])).take(order)
-            if similarity
-            else 1
-        )
-        indices[block], entries[block] = indices[block].take(order), roots
+        full = similarity.weights(block, indices[block], entries[block]).take(order) if similarity else 1.0
+        entries[block] = np.sqrt(full)
+        indices[block] = indices[block].take(order)
 
     map_blocks(weigh, n, cached_rows(count))
     starts = np.arange(0, indices.size + 1, count, dtype=np.int32)

@@ -19,11 +19,11 @@ _STAGE = "finding neighbours"
 _CHEAP_WORK = 3e10
 # NN-descent is the quicker if an exact search would score more than about this many rows a query,
 # times (columns + 400) / (columns + 10).
-_DESCENT_ROWS = 3000
+_DESCENT_ROWS = 2000
 # That holds for lists this wide, and the cost grows with the square of their width.
 _DESCENT_WIDTH = 15
 # The share of true neighbours that an approximate search must find for a sample of rows.
-_SAMPLE_RECALL = 0.99
+_SAMPLE_RECALL = 0.988
 _SAMPLE_SIZE = 256
 # Rows that a search by radius is expected to find for each query, in sizing its blocks.
 _TYPICAL_BALL = 256
@@ -130,7 +130,7 @@ class NeighborSearch:
         queries, frame = self._scaled[sample], self._method.single
         reaches = self._exact(queries, k, sample).distances[:, -1:] * (1 + TIE)
         budget = self._method.rows_visited(queries, reaches) * (dim + 10) / (dim + 400) / _DESCENT_ROWS
-        width = max(k, _DESCENT_WIDTH)
+        width = max(k + 1, _DESCENT_WIDTH)
         while (width / _DESCENT_WIDTH) ** 2 < budget and 4 * width < n:
             for indices, squares in descend(frame.rows, width):
                 found = distances_between(queries, self._scaled, indices[sample, :k])
