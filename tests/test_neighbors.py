@@ -106,7 +106,7 @@ def approximate(points, threads):
 @pytest.fixture
 def nothing_is_cheap(monkeypatch):
     monkeypatch.setattr(neighbors, "_CHEAP_WORK", 0)
-    monkeypatch.setattr(neighbors, "_DESCENT_ROWS", 600)
+    monkeypatch.setattr(neighbors, "_DESCENT_ROWS", 250)
 
 
 def test_descent_finds_nearly_all_on_any_threads_and_after_a_fork(nothing_is_cheap):

@@ -82,7 +82,7 @@ def knn_graph(
         rows = in_metric(table.rows, metric)
         n, firsts = rows.shape[0], first_copies(rows, metric)
         distinct = np.flatnonzero(firsts == np.arange(n))
-        if count := _neighbor_count(n_neighbors, *rows.shape, len(distinct)):
+        if count := _neighbor_count(n_neighbors, n, rows.shape[1], len(distinct)):
             search = NeighborSearch(rows if len(distinct) == n else rows[distinct])
             matrix = _joined(search.among(count, exact=exact), join, weights)
         else:
