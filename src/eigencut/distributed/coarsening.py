@@ -32,7 +32,7 @@ class Coarsening(NamedTuple):
 def coarsened(rows: Rows, weights: sparse.csr_array, masses: Floats) -> Coarsening | None:
     """Coarsen a graph with these `weights` in place of its own; None if it does not shrink, or fills in."""
     link, allowance = rows.link, max(rows.n_entries, 200_000)
-    directory, groups = _aggregates(rows, weights)
+    directory, groups = aggregates(rows, weights)
     if directory.size > 0.7 * rows.directory.size:
         return None
     prolongation = _smoothed(weights, groups, directory.size)
@@ -41,12 +41,8 @@ def coarsened(rows: Rows, weights: sparse.csr_array, masses: Floats) -> Coarseni
     if link.total(image.nnz) > _MOST_INTERIM_FILL * allowance:
         return None
 
-    wanted = distinct(prolongation.indices)
-    halo, prolongation = Halo(directory, wanted), prolongation[:, wanted]
-    product = halo.deliver_sparse(prolongation.T.tocsr() @ image, len(directory.ids))
-    product.data[product.indices == np.repeat(directory.ids, np.diff(product.indptr))] = 0
-    product.eliminate_zeros()
-    coarse, coarse_masses = Rows.of_matrix(directory, product), np.zeros(len(directory.ids))
+    coarse, prolongation, halo = restricted(directory, prolongation, image)
+    coarse_masses = np.zeros(coarse.size)
     halo.deliver(np.add, prolongation.T @ masses, coarse_masses)
     if coarse.n_entries > _MOST_FILL * allowance:
         return None
@@ -54,7 +50,24 @@ def coarsened(rows: Rows, weights: sparse.csr_array, masses: Floats) -> Coarseni
     return Coarsening(coarse, coarse_masses, prolongation.astype(np.float32), halo, grips)
 
 
-def _aggregates(rows: Rows, weights: sparse.csr_array) -> tuple[Directory, Ints]:
+def restricted(
+    directory: Directory, prolongation: sparse.csr_array, image: sparse.csr_array
+) -> tuple[Rows, sparse.csr_array, Halo]:
+    """The coarse graph ``prolongation.T @ image`` without its diagonal; and the fields of `Coarsening`."""
+    wanted = distinct(prolongation.indices)
+    halo, prolongation = Halo(directory, wanted), prolongation[:, wanted]
+    product = halo.deliver_sparse(prolongation.T.tocsr() @ image, len(directory.ids))
+    product.data[product.indices == np.repeat(directory.ids, np.diff(product.indptr))] = 0
+    product.eliminate_zeros()
+    return Rows.of_matrix(directory, product), prolongation, halo
+
+
+def membership(groups: Ints, count: int) -> sparse.csr_array:
+    """The matrix with a 1 in each row, at its group."""
+    return sparse.csr_array((np.ones(len(groups)), groups, np.arange(len(groups) + 1)), (len(groups), count))
+
+
+def aggregates(rows: Rows, weights: sparse.csr_array) -> tuple[Directory, Ints]:
     """The coarse vertices, and the one that each own vertex and ghost belongs to."""
     counts, heaviest = np.diff(weights.indptr), _row_maxima(weights, weights.data, 0.0)
     strong = weights.copy()
@@ -111,9 +124,7 @@ def _row_maxima(matrix: sparse.csr_array, values: Array, least: float) -> Array:
 
 def _smoothed(weights: sparse.csr_array, groups: Ints, count: int) -> sparse.csr_array:
     """Each vertex takes a weighted mean of its own aggregate and its neighbours'."""
-    members = sparse.csr_array(
-        (np.ones(len(groups)), groups, np.arange(len(groups) + 1)), (len(groups), count)
-    )
+    members = membership(groups, count)
     pulls = (1 - OWN_WEIGHT) * _stochastic(weights.maximum(0) @ members) + OWN_WEIGHT * members[
         : weights.shape[0]
     ]

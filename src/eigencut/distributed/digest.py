@@ -1,7 +1,8 @@
 """Refining clusters on one worker, in a digest of the graph that is small enough for it.
 
-The vertices nearest to the cut stay themselves, and the others of each cluster are drawn into one.
-Cuts, volumes and sizes are all kept exactly, so what improves the digest improves the graph.
+A digest draws vertices of one cluster together. Cuts, volumes and sizes are all kept exactly, so
+what improves the digest improves the graph. A coarse digest does so evenly, and lets clusters be
+split and merged; a fine one keeps the vertices nearest to the cut, and merges all the others.
 """
 
 from __future__ import annotations
@@ -16,6 +17,7 @@ from eigencut.arguments import Mode
 from eigencut.arrays import Bools, Floats, Ints
 from eigencut.cuts.optimizer import least_objective, without_whiskers
 from eigencut.cuts.scores import leaving_weights
+from eigencut.distributed.coarsening import aggregates, membership, restricted
 from eigencut.distributed.halo import Directory
 from eigencut.distributed.rows import Rows
 from eigencut.graph.matrix import compact
@@ -25,6 +27,8 @@ from eigencut.refinement.levels import SIZE, Level, contracted, finest_level
 _MOST_HOPS = 64
 # Shares of weight that leaves a cluster are told apart in this many grades.
 _GRADES = 256
+# Aggregation is given up at a step that keeps more than this share of the entries.
+_STALLED = 0.7
 
 
 class Digest(NamedTuple):
@@ -47,27 +51,57 @@ def freed_of_whiskers(digest: Digest, k: int) -> Ints:
     return without_whiskers(digest.level, digest.neighbours, start, plain, k)
 
 
+class Grouping(NamedTuple):
+    """The vertex of the digest that each own vertex is drawn into, and how many there are."""
+
+    groups: Ints
+    size: int
+
+
+def around_cut(rows: Rows, labels: Ints, k: int, budget: int) -> Grouping:
+    """The grouping of a fine digest of about `budget` entries."""
+    free = _band(rows, labels, budget)
+    kept = Directory.numbered(rows.link, int(free.sum()))
+    merged = rows.link.total(np.bincount(labels[~free], minlength=k)) > 0
+    groups = (kept.size + np.cumsum(merged) - 1)[labels]
+    groups[free] = kept.ids
+    return Grouping(groups, kept.size + int(merged.sum()))
+
+
+def by_aggregates(rows: Rows, labels: Ints, k: int, budget: int) -> Grouping:
+    """The grouping of a coarse digest; or of a fine one, if the graph does not shrink enough."""
+    level, parts, groups = rows, labels, rows.directory.positions
+    while (extent := level.n_entries + level.directory.size) > budget:
+        inside = level.weights.copy()
+        inside.data[parts.repeat(np.diff(inside.indptr)) != level.extended(parts)[inside.indices]] = 0
+        inside.eliminate_zeros()
+        directory, above = aggregates(level, inside)
+        groups = Directory.numbered(rows.link, level.size).look_up(above, groups)
+        members = membership(above, directory.size)
+        coarse, own, halo = restricted(directory, members[: level.size], level.weights @ members)
+        if coarse.n_entries + directory.size > _STALLED * extent:
+            return around_cut(rows, labels, k, budget)
+        met, coarse_parts = np.zeros(halo.size, parts.dtype), np.zeros(coarse.size, parts.dtype)
+        met[own.indices] = parts
+        halo.deliver(np.maximum, met, coarse_parts)
+        level, parts = coarse, coarse_parts
+    return Grouping(groups, level.directory.size)
+
+
 def refine_in_digest(
     rows: Rows,
+    grouping: Grouping,
     first: Ints,
     second: Ints,
-    k: int,
     mode: Mode,
     scale: float,
-    budget: int,
     improve: Callable[[Digest], Ints],
 ) -> tuple[Ints, float]:
-    """Improve the first labels, with the second as a hint, in a digest of about `budget` entries.
+    """Improve the first labels, with the second as a hint.
 
     Returns the new labels, and the share of the digest's vertices that moved.
     """
-    link, free = rows.link, _band(rows, first, budget)
-    kept = Directory.numbered(link, int(free.sum()))
-    merged = link.total(np.bincount(first[~free], minlength=k)) > 0
-    groups = (kept.size + np.cumsum(merged, dtype=np.int32) - 1)[first]
-    groups[free] = kept.ids
-    count = kept.size + int(merged.sum())
-
+    link, groups, count = rows.link, grouping.groups.astype(np.int32), grouping.size
     loads = np.zeros((rows.weights.shape[1], 3))
     loads[: rows.size] = np.column_stack(
         [np.diff(rows.weights.indptr), rows.degrees * scale, np.ones(rows.size)]
@@ -75,17 +109,17 @@ def refine_in_digest(
     indptr = np.pad(rows.weights.indptr, (0, len(rows.ghosts)), "edge")
     weights = rows.weights.data if scale == 1 else rows.weights.data * scale
     part = contracted(Level(indptr, rows.weights.indices, weights, loads), rows.extended(groups), count)
-    parts = link.gather((part.matrix, sparse.csr_array(part.loads), first[free], second[free]))
+    present, examples = np.unique(groups, return_index=True)
+    parts = link.gather((part.matrix, present, part.loads[present], first[examples], second[examples]))
 
     answer = None
     if parts:
-        matrices, sums, *labels = zip(*parts, strict=True)
-        starts: list[Ints] = [
-            np.concatenate([*each, np.flatnonzero(merged)]).astype(np.int32) for each in labels
-        ]
-        before = starts[0].copy()
-        improved = improve(_digest(sum(matrices), sum(sums[1:], sums[0]).toarray(), starts, mode, scale))
-        answer = improved.astype(np.int32), np.count_nonzero(improved != before) / count
+        sums, labels = np.zeros((count, 3)), np.empty((2, count), np.int32)
+        for _, present, own_loads, *own_labels in parts:
+            sums[present] += own_loads
+            labels[:, present] = own_labels
+        improved = improve(_digest(sum(each[0] for each in parts), sums, list(labels.copy()), mode, scale))
+        answer = improved.astype(np.int32), np.count_nonzero(improved != labels[0]) / count
     improved, moved = link.broadcast(answer)
     return improved[groups], moved
 

@@ -28,7 +28,7 @@ from eigencut.refinement.packing import onto_lightest
 from eigencut.runtime.session import report
 from eigencut.spectral.spectrum import not_converged
 
-# Digests are made around the new cut this often, or until fewer than this share of their vertices move.
+# Fine digests are made around the new cut this often, or until fewer than this share of their vertices move.
 _MOST_DIGESTS, _SETTLED = 4, 0.005
 
 
@@ -39,6 +39,11 @@ class ShardedOptimizer(Optimizer):
         graph: Any = shards
         super().__init__(graph, mode, guarded)
         self.shards, self.crew = shards, shards.crew
+        self._coarsens = False
+
+    def labels(self, pairs: Any, k: int) -> Any:
+        self._coarsens = pairs.solver == "multilevel"
+        return super().labels(pairs, k)
 
     def pairs(self, count: int, tol: float) -> Any:
         found = lowest_pairs(self.shards, count, self.mode, tol)
@@ -88,12 +93,18 @@ class ShardedOptimizer(Optimizer):
         self, labels: Handle, hint: Handle, k: int, mode: Mode, improve: Callable[[digest.Digest], Ints]
     ) -> Handle:
         crew, shards = self.crew, self.shards
-        for turn in range(1 if shards.fits_one_worker else _MOST_DIGESTS):
-            report("refining", turn / _MOST_DIGESTS)
-            settings = k, mode, shards.headroom, shards.budget, improve
-            outcome = crew.keep(digest.refine_in_digest, shards.rows, labels, hint, *settings)
+        groupings = [digest.around_cut]
+        if not shards.fits_one_worker:
+            groupings = [digest.by_aggregates] * self._coarsens + groupings * _MOST_DIGESTS
+            hint = labels  # the other labels would not be constant on the groups
+        for turn, grouping in enumerate(groupings):
+            report("refining", turn / len(groupings))
+            groups = crew.keep(grouping, shards.rows, labels, k, shards.budget)
+            outcome = crew.keep(
+                digest.refine_in_digest, shards.rows, groups, labels, hint, mode, shards.headroom, improve
+            )
             labels = hint = crew.keep(itemgetter(0), outcome)
-            if crew.first(itemgetter(1), outcome) < _SETTLED:
+            if crew.first(itemgetter(1), outcome) < _SETTLED and grouping is digest.around_cut:
                 break
         return labels
 
