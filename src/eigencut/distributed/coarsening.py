@@ -7,9 +7,10 @@ from typing import NamedTuple
 import numpy as np
 from scipy import sparse
 
-from eigencut.arrays import Array, Floats, Ints
+from eigencut.arrays import Bools, Floats, Ints
 from eigencut.distributed.halo import Directory, Halo, distinct
 from eigencut.distributed.rows import Rows
+from eigencut.runtime.kernels import kernel
 from eigencut.solvers.coarsening import LEAST_WEIGHT, OWN_WEIGHT, STRONG
 
 # Rounds of choosing roots, which end long before, and of joining them.
@@ -46,7 +47,7 @@ def coarsened(rows: Rows, weights: sparse.csr_array, masses: Floats) -> Coarseni
     halo.deliver(np.add, prolongation.T @ masses, coarse_masses)
     if coarse.n_entries > _MOST_FILL * allowance:
         return None
-    grips = _row_maxima(weights, weights.data, 0.0)
+    grips = _heaviest(weights)
     return Coarsening(coarse, coarse_masses, prolongation.astype(np.float32), halo, grips)
 
 
@@ -69,20 +70,12 @@ def membership(groups: Ints, count: int) -> sparse.csr_array:
 
 def aggregates(rows: Rows, weights: sparse.csr_array) -> tuple[Directory, Ints]:
     """The coarse vertices, and the one that each own vertex and ghost belongs to."""
-    counts, heaviest = np.diff(weights.indptr), _row_maxima(weights, weights.data, 0.0)
-    strong = weights.copy()
-    strong.data[
-        strong.data < STRONG * np.maximum(heaviest.repeat(counts), rows.extended(heaviest)[weights.indices])
-    ] = 0
-    strong.eliminate_zeros()
-    positions = rows.directory.positions
-    groups = np.where(_roots(rows, strong), positions, _NONE)
+    heaviest = _heaviest(weights)
+    thresholds, positions = STRONG * rows.extended(heaviest), rows.directory.positions
+    matrix = weights.indptr, weights.indices, weights.data
+    groups = np.where(_roots(rows, matrix, thresholds), positions, _NONE)
     for _ in range(_JOINING_ROUNDS):
-        offers = rows.extended(groups)[weights.indices]
-        pulls = np.where(offers == _NONE, 0.0, weights.data)
-        best = _row_maxima(weights, pulls, 0.0)
-        chosen = _row_maxima(weights, np.where(pulls == best.repeat(counts), offers, _NONE), _NONE)
-        groups = np.where((groups == _NONE) & (best > 0) & (best >= STRONG * heaviest), chosen, groups)
+        _join(*matrix, thresholds, rows.extended(groups), groups)
     groups = np.where(groups == _NONE, positions, groups)
 
     founders = groups == positions
@@ -92,18 +85,54 @@ def aggregates(rows: Rows, weights: sparse.csr_array) -> tuple[Directory, Ints]:
     return directory, rows.extended(by_position.look_up(numbers, groups))
 
 
-def _roots(rows: Rows, strong: sparse.csr_array) -> Array:
+def _heaviest(weights: sparse.csr_array) -> Floats:
+    """The greatest weight in each row, or 0 if none is positive."""
+    heaviest, filled = np.zeros(weights.shape[0]), np.diff(weights.indptr) > 0
+    heaviest[filled] = np.maximum.reduceat(weights.data, weights.indptr[:-1][filled])
+    return heaviest.clip(0)
+
+
+def _roots(rows: Rows, matrix: tuple[Ints, Ints, Floats], thresholds: Floats) -> Bools:
     """A maximal set of vertices more than two strong edges apart, by Luby's method."""
-    keys = np.where(np.diff(strong.indptr) > 0, _scrambled(rows.directory.positions), _NONE)
+    nearby = np.full(rows.size, _NONE)
+    _spread(*matrix, thresholds, np.zeros(len(thresholds), np.int64), nearby)
+    keys = np.where(nearby == _NONE, _NONE, _scrambled(rows.directory.positions))
+    undecided = np.flatnonzero(keys != _NONE)
     for _ in range(_MOST_ROUNDS):
-        undecided = (keys != _NONE) & (keys != _ROOT)
-        if not rows.link.total(np.count_nonzero(undecided)):
+        if not rows.link.total(len(undecided)):
             break
-        nearby = keys
+        nearby[:] = keys
         for _ in range(2):
-            nearby = np.maximum(nearby, _row_maxima(strong, rows.extended(nearby)[strong.indices], _NONE))
-        keys = np.select([undecided & (nearby == keys), undecided & (nearby == _ROOT)], [_ROOT, _NONE], keys)
+            _spread(*matrix, thresholds, rows.extended(nearby), nearby)
+        won, lost = nearby[undecided] == keys[undecided], nearby[undecided] == _ROOT
+        keys[undecided[won]], keys[undecided[lost]] = _ROOT, _NONE
+        undecided = undecided[~won & ~lost]
     return keys == _ROOT
+
+
+@kernel
+def _spread(indptr: Ints, indices: Ints, weights: Floats, thresholds: Floats, keys: Ints, out: Ints) -> None:
+    """Raise each entry of `out` to the keys across the edges that are strong at both ends."""
+    for i in range(len(out)):
+        if out[i] != _ROOT:
+            for edge in range(indptr[i], indptr[i + 1]):
+                other = indices[edge]
+                if weights[edge] >= thresholds[i] and weights[edge] >= thresholds[other]:
+                    out[i] = max(out[i], keys[other])
+
+
+@kernel
+def _join(
+    indptr: Ints, indices: Ints, weights: Floats, thresholds: Floats, offers: Ints, groups: Ints
+) -> None:
+    """A vertex without a group takes that across its heaviest edge to one, if the edge is strong for it."""
+    for i in range(len(groups)):
+        if groups[i] == _NONE:
+            best = thresholds[i]
+            for edge in range(indptr[i], indptr[i + 1]):
+                offer, weight = offers[indices[edge]], weights[edge]
+                if offer != _NONE and (weight > best or (weight == best and offer > groups[i])):
+                    groups[i], best = offer, weight
 
 
 def _scrambled(numbers: Ints) -> Ints:
@@ -113,13 +142,6 @@ def _scrambled(numbers: Ints) -> Ints:
         keys = keys * np.uint64(0x9E3779B97F4A7C15) & np.uint64(_ROOT - 1)
         keys ^= keys >> np.uint64(31)
     return keys.astype(np.int64)
-
-
-def _row_maxima(matrix: sparse.csr_array, values: Array, least: float) -> Array:
-    """The greatest of the values that stand for each row's entries; `least` in a row without any."""
-    maxima, filled = np.full(matrix.shape[0], least, values.dtype), np.diff(matrix.indptr) > 0
-    maxima[filled] = np.maximum.reduceat(values, matrix.indptr[:-1][filled])
-    return maxima
 
 
 def _smoothed(weights: sparse.csr_array, groups: Ints, count: int) -> sparse.csr_array:
