@@ -92,7 +92,7 @@ def test_any_number_of_workers_matches_one_machine(clusters, tmp_path, workers, 
     # Both round the eigenvectors that they found themselves.
     clustering, reference = (cluster(pairs, 5, method="refined") for pairs in (found, expected))
     assert clustering.objective == pytest.approx(reference.objective, rel=0.01)
-    assert clustering.objective == pytest.approx(score(one, np.asarray(clustering.labels)).ncut)
+    assert clustering.objective == pytest.approx(score(one, clustering).ncut)
     assert clustering.lower_bound == pytest.approx(reference.lower_bound, rel=1e-6)
 
 

@@ -145,8 +145,9 @@ def _integer_ids(records: Records) -> Ints:
         odd = max(names, key=lambda name: abs(int(str(name))))
     else:
         odd = next((name for name in names if not _is_plain_integer(str(name))), names[0])
+    shown = f"the text {quoted(odd)}" if isinstance(odd, str) else odd
     raise InputError(
-        f"a sharded graph needs vertex ids that are plain 64-bit integers, and {quoted(odd)} is not one; "
+        f"a sharded graph needs vertex ids that are plain 64-bit integers, and {shown} is not one; "
         "number the vertices, or read the graph on one machine"
     )
 

@@ -23,7 +23,8 @@ def _is_keyed_series(graph: Graph, values: Any) -> bool:
 def _in_vertex_order(graph: Graph, values: Any, what: str) -> Any:
     """One entry a vertex, as an array or a list."""
     if isinstance(values, VertexResult):
-        values = values._entries() if values.graph.names == graph.names else values.to_dict()
+        alike = isinstance(values.graph, Graph) and values.graph.names == graph.names
+        values = values._entries() if alike else values.to_dict()
     if _is_keyed_series(graph, values):
         values = values.to_dict()
     if isinstance(values, Mapping):
