@@ -71,10 +71,10 @@ class _Kernel:
 
     @functools.cached_property
     def on_disk(self) -> bool:
-        """Whether compiled code, newer than the source, is waiting in Numba's cache."""
+        """Whether compiled code is waiting in Numba's cache."""
         folder, source = self.dispatcher.stats.cache_path, Path(inspect.getfile(self.source))
         indexes = Path(folder).glob(f"{source.stem}.{self.source.__name__}-*.nbi") if folder else ()
-        return any(index.stat().st_mtime >= source.stat().st_mtime for index in indexes)
+        return any(indexes)
 
     def _choose(self, *args: Any) -> Any:
         small = all(arg.size <= _SMALL for arg in args if isinstance(arg, np.ndarray))

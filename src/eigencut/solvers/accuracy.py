@@ -105,6 +105,7 @@ class Verdict(enum.Enum):
     MET = "the goal is met, or float64 can do no better"
     ROUNDED = "float32 can do no better"
     CROWDED = "the block is too narrow"
+    TIED = "one eigenspace fills the block"
     SLOW = "this method makes too little progress"
 
 
@@ -124,14 +125,14 @@ class Monitor:
     ----------
     patience
         How many checks may pass without the excess being halved.
-    may_widen
-        Whether to give up on a block that has no room.
+    widen_after
+        How many such checks may pass before a block that has no room is given up.
     """
 
     def __init__(
-        self, blocks: Blocks, goal: Goal, patience: float = math.inf, may_widen: bool = False
+        self, blocks: Blocks, goal: Goal, patience: float = math.inf, widen_after: float = math.inf
     ) -> None:
-        self.goal, self.patience, self.may_widen = goal, patience, may_widen
+        self.goal, self.patience, self.widen_after = goal, patience, widen_after
         self.eps, self.bound = blocks.eps, blocks.bound
         self.may_filter = False  # whether to give up on a block that one eigenspace fills
         self.warm_up = 0  # checks to let pass, while fresh columns still overstate the gap
@@ -169,8 +170,8 @@ class Monitor:
         self._count_idle(values[: self.goal.count])
         if self._idle >= 4 and norms.max() <= (32 if single else 1024) * self.eps * self.bound:
             return Verdict.ROUNDED if single else Verdict.MET
-        if self._crowded(found):
-            return Verdict.CROWDED
+        if crowding := self._crowding(found):
+            return crowding
         if self._idle >= self.patience:
             return Verdict.SLOW
         if single and self._idle >= 12:
@@ -188,12 +189,14 @@ class Monitor:
         """Like `check`, after an unverified check that ended in `claim`. Only success needs confirming."""
         return self.check(verified) or (None if claim is Verdict.MET else claim)
 
-    def _crowded(self, found: Estimate) -> bool:
+    def _crowding(self, found: Estimate) -> Verdict | None:
         value, error = found.values[self.goal.count - 1], found.errors[self.goal.count - 1]
         room = found.values[-1] - value
-        # An eigenspace that was hit at once is most of the space, and no wider block would hold it.
-        if self.may_widen and room < CROWDED * value and 1e3 * self.eps * value < error < 0.03 * value:
-            return True
         # LOBPCG's corrections are then eigenvectors too, and it keeps trading good columns for them.
-        filterable = value > self.bound / UNFILTERABLE
-        return bool(self.may_filter and filterable and self._idle >= 3 and room < 1e-9 * value)
+        if self.may_filter and self._idle >= 3 and room < 1e-9 * value and value > self.bound / UNFILTERABLE:
+            return Verdict.TIED
+        # An eigenspace that was hit at once is most of the space, and no wider block would hold it.
+        crowded = room < CROWDED * value and 1e3 * self.eps * value < error < 0.03 * value
+        if self.widen_after and self.goal.values_met(found, self.bound):
+            return None
+        return Verdict.CROWDED if crowded and self._idle >= self.widen_after else None

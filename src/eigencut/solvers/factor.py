@@ -63,7 +63,12 @@ def factorize(operator: Operator) -> Factor:
 
     order, pivots = np.empty(n, np.uint32), np.empty(n)
     matrix = Csr(np.zeros(n + 1, np.int64), np.empty(0, np.uint32), np.empty(0))
-    work: Any = np.full(n, -1, index), np.empty(n, index), np.empty(n), np.empty(n + 1)
+    work: tuple[Ints, Ints, Floats, Floats] = (
+        np.full(n, -1, index),
+        np.empty(n, index),
+        np.empty(n),
+        np.empty(n + 1),
+    )
     waiting, state = np.arange(n, dtype=index), np.zeros(2, np.int64)
     while len(waiting):
         most = max(2, int(np.partition(counts[waiting], len(waiting) // 3)[len(waiting) // 3]))
@@ -146,7 +151,7 @@ def _eliminate(
             slot[other] = -1
         # Each edge but the heaviest swings round, to join its far end to a heavier neighbour.
         for a in range(size - 1):
-            seed += 0x61C8864680B583EB  # golden-ratio steps spread the draws more evenly than chance
+            seed = seed * 6364136223846793005 + 1442695040888963407
             mark, low, high = ((seed >> 33) & 0x7FFFFFFF) / 2.0**31 * tails[a + 1], a + 1, size - 1
             while low < high:
                 middle = (low + high + 1) // 2

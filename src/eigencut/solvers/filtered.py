@@ -12,7 +12,7 @@ from eigencut.solvers.blocks import Blocks
 from eigencut.solvers.ritz import centred, rayleigh_ritz
 from eigencut.solvers.verification import verify
 
-_FIRST_PASS, _LONGEST_PASS = 8, 400
+_SHORTEST_PASS, _FIRST_PASS, _LONGEST_PASS = 4, 8, 400
 # Ritz values are too high, and a cutoff that is too high costs far more than one as much too low. So it
 # is set lower by a share of the gap, and a running polynomial is kept within a lopsided window.
 _UNDERSHOOT, _KEEP_BELOW, _KEEP_ABOVE = 0.12, 0.4, 0.1
@@ -29,9 +29,14 @@ class Filtered:
     ----------
     least_cutoff
         Give up if the block's values fall below this, where a preconditioner does better.
+    tied
+        Whether one eigenspace is expected to fill the block, so that its values show no gap.
     """
 
-    def __init__(self, blocks: Blocks, count: int, monitor: Monitor, least_cutoff: float = 0.0) -> None:
+    def __init__(
+        self, blocks: Blocks, count: int, monitor: Monitor, least_cutoff: float = 0.0, tied: bool = False
+    ) -> None:
+        self.tied = tied
         self.blocks, self.monitor, self.least_cutoff = blocks, monitor, least_cutoff
         self.x, self.z, self.spare = list(range(count)), list(range(count, 2 * count)), 2 * count
         self.width = count * blocks.lanes
@@ -77,7 +82,9 @@ class Filtered:
         with np.errstate(divide="ignore", invalid="ignore"):
             # A new polynomial starts a factor of two behind.
             gains = np.log(np.maximum(excesses, 1e-300)) / 2 + 0.35 + restart * math.log(2)
-            needed = float(np.nanmax(gains / self._growth(found.values[: len(excesses)]), initial=1))
+            needed = float(
+                np.nanmax(gains / self._growth(found.values[: len(excesses)]), initial=_SHORTEST_PASS)
+            )
             limit = min(self._safe_degree(found), max(_FIRST_PASS, self.steps), _LONGEST_PASS)
         degree = math.ceil(min(needed, limit))
 
@@ -104,7 +111,7 @@ class Filtered:
         """The block's last value or, where that equals the wanted ones, a point below their errors' own."""
         blocks, goal = self.blocks, self.monitor.goal
         wanted, cutoff = float(found.values[goal.count - 1]), float(found.values[-1])
-        if self.steps and (cutoff - wanted < CROWDED * wanted or goal.last_value):
+        if self.steps and (cutoff - wanted < CROWDED * wanted or self.tied):
             column = int(self.monitor.excesses.argmax())
             panel, lane = divmod(column, blocks.lanes)
             blocks.advance([self.x[panel]], [self.spare], [(1.0, -float(found.values[column]), 0.0)])

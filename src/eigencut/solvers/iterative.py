@@ -73,7 +73,9 @@ def ladder_for(operator: Operator, goal: Goal) -> Ladder[Any]:
 
 def iterative_pairs(layout: Layout, goal: Goal, first: Method, insist: bool) -> Pairs | None:
     """At least `goal.count` pairs, spanning the first canonical vectors; None if all methods broke down."""
-    attempt = ladder_for(layout.operator, goal).climb(_METHODS[_METHODS.index(first) :], insist)
+    ladder = ladder_for(layout.operator, goal)
+    ladder.mean_value = float((layout.operator.degrees / layout.operator.masses).mean())
+    attempt = ladder.climb(_METHODS[_METHODS.index(first) :], insist)
     if attempt is None:
         return None
     found = attempt.outcome.estimate
@@ -128,7 +130,9 @@ def _filter(layout: Layout, pairs: Pairs, below: int, pivots: Ints, goal: Goal) 
     goal = replace(goal, last_value=float(pairs.values[below:].mean()) / layout.unit)
     most_steps = 500 * math.sqrt(operator.bound / goal.last_value)
     try:
-        outcome = Filtered(blocks, count, Monitor(blocks, goal)).solve(min(int(most_steps), 100_000))
+        outcome = Filtered(blocks, count, Monitor(blocks, goal), tied=True).solve(
+            min(int(most_steps), 100_000)
+        )
     except Breakdown:
         return None
     found = outcome.estimate

@@ -26,6 +26,8 @@ AnyBlocks = TypeVar("AnyBlocks", bound=Blocks)
 LANES = 16
 # Checks that may pass without progress before a sturdier method takes over.
 _PATIENCE = {"filtered": math.inf, "multilevel": 6, "factorized": 30}
+# The checks that count as a stall of a crowded block, and how large it may then grow.
+_STALL, _MOST_COLUMNS, _MOST_ENTRIES = 8, 768, 10**8
 
 
 class Rung(NamedTuple):
@@ -66,12 +68,16 @@ class Ladder(Generic[AnyBlocks]):
 
     #: Beyond this ratio of the spectrum's bound to the block's values, a preconditioner beats a filter.
     stiff = 250.0
+    #: The mean of all eigenvalues, if known.
+    mean_value = math.inf
 
     def __init__(self, engine: Engine[AnyBlocks], goal: Goal) -> None:
         self.engine, self.goal = engine, goal
         # Spare columns give the wanted ones a gap to converge against.
         self.count = self.first_count = math.ceil((goal.count + max(3, goal.count // 5)) / LANES)
         self.last: Attempt[AnyBlocks] | None = None
+        self.widen_after = 0.0
+        self.tied = False  # whether one eigenspace has been seen to fill the block
 
     def climb(self, methods: Sequence[Method], insist: bool = False) -> Attempt[AnyBlocks] | None:
         """Return the first attempt that meets the goal, or else the last that ran to an end.
@@ -94,43 +100,59 @@ class Ladder(Generic[AnyBlocks]):
 
     def _converge(self, rung: Rung, insist: bool, last_chance: bool) -> Verdict | None:
         """Run one rung, with more columns for as long as that helps. None stands for a breakdown."""
-        may_widen = True
         while True:
             report("solving for eigenvectors")
             try:
                 with np.errstate(all="ignore"):  # what overflows is caught as a breakdown
-                    self.last = self._attempt(rung, insist, last_chance, may_widen)
+                    self.last = self._attempt(rung, insist, last_chance)
             except Breakdown:
                 return None
-            if self.last.outcome.verdict is not Verdict.CROWDED:
-                return self.last.outcome.verdict
-            if not may_widen:
-                rung, insist = Rung("filtered", False), True
-            elif not (may_widen := self._widen(self.last)) and rung.single:
+            verdict = self.last.outcome.verdict
+            if verdict is Verdict.TIED or (verdict is not Verdict.MET and self._in_bulk(self.last)):
+                rung, insist, self.tied = Rung("filtered", False), True, True
+                self.widen_after = max(self.widen_after, _STALL)
+            elif verdict is not Verdict.CROWDED:
+                return verdict
+            elif not self._widen(self.last) and rung.single:
                 return Verdict.ROUNDED  # values this close can be told apart only in float64
 
-    def _attempt(self, rung: Rung, insist: bool, last_chance: bool, may_widen: bool) -> Attempt[AnyBlocks]:
+    def _attempt(self, rung: Rung, insist: bool, last_chance: bool) -> Attempt[AnyBlocks]:
         blocks, promise = self.engine.start(rung, self.count, self.goal, self.last)
-        monitor = Monitor(blocks, self.goal, math.inf if last_chance else _PATIENCE[rung.method], may_widen)
+        monitor = Monitor(
+            blocks, self.goal, math.inf if last_chance else _PATIENCE[rung.method], self.widen_after
+        )
         if self.last and len(self.last.outcome.panels) < self.count:
             monitor.warm_up = 3
         if rung.method == "filtered":
             least_cutoff = 0.0 if insist else blocks.bound / self.stiff
-            outcome = Filtered(blocks, self.count, monitor, least_cutoff).solve()
+            outcome = Filtered(blocks, self.count, monitor, least_cutoff, self.tied).solve()
         else:
             monitor.may_filter = not rung.single
             outcome = Lobpcg(blocks, self.count, monitor).solve(promise)
         return Attempt(rung, blocks, outcome)
 
+    def _in_bulk(self, attempt: Attempt[AnyBlocks]) -> bool:
+        """Whether the last wanted value has just proved to be a repeated one near the mean, as in a star.
+
+        Such an eigenspace is much of the whole space, and a filter finds it in a few steps.
+        """
+        value, following = attempt.outcome.estimate.values[self.goal.count - 1 : self.goal.count + 1]
+        return bool(not self.tied and following - value < 1e-5 * value and value > 0.45 * self.mean_value)
+
     def _widen(self, crowded: Attempt[AnyBlocks]) -> bool:
-        """Add panels, unless it is cheaper to filter an eigenspace out afterwards than to hold it all."""
+        """Add panels, and say whether that was done.
+
+        A few are added at once. Many are added only after a stall, or for an eigenspace that cannot
+        be filtered out afterwards, which is the cheaper way with a large one.
+        """
         found, size = crowded.outcome.estimate, self.engine.size
         value, scale = found.values[self.goal.count - 1], found.scales[self.goal.count - 1]
         most = max(64, 2 * self.first_count * LANES)
-        if TIE_WIDTH * scale < value < crowded.blocks.bound / UNFILTERABLE:
-            most = max(most, min(512, 10**8 // size))
+        if self.widen_after or TIE_WIDTH * scale < value < crowded.blocks.bound / UNFILTERABLE:
+            most = max(most, min(_MOST_COLUMNS, _MOST_ENTRIES // size))
         count = 2 * self.count if self.count < 4 else math.ceil(1.5 * self.count)
         if count * LANES > min(most, size // 4):
+            self.widen_after = math.inf if self.widen_after else _STALL
             return False
         self.count = count
         return True

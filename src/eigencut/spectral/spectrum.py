@@ -143,7 +143,8 @@ def spectrum(
             )
             half_bound = 1.0 if mode == "normalized" else float(graph.degrees.max())
             values[zeros:] = found.clip(0, 2 * half_bound)
-            errors[zeros:] = found_errors + 8 * EPS * half_bound
+            # Sums over all vertices are rounded too.
+            errors[zeros:] = found_errors + EPS * (8 * half_bound + 2 * size**0.5 * values[zeros:])
         if k and (graph.n_components > 1 or k == 1):
             masses = graph.masses(mode)
             masses = np.where(masses > 0, masses, 1.0) if include_isolates else masses
