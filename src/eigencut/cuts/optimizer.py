@@ -178,7 +178,12 @@ class Optimizer:
         return onto_lightest(np.bincount(components).astype(float), np.zeros(k))[components]
 
     def _least_objective(self, starts: list[Ints], values: Floats) -> Ints:
-        return least_objective(self._level, starts, values / self._unit)
+        if not self._level.scattered:
+            return least_objective(self._level, starts, values / self._unit)
+        order, labels = self.graph._traversal.order, np.empty_like(starts[0])
+        starts = [start[order] for start in starts]
+        labels[order] = least_objective(self._level.renumbered(order), starts, values / self._unit)
+        return labels
 
     def _without_whiskers(self, start: Ints, plain: Ints, k: int) -> Ints:
         return without_whiskers(self._by_volume, np.diff(self.graph.weights.indptr), start, plain, k)

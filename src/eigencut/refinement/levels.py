@@ -29,6 +29,8 @@ _GROWTH, _TOP_GROWTH = 4.0, 2.5
 _STALLED = 0.85
 # Large levels are shuffled within blocks of this many vertices, which keeps memory access local.
 _BLOCK = 1024
+# The records of about this many vertices stay in cache.
+_CACHED_VERTICES = 50_000
 
 
 class Level(NamedTuple):
@@ -63,6 +65,21 @@ class Level(NamedTuple):
         degrees, filled = np.zeros(self.n), self.indptr[1:] > self.indptr[:-1]
         degrees[filled] = np.add.reduceat(self.weights, self.indptr[:-1][filled])
         return degrees
+
+    @property
+    def scattered(self) -> bool:
+        """Whether neighbours are typically numbered so far apart that each visit misses the cache."""
+        if self.n <= 4 * _CACHED_VERTICES:
+            return False
+        edges = np.arange(0, len(self.indices), len(self.indices) // 256 + 1, dtype=self.indptr.dtype)
+        spans = self.indices[edges] - np.searchsorted(self.indptr, edges)
+        return bool(np.median(abs(spans)) > _CACHED_VERTICES)
+
+    def renumbered(self, order: Ints) -> Level:
+        """The same level with its vertices in another order. Rows are left unsorted."""
+        rows, places = compact(self.matrix[order]), np.empty(self.n, np.int32)
+        places[order] = np.arange(self.n, dtype=np.int32)
+        return Level(rows.indptr, places[rows.indices], rows.data, self.loads.take(order, axis=0))
 
     def induced(self, vertices: Ints) -> Level:
         """The level on some of its vertices, which keep their masses."""
