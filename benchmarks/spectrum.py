@@ -85,9 +85,7 @@ def main() -> None:
     arguments = parser.parse_args()
     warnings.simplefilter("ignore")
     print(f"seed {arguments.seed}; peers: {', '.join(peer.__name__ for peer in peers.installed())}")
-    print(
-        f"{'graph':21}{'vertices':>10} {'mode':11}{'k':>3}{'ms':>9}{'error':>8}{'MB':>6}  best peer{'ms':>9}{'MB':>6}{'ratio':>7}"
-    )
+    print(f"{'graph':23}vertices mode{'k':>10}       ms   error    MB  best peer       ms    MB  ratio")
     rows = []
     for name, make in graphs.catalogue(arguments.data, arguments.seed):
         if not re.search(arguments.pattern, name):

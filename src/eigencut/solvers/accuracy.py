@@ -86,7 +86,7 @@ class Goal:
         return allowed[: end + 1]
 
     def could_be_undercut(self, found: Estimate, judged: int) -> bool:
-        """Whether a column after the first `judged` is so rough that a wanted eigenvector could hide in it."""
+        """Whether a column after the first `judged` is so rough that a wanted vector could hide in it."""
         last = found.values[self.count - 1]
         margins = np.maximum(
             (found.values[judged:] - last) / 2, self.tol * last + TIE_WIDTH * found.scales[judged:]

@@ -63,12 +63,7 @@ def factorize(operator: Operator) -> Factor:
 
     order, pivots = np.empty(n, np.uint32), np.empty(n)
     matrix = Csr(np.zeros(n + 1, np.int64), np.empty(0, np.uint32), np.empty(0))
-    work: tuple[Ints, Ints, Floats, Floats] = (
-        np.full(n, -1, index),
-        np.empty(n, index),
-        np.empty(n),
-        np.empty(n + 1),
-    )
+    slots, sums = (np.full(n, -1, index), np.empty(n, index)), (np.empty(n), np.empty(n + 1))
     waiting, state = np.arange(n, dtype=index), np.zeros(2, np.int64)
     while len(waiting):
         most = max(2, int(np.partition(counts[waiting], len(waiting) // 3)[len(waiting) // 3]))
@@ -78,7 +73,8 @@ def factorize(operator: Operator) -> Factor:
             if used + most * len(batch) > len(matrix.data):
                 room = used + max(most * len(batch), 2 * entries)
                 matrix = Csr(matrix.indptr, *(_extended(array, used, room) for array in matrix[1:]))
-            _eliminate(batch, most, *lists, counts, grounds, *work, state, order, pivots, *matrix)
+            arguments: tuple[Any, ...] = *lists, counts, grounds, *slots, *sums, state, order, pivots, *matrix
+            _eliminate(batch, most, *arguments)
         waiting = waiting[counts[waiting] >= 0]
 
     inverses, used = 1 / pivots, int(matrix.indptr[-1])
