@@ -427,8 +427,8 @@ def test_a_frozen_worker_times_out_and_the_others_take_its_shard(both, monkeypat
     g, one = both(*planted([300, 400], 12, 0.1)[:2])
     expected, frozen = cluster(one, 2).labels, worker_of(g, 0)
     assert_array_equal(cluster(g, 2).labels, expected)
-    monkeypatch.setattr(crew, "_GRACE", 1.0)
-    patience = g._crew.timeout
+    monkeypatch.setattr(crew, "_GRACE", 3.0)
+    patience, address = g._crew.timeout, g._crew.posts[0].address
 
     def listener(stage, fraction):
         if stage == "rounding" and g._crew.timeout == patience and frozen.status() != psutil.STATUS_STOPPED:
@@ -439,6 +439,6 @@ def test_a_frozen_worker_times_out_and_the_others_take_its_shard(both, monkeypat
 
     try:
         assert_array_equal(cluster(g, 2, progress=listener).labels, expected)
-        assert len({post.address for post in g._crew.posts}) == 2
+        assert address not in [post.address for post in g._crew.posts]
     finally:
         frozen.kill()

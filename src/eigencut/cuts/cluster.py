@@ -222,17 +222,25 @@ def _restricted(given: Spectrum | None, core: Graph, kept: Ints | None) -> Spect
     return given if core is given.graph else replace(given, vectors=given.vectors[domain], graph=core)
 
 
-def _cluster_all(
-    graph: Graph, k: int | None, mode: Mode, method: Method, normalize_rows: bool, pairs: Spectrum | None
-) -> Clustering:
-    """Cluster every vertex of a graph that is all domain."""
-    optimizer = Optimizer(graph, mode, guarded=method == "auto")
+def prepared(
+    optimizer: Optimizer, k: int | None, pairs: Spectrum | None, method: Method
+) -> tuple[int, Spectrum, list[Candidate]]:
+    """k, eigenpairs that serve the method, and the candidates for k if it had to be chosen."""
     candidates: list[Candidate] = []
     if k is None:
         candidates, pairs = optimizer.candidates(pairs)
         k = candidates[0].k
     if pairs is None or len(pairs.values) < k or method == "lloyd":
         pairs = optimizer.pairs(k, 0 if method == "lloyd" else TOLERANCE)
+    return k, pairs, candidates
+
+
+def _cluster_all(
+    graph: Graph, k: int | None, mode: Mode, method: Method, normalize_rows: bool, pairs: Spectrum | None
+) -> Clustering:
+    """Cluster every vertex of a graph that is all domain."""
+    optimizer = Optimizer(graph, mode, guarded=method == "auto")
+    k, pairs, candidates = prepared(optimizer, k, pairs, method)
     if method == "lloyd":
         labels = lloyd_labels(unit_rows(pairs.vectors) if normalize_rows else pairs.vectors, k)
     elif method == "recursive":

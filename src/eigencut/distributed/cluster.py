@@ -10,10 +10,9 @@ import numpy as np
 from eigencut.arguments import Mode
 from eigencut.arrays import Array, Bools, Floats, Ints
 from eigencut.cuts.choice import Candidate
-from eigencut.cuts.cluster import Method, left_out_notes
+from eigencut.cuts.cluster import Method, left_out_notes, prepared
 from eigencut.cuts.guards import crumbs
 from eigencut.cuts.lloyd import lloyd_labels
-from eigencut.cuts.optimizer import TOLERANCE
 from eigencut.cuts.rounding import by_lowest_vertex, unit_rows
 from eigencut.distributed.components import Components
 from eigencut.distributed.crew import Handle
@@ -88,12 +87,7 @@ def sharded_clustering(graph: Any, shards: Shards, request: Request) -> ShardedC
 def _cluster_core(core: Shards, request: Request, pairs: Any) -> _Core:
     crew, (k, mode, method, normalize_rows, _) = core.crew, request
     optimizer = ShardedOptimizer(core, mode, guarded=method == "auto")
-    candidates: list[Candidate] = []
-    if k is None:
-        candidates, pairs = optimizer.candidates(pairs)
-        k = candidates[0].k
-    if pairs is None or len(pairs.values) < k or method == "lloyd":
-        pairs = optimizer.pairs(k, 0 if method == "lloyd" else TOLERANCE)
+    k, pairs, candidates = prepared(optimizer, k, pairs, method)
     if method == "lloyd":
         rows = crew.keep(unit_rows, pairs.vectors) if normalize_rows else pairs.vectors
         labels = crew.keep(lloyd_labels, rows, k, LINK)

@@ -14,6 +14,8 @@ from eigencut.runtime.session import thread_count
 
 _LOOPBACK = "127.0.0.1"
 _MOST_LOCAL_WORKERS = 4
+# Ctrl-C reaches all processes of a terminal, and is meant for the client alone.
+_IGNORE_INTERRUPTS = "import signal; signal.signal(signal.SIGINT, signal.SIG_IGN)"
 
 
 @contextmanager
@@ -61,5 +63,6 @@ def _local_cluster(workers: int | None) -> LocalCluster:
         memory_limit=0,
         dashboard_address=None,
         scheduler_kwargs={"dashboard_address": f"{_LOOPBACK}:0"},
+        preload=[_IGNORE_INTERRUPTS],
         silence_logs=logging.CRITICAL,
     )

@@ -24,7 +24,7 @@ from eigencut.graph.matrix import compact
 from eigencut.refinement.levels import SIZE, Level, contracted, finest_level
 
 # The band around the cut is no wider than this many edges.
-_MOST_HOPS = 16
+_MOST_HOPS = 64
 # Shares of weight that leaves a cluster are told apart in this many grades.
 _GRADES = 256
 # Aggregation is given up at a step that keeps more than this share of the entries.

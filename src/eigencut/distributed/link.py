@@ -136,7 +136,11 @@ class Link:
     def _send(self, peer: int, tag: tuple[int, int, int], parcel: Any) -> Any:
         post = self.posts[peer]
         message = invoke(self._worker.rpc(post.address), post, "receive", tag, parcel)
-        send = asyncio.run_coroutine_threadsafe(message, self._worker.loop.asyncio_loop)
+        try:
+            send = asyncio.run_coroutine_threadsafe(message, self._worker.loop.asyncio_loop)
+        except RuntimeError:  # the worker is shutting down
+            message.close()
+            raise Abandoned from None
         send.add_done_callback(self._wake)
         return send
 

@@ -29,7 +29,7 @@ from eigencut.runtime.session import report
 from eigencut.spectral.spectrum import not_converged
 
 # Fine digests are made around the new cut this often, or until fewer than this share of their vertices move.
-_MOST_DIGESTS, _SETTLED = 3, 0.01
+_MOST_DIGESTS, _SETTLED = 3, 0.005
 
 
 class ShardedOptimizer(Optimizer):
