@@ -6,7 +6,6 @@ solvers, its default and its quickest are both shown.
 
 import argparse
 import re
-import time
 import warnings
 from collections.abc import Callable, Iterator
 from functools import partial
@@ -22,6 +21,7 @@ from scipy import sparse
 
 import eigencut
 import eigencut.sklearn
+from benchmarks.measure import best_time
 from benchmarks.point_sets import moons, scattered_blobs, sheets
 from eigencut.arrays import Floats, Ints
 
@@ -34,16 +34,6 @@ class Race(NamedTuple):
     name: str
     ours: Call
     theirs: dict[str, Call]
-
-
-def best_time(call: Call, patience: float = 0.3) -> float:
-    """The best of as many calls as begin within `patience` seconds."""
-    times: list[float] = []
-    while sum(times) < patience:
-        start = time.perf_counter()
-        call()
-        times.append(time.perf_counter() - start)
-    return min(times)
 
 
 def estimator_race(title: str, kind: str, points: Floats, solvers: tuple[str, ...], **options: Any) -> Race:

@@ -1,5 +1,8 @@
 """Graphs for the benchmarks: real ones from a folder, and generated ones with a fresh seed."""
 
+import argparse
+import re
+import secrets
 from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
@@ -72,6 +75,19 @@ def islands(n: int, rng: Rng) -> sparse.csr_array:
 def largest_component(weights: sparse.csr_array) -> sparse.csr_array:
     graph = Graph(weights)
     return graph.subgraph(np.flatnonzero(graph.components == np.bincount(graph.components).argmax())).weights
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    """The options that choose graphs; see `chosen`."""
+    parser.add_argument("pattern", nargs="?", default="", help="run only the graphs that match this regex")
+    parser.add_argument("--data", type=Path, help="a folder whose graphs/*.npz are run too")
+    parser.add_argument("--seed", type=int, default=secrets.randbelow(10**6), help="fresh by default")
+
+
+def chosen(arguments: argparse.Namespace) -> Iterator[tuple[str, sparse.csr_array]]:
+    """The graphs that the options ask for, made one at a time."""
+    named = catalogue(arguments.data, arguments.seed)
+    return ((name, make()) for name, make in named if re.search(arguments.pattern, name))
 
 
 def catalogue(data: Path | None, seed: int) -> Iterator[tuple[str, Callable[[], sparse.csr_array]]]:

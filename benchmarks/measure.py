@@ -1,5 +1,6 @@
 """Timing calls, in this process or in a child with a time limit and its own peak memory."""
 
+import ctypes
 import multiprocessing
 import resource
 import sys
@@ -33,6 +34,12 @@ def _peak() -> float:
     return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * _MAXRSS_UNIT / 1e6
 
 
+def _release_free_memory() -> None:
+    """Otherwise a child reuses this process's free heap, and its peak shows nothing."""
+    if sys.platform == "linux" and hasattr(libc := ctypes.CDLL(None), "malloc_trim"):
+        libc.malloc_trim(0)
+
+
 def isolated(call: Callable[[], Any], judge: Callable[[Any], Any], limit: float | None = None) -> Run | None:
     """Run a call in a forked child, and `judge` its result there; None if it fails or outlasts `limit`.
 
@@ -48,6 +55,7 @@ def isolated(call: Callable[[], Any], judge: Callable[[Any], Any], limit: float 
         result = judge(result)
         sender.send(Run(result, min(seconds, best_time(call, 0.5)) if seconds < 0.5 else seconds, megabytes))
 
+    _release_free_memory()
     process = multiprocessing.get_context("fork").Process(target=child)
     process.start()
     sender.close()

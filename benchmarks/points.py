@@ -19,7 +19,7 @@ import numpy as np
 from sklearn.cluster import SpectralClustering
 from sklearn.metrics import adjusted_mutual_info_score
 
-from benchmarks.adapters import best_time
+from benchmarks.measure import best_time
 from benchmarks.point_sets import Labelled, generated_sets, moons, scattered_blobs, sheets, stacked
 from eigencut import cluster_points
 from eigencut.arrays import Floats, Ints

@@ -6,7 +6,6 @@ merges repeated pairs and makes the matrix symmetric.
 
 import argparse
 import tempfile
-import time
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
@@ -18,6 +17,7 @@ from pyarrow import compute, csv
 from scipy import sparse
 
 import eigencut
+from benchmarks.measure import best_time
 
 
 def with_loadtxt(path: Path) -> sparse.csr_array:
@@ -59,20 +59,10 @@ def write_edges(path: Path, kind: str, n_edges: int) -> None:
     csv.write_csv(pa.table(columns, names=list("uvw")[: len(columns)]), path, options)
 
 
-def best_time(read: Callable[[Path], object], path: Path, repeats: int) -> float:
-    times = []
-    for _ in range(repeats):
-        start = time.perf_counter()
-        read(path)
-        times.append(time.perf_counter() - start)
-    return min(times)
-
-
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("kinds", nargs="*", default=list(PEERS), help=", ".join(PEERS))
     parser.add_argument("--edges", type=int, default=10_000_000)
-    parser.add_argument("--repeats", type=int, default=2)
     parser.add_argument("--folder", type=Path, help="keep the generated files here between runs")
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
@@ -80,9 +70,9 @@ def main() -> None:
             path = (arguments.folder or Path(scratch)) / f"{kind}-{arguments.edges}.csv"
             if not path.exists():
                 write_edges(path, kind, arguments.edges)
-            ours = best_time(partial(eigencut.read_graph, merge="max"), path, arguments.repeats)
+            ours = best_time(partial(eigencut.read_graph, path, merge="max"), 2.0)
             for name, peer in PEERS[kind].items():
-                theirs = best_time(peer, path, arguments.repeats)
+                theirs = best_time(partial(peer, path), 2.0)
                 print(
                     f"{kind:9} eigencut {ours:5.2f} s   {name:16} {theirs:5.2f} s   ratio {ours / theirs:.2f}"
                 )

@@ -6,8 +6,6 @@ the CSR matrix on, input checks included. See `benchmarks.peers` for the rule.
 
 import argparse
 import csv
-import re
-import secrets
 import warnings
 from pathlib import Path
 from statistics import geometric_mean
@@ -76,21 +74,16 @@ def summarize(rows: list[Row]) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("pattern", nargs="?", default="", help="run only the graphs that match this regex")
-    parser.add_argument("--data", type=Path, help="a folder whose graphs/*.npz are raced too")
+    graphs.add_arguments(parser)
     parser.add_argument("-k", type=int, nargs="+", default=[2, 10, 64])
     parser.add_argument("--mode", nargs="+", choices=["normalized", "ratio"], default=["normalized", "ratio"])
-    parser.add_argument("--seed", type=int, default=secrets.randbelow(10**6), help="fresh by default")
     parser.add_argument("--csv", type=Path, help="also write the rows to this file")
     arguments = parser.parse_args()
     warnings.simplefilter("ignore")
     print(f"seed {arguments.seed}; peers: {', '.join(peer.__name__ for peer in peers.installed())}")
     print(f"{'graph':23}vertices mode{'k':>10}       ms   error    MB  best peer       ms    MB  ratio")
     rows = []
-    for name, make in graphs.catalogue(arguments.data, arguments.seed):
-        if not re.search(arguments.pattern, name):
-            continue
-        weights = make()
+    for name, weights in graphs.chosen(arguments):
         for mode, k in (
             (mode, k) for mode in arguments.mode for k in arguments.k if 4 * k < weights.shape[0]
         ):

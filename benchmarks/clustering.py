@@ -1,0 +1,89 @@
+"""Time whole calls against their counterparts: ``python -m benchmarks.clustering [PATTERN] [--data DIR]``.
+
+`cluster` meets each solver of scikit-learn's `spectral_clustering`, whatever their accuracy. A solver that
+takes 40 times as long is cut off, and counted as 40x. On small graphs the other public functions meet
+theirs too.
+"""
+
+import argparse
+import warnings
+from collections.abc import Callable
+from functools import partial
+from importlib.util import find_spec
+from statistics import geometric_mean
+
+import networkx as nx
+import numpy as np
+from scipy import sparse
+from sklearn.cluster import spectral_clustering
+from sklearn.manifold import spectral_embedding
+
+import eigencut
+from benchmarks import graphs
+from benchmarks.measure import best_time, isolated
+
+SOLVERS = ("arpack", "lobpcg", "amg") if find_spec("pyamg") else ("arpack", "lobpcg")
+CUT_OFF = 40
+
+
+def cluster_ratios(weights: sparse.csr_array, k: int) -> tuple[float, list[float]]:
+    """Our seconds, and each solver's over them."""
+    eigencut.cluster(weights, k)
+    ours = best_time(partial(eigencut.cluster, weights, k))
+    calls = (
+        partial(spectral_clustering, weights, n_clusters=k, eigen_solver=s, random_state=0) for s in SOLVERS
+    )
+    runs = [isolated(call, len, max(1.0, CUT_OFF * ours)) for call in calls]
+    return ours, [min(run.seconds / ours, CUT_OFF) if run else CUT_OFF for run in runs]
+
+
+def small_races(weights: sparse.csr_array) -> dict[str, tuple[Callable[[], object], Callable[[], object]]]:
+    network, n = nx.Graph(weights), weights.shape[0]
+    half, labels = set(range(n // 2)), np.arange(n) < n // 2
+    return {
+        "embed": (partial(eigencut.embed, weights, 8), partial(spectral_embedding, weights, random_state=0)),
+        "fiedler": (
+            partial(eigencut.fiedler, weights),
+            partial(nx.fiedler_vector, network, method="tracemin_lu"),
+        ),
+        "bisect": (partial(eigencut.bisect, weights), partial(nx.spectral_bisection, network)),
+        "partition": (
+            partial(eigencut.partition, weights, 2),
+            partial(nx.community.kernighan_lin_bisection, network),
+        ),
+        "score": (partial(eigencut.score, weights, labels), partial(nx.normalized_cut_size, network, half)),
+        "laplacian": (partial(eigencut.laplacian, weights), partial(nx.laplacian_matrix, network)),
+    }
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    graphs.add_arguments(parser)
+    parser.add_argument("-k", type=int, nargs="+", default=[2, 10, 64])
+    arguments = parser.parse_args()
+    warnings.simplefilter("ignore")
+    print(f"seed {arguments.seed}\n{'':38}{'ms':>9}" + "".join(f"{solver:>9}" for solver in SOLVERS))
+    large = []
+    for name, weights in graphs.chosen(arguments):
+        n = weights.shape[0]
+        for k in (k for k in arguments.k if 4 * k < n):
+            seconds, ratios = cluster_ratios(weights, k)
+            large += [(ratios[0], min(ratios))] * (n > 10_000)
+            print(
+                f"{name:22}{f'cluster, k={k}':16}{1e3 * seconds:9.1f}",
+                *(f"{x:7.1f}x" for x in ratios),
+                flush=True,
+            )
+        for title, (ours, theirs) in small_races(weights).items() if n <= 1000 else ():
+            ours()
+            seconds = best_time(ours, 0.1)
+            print(
+                f"{name:22}{title:16}{1e3 * seconds:9.2f}{best_time(theirs, 0.1) / seconds:8.1f}x", flush=True
+            )
+    if large:
+        default, best = map(geometric_mean, zip(*large, strict=True))
+        print(f"over 10,000 vertices: {default:.1f}x the default solver, and {best:.1f}x the best")
+
+
+if __name__ == "__main__":
+    main()
