@@ -18,9 +18,7 @@ def main() -> None:
     parser.add_argument("--edges", type=int, nargs="+", default=[10**5, 10**6, 10**7])
     parser.add_argument("--seed", type=int, default=secrets.randbelow(10**6), help="fresh by default")
     arguments = parser.parse_args()
-    print(
-        f"seed {arguments.seed}; k = 10\n{'':19}{'edges':>11}{'seconds':>9}{'growth':>8}{'MB':>7}{'growth':>8}"
-    )
+    print(f"seed {arguments.seed}; k = 10\n{'edges':>30}  seconds  growth     MB  growth")
     for family, density in EDGES_A_VERTEX.items():
         sizes = [family(edges // density, np.random.default_rng(arguments.seed)) for edges in arguments.edges]
         for function in (eigencut.spectrum, eigencut.cluster):
@@ -33,10 +31,8 @@ def main() -> None:
                 costs = np.array([seconds, run.megabytes])
                 growth, before = costs / before, costs
                 title = f"{function.__name__}, {family.__name__}"
-                print(
-                    f"{title:19}{weights.nnz // 2:11,}{seconds:9.3f}{growth[0]:8.1f}{costs[1]:7.0f}{growth[1]:8.1f}",
-                    flush=True,
-                )
+                figures = f"{seconds:9.3f}{growth[0]:8.1f}{costs[1]:7.0f}{growth[1]:8.1f}"
+                print(f"{title:19}{weights.nnz // 2:11,}{figures}", flush=True)
 
 
 if __name__ == "__main__":

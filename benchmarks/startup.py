@@ -1,4 +1,4 @@
-"""Time first calls, in fresh processes with an empty and a full compile cache: ``python -m benchmarks.startup``."""
+"""Time whole processes, with an empty and a full compile cache: ``python -m benchmarks.startup``."""
 
 import os
 import subprocess
@@ -7,7 +7,7 @@ import tempfile
 import time
 
 POINTS = "import numpy as np; X = np.random.default_rng(0).random((200, 2)); "
-GRAPH = "import numpy as np, eigencut; from benchmarks import graphs; W = graphs.{}(100_000, np.random.default_rng(0)); "
+GRAPH = "import eigencut, benchmarks.graphs as g; W = g.{}(100_000, g.np.random.default_rng(0)); "
 JOBS = {
     "200 points, scikit-learn": POINTS + "import sklearn.cluster as c; c.SpectralClustering(3).fit(X)",
     "200 points, eigencut": POINTS + "import eigencut; eigencut.cluster_points(X, 3)",

@@ -4,10 +4,12 @@ import numpy as np
 import pytest
 from cases.chimeras import chimera
 from cases.hard_graphs import HARD
+from cases.planted import planted
 from cases.spectra import EPS, bound_of, check_spectrum, reference_values
 from numpy.testing import assert_allclose
 
 from eigencut import Graph, spectrum
+from eigencut.solvers import ordering
 
 MODES = ["normalized", "ratio"]
 ITERATIONS = ["filtered", "multilevel", "factorized"]
@@ -68,3 +70,15 @@ def test_real_graphs_agree_with_arpack(data_dir, name, solver):
     result = spectrum(graph, 10)
     assert_allclose(result.values, np.sort(exact), rtol=1e-6, atol=1e-13)
     assert result.solver == solver
+
+
+def test_ordering_by_community_gathers_groups_and_changes_no_eigenvalue(monkeypatch):
+    weights, truth = planted([500] * 8, 12, 1, 0)
+    graph = Graph(weights)
+    before = spectrum(graph, 8).values
+    monkeypatch.setattr(ordering, "_CACHED_VERTICES", 0)
+    monkeypatch.setattr(ordering, "_RUN", 1)
+    order = ordering.filter_order(graph.weights, graph._traversal.order)
+    assert np.array_equal(np.sort(order), np.arange(4000))
+    assert np.mean(np.diff(truth[order]) == 0) > 0.6
+    assert_allclose(spectrum(graph, 8).values, before, rtol=1e-6)

@@ -40,7 +40,8 @@ def _search(indptr: Ints, indices: Ints, labels: Ints, order: Ints, starts: Ints
             level_end = tail
             if tail - head > widths[count]:
                 widths[count] = tail - head
-            while head < level_end:
+            # In a network most edges are met after the last vertex has been found, and can be skipped.
+            while head < level_end and tail < len(labels):
                 vertex = order[head]
                 head += 1
                 for edge in range(indptr[vertex], indptr[vertex + 1]):
@@ -49,6 +50,7 @@ def _search(indptr: Ints, indices: Ints, labels: Ints, order: Ints, starts: Ints
                     order[tail] = neighbour
                     tail += 1 if labels[neighbour] < 0 else 0
                     labels[neighbour] = count
+            head = level_end
         count += 1
         starts[count] = tail
     return count

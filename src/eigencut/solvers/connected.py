@@ -10,6 +10,7 @@ from scipy import sparse
 from eigencut.arguments import Mode
 from eigencut.arrays import Floats, Ints
 from eigencut.errors import ConvergenceError, InputError
+from eigencut.runtime.session import current_device
 from eigencut.solvers.dense import dense_pairs
 from eigencut.solvers.light_rows import repair_light_rows
 from eigencut.solvers.pairs import CanonicalPairs, Pairs, canonical_pairs
@@ -67,13 +68,13 @@ def _iterate(component: Component, mode: Mode, count: int, tol: float, solver: S
     from eigencut.solvers.accuracy import Goal
     from eigencut.solvers.iterative import Layout, iterative_pairs
     from eigencut.solvers.ladder import Method
-    from eigencut.solvers.problem import by_length
+    from eigencut.solvers.ordering import filter_order
 
     weights, degrees, order, width = component
     first: Method = "multilevel" if width < _FLAT * len(order) else "filtered"
     if solver != "auto" and solver != "dense":
         first = solver
-    if first == "filtered":
-        order = by_length(order, weights.indptr)
+    if first == "filtered" and current_device() != "cuda":
+        order = filter_order(weights, order)
     layout = Layout(weights, degrees, degrees if mode == "normalized" else None, order)
     return iterative_pairs(layout, Goal(count, tol), first, insist=solver != "auto")

@@ -13,9 +13,6 @@ from eigencut.arrays import Array, Floats, Ints
 from eigencut.runtime.kernels import compiled
 from eigencut.solvers.panels import Chunks
 
-# Rows within which `by_length` sorts: few enough that neighbours stay close in memory.
-_RUN = 1024
-
 
 class Csr(NamedTuple):
     """A sparse matrix. Its indices are unsigned, which spares Numba a test on every access."""
@@ -69,15 +66,6 @@ class Operator:
     def run(self, function: Callable[..., Any], *args: Any, weight: float = 1) -> None:
         """Run a kernel whose first arguments are the matrix, over all rows."""
         self.chunks.run(function, *self.matrix, *args, weight=weight)
-
-
-def by_length(order: Ints, indptr: Ints) -> Ints:
-    """Sort short runs of an order by the length of their rows, so that the end of a row can be predicted."""
-    keys = np.minimum(np.diff(indptr), 255).astype(np.uint8).take(order)
-    runs = np.full((-(-len(order) // _RUN), _RUN), 255, np.uint8)
-    runs.ravel()[: len(order)] = keys
-    places = np.argsort(runs, axis=1, kind="stable") + _RUN * np.arange(len(runs))[:, None]
-    return order.take(places.ravel()[: len(order)])
 
 
 def renumbered(weights: sparse.csr_array, order: Ints, scale: float) -> tuple[Csr, Ints]:

@@ -24,9 +24,9 @@ def regularized_pairs(graph: Graph, k: int, tau: float, tol: float = 1e-3) -> tu
 
         from eigencut.solvers.accuracy import Goal, Verdict
         from eigencut.solvers.iterative import Layout, ladder_for
-        from eigencut.solvers.problem import by_length
+        from eigencut.solvers.ordering import filter_order
 
-        order = by_length(graph._traversal.order, graph.weights.indptr)
+        order = filter_order(graph.weights, graph._traversal.order)
         layout = Layout(graph.weights, graph.degrees, masses, order, tau)
         attempt = ladder_for(layout.operator, Goal(k, tol, ties=False)).climb(["filtered"])
         if attempt is None or attempt.outcome.verdict is not Verdict.MET:
