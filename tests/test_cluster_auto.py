@@ -116,3 +116,22 @@ def test_clusters_of_real_networks_follow_their_labels(data_dir):
         labels = cluster(graph, int(truth.max()) + 1).labels
         scores.append(adjusted_mutual_info_score(truth[largest], labels[largest]))
     assert np.mean(scores) >= 0.42
+
+
+@pytest.mark.parametrize("k", [45, 140])
+def test_k_is_found_beyond_the_first_window(k):
+    weights, truth = planted(np.random.default_rng(k).integers(20, 40, k), seed=k)
+    result = cluster(weights)
+    assert result.k == k and agreement(truth, result.labels) > 0.99
+
+
+def test_a_wider_window_counts_a_ring_of_cliques_and_invents_no_groups():
+    assert cluster(nx.ring_of_cliques(60, 8)).k == 60
+    result = cluster(grid(20, 25))
+    assert result.k == 1 and len(result.spectrum.values) == 45
+
+
+def test_the_choice_of_k_names_the_spectrum_that_it_cites():
+    core, _ = planted([200, 300, 400, 500])
+    assert "eigenvalue 4 marks" in cluster(core).notes[0]
+    assert "eigenvalue 4 of the regularised spectrum" in cluster(dangling(core, WHISKERS)).notes[0]

@@ -25,6 +25,16 @@ _FEWEST_LATER, _MOST_LATER = 3, 6
 # Neither a gap's prominence nor the odds of a fit count beyond these; and their product at strength 1.
 _MOST_PROMINENCE, _MOST_ODDS, _CLEAR_PRODUCT = 8.0, 1000.0, 11.0
 _SHORTLIST = 5
+#: The numbers of eigenpairs to try next, in turn, where groups may be too many for the first window.
+WIDER_WINDOWS = (130, 400)
+#: The strength from which a wider window is believed, since more gaps give chance more tries.
+DECISIVE = 2.0
+# A wider window needs this many vertices for each pair, and vectors of no more entries than this.
+_FEWEST_PER_PAIR, _MOST_ENTRIES = 3, 5_000_000
+# Up to this size a wider window costs too little to need a hint from the shape of the spectrum.
+_CHEAP_SIZE = 2000
+# The eigenvalues of a window full of groups rise less than this many times, and those of a surface more.
+_LEVEL_RISE = 8.0
 
 
 class Candidate(NamedTuple):
@@ -37,6 +47,18 @@ class Candidate(NamedTuple):
 def window(size: int, components: int) -> int:
     """How many eigenpairs to choose from: fewer where they are dear."""
     return min(size, components + (44 if size <= 10_000 else 28))
+
+
+def may_hide_groups(values: Floats, frequencies: Ints, wider: int) -> bool:
+    """Whether normalized eigenvalues may all belong to groups, and `wider` of them are worth computing.
+
+    They are then all lower than random edges would make them, and do not climb as those of a mesh do.
+    """
+    size = int(frequencies.sum())
+    if not (len(values) < wider <= min(size // _FEWEST_PER_PAIR, _MOST_ENTRIES // size)):
+        return False
+    level = values[-1] < _LEVEL_RISE * values[values > 0].min(initial=np.inf)
+    return bool(level or size <= _CHEAP_SIZE) and _beyond_chance(values[-1], frequencies, 0.0)
 
 
 def ranked_candidates(
@@ -80,20 +102,26 @@ def has_communities(regularized_values: Floats, frequencies: Ints) -> bool:
 
     `frequencies` counts the vertices that have each number of neighbours.
     """
+    mean = float(np.average(np.arange(len(frequencies)), weights=frequencies))
+    return _beyond_chance(regularized_values[1], frequencies, regularizer(mean, frequencies))
+
+
+def _beyond_chance(value: float, frequencies: Ints, added: float) -> bool:
+    """Whether an eigenvalue lies below the spectrum of a random graph with `added` on these degrees."""
     neighbours = np.arange(len(frequencies))
     mean = np.average(neighbours, weights=frequencies)
-    # The edge of the regularised spectrum of a random graph with these degrees.
-    kept = neighbours / (neighbours + regularizer(float(mean), frequencies))
+    kept = neighbours / np.maximum(neighbours + added, 1)
     edge = 2 * np.sqrt(np.average(kept**2, weights=frequencies) / mean)
-    return bool(1 - regularized_values[1] > 1.1 * edge)
+    return bool(1 - value > 1.1 * edge)
 
 
-def verdict(candidates: list[Candidate], pairs: int) -> str:
+def verdict(candidates: list[Candidate], pairs: int, regularized: bool) -> str:
     """A note on the choice, which says so if the evidence is weak."""
     best, rivals = candidates[0], [str(candidate.k) for candidate in candidates[1:4]]
+    spectrum = " of the regularised spectrum" if regularized else ""
     if best.k == 1:
-        reason = f"the lowest {pairs} eigenvalues show no clear groups"
+        reason = f"the lowest {pairs} eigenvalues{spectrum} show no clear groups"
     else:
-        reason = f"the gap after eigenvalue {best.k} marks the clearest groups"
+        reason = f"the gap after eigenvalue {best.k}{spectrum} marks the clearest groups"
     doubt = f"; the evidence is weak, so consider k = {', '.join(rivals)} too" if rivals else ""
     return f"chose k = {best.k}: {reason}{doubt if best.strength < CLEAR else ''}"

@@ -78,6 +78,7 @@ class Optimizer:
         if components > choice.MOST_COMPONENTS or components == graph.n_vertices:
             self.notes.append(f"chose k = {components:,}, the number of components")
             return [choice.Candidate(components, choice.CLEAR)], pairs
+        given = pairs
         if pairs is None or len(pairs.values) < min(graph.n_vertices, components + choice.FEWEST_PAIRS):
             pairs = self.pairs(choice.window(graph.n_vertices, components), TOLERANCE)
         report("choosing k")
@@ -88,7 +89,25 @@ class Optimizer:
             ranked = self._ranked(values, vectors, "normalized")
             if choice.has_communities(values, self._frequencies()):
                 ranked.sort(key=lambda candidate: candidate.k == 1)
-        self.notes.append(choice.verdict(ranked, len(pairs.values)))
+        elif pairs is not given and self.mode == "normalized":
+            ranked, pairs = self._with_many_groups(ranked, pairs)
+        self.notes.append(choice.verdict(ranked, len(pairs.values), self._regularized is not None))
+        return ranked, pairs
+
+    def _with_many_groups(
+        self, ranked: list[choice.Candidate], pairs: Spectrum
+    ) -> tuple[list[choice.Candidate], Spectrum]:
+        """Where the window shows no clear groups, a decisive choice from a wider one; else the same."""
+        if ranked[0].k > 1 and ranked[0].strength >= choice.CLEAR:
+            return ranked, pairs
+        wide = pairs
+        for count in choice.WIDER_WINDOWS:
+            if not choice.may_hide_groups(wide.values, self._frequencies(), count):
+                break
+            wide = self.pairs(count, TOLERANCE)
+            found = self._ranked(wide.values, wide.vectors, self.mode)
+            if found[0].k > 1 and found[0].strength >= choice.DECISIVE:
+                return found, wide
         return ranked, pairs
 
     def labels(self, pairs: Spectrum, k: int) -> Ints:
