@@ -3,10 +3,10 @@
 import numpy as np
 import pytest
 from cases.hard_graphs import HARD
-from cases.planted import clique, dangling, grid, random_graph
+from cases.planted import agreement, clique, dangling, grid, planted, random_graph
 from scipy import sparse
 
-from eigencut import Graph, score
+from eigencut import Graph, cluster, score
 from eigencut.refinement import levels, moves
 from eigencut.refinement.cycles import polished
 from eigencut.refinement.goal import Goal, assessed
@@ -79,3 +79,23 @@ def test_interpreted_and_compiled_kernels_agree_bit_for_bit(goal, monkeypatch):
             found = refined(level, (start, start), goal)
         results.append((found.labels.tolist(), found.cost))
     assert results[0] == results[1]
+
+
+@pytest.mark.parametrize("mode", ["normalized", "ratio"])
+def test_a_scattered_graph_is_refined_in_another_order_and_labelled_in_its_own(mode, monkeypatch):
+    weights, truth = planted([150, 200, 250])
+    order = np.random.default_rng(0).permutation(len(truth))
+    shuffled = weights[order][:, order]
+    plain = cluster(shuffled, 3, mode=mode, method="refined")
+    monkeypatch.setattr(levels, "_CACHED_VERTICES", 50)
+    assert level_of(shuffled).scattered and not level_of(grid(30, 20)).scattered
+    result = cluster(shuffled, 3, mode=mode, method="refined")
+    assert agreement(truth[order], result.labels) > 0.99
+    assert result.objective == pytest.approx(plain.objective, rel=0.01)
+
+
+def test_renumbering_carries_weights_and_loads_along():
+    level, order = level_of(random_graph(60, 0, 0.1)), np.random.default_rng(0).permutation(60)
+    moved = level.renumbered(order)
+    np.testing.assert_array_equal(moved.matrix.toarray(), level.matrix.toarray()[order][:, order])
+    np.testing.assert_array_equal(moved.loads, level.loads[order])
