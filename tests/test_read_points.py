@@ -169,3 +169,15 @@ def test_faulty_images(monkeypatch):
     monkeypatch.setattr(images, "MAX_PIXELS", 5)
     with pytest.raises(InputError, match="limit of 5 pixels"):
         read_image(picture(Image.new("L", (3, 2))))
+
+
+@pytest.mark.parametrize("heading", ["CustomerID", "customerId", "Customer ID", "CUSTOMER_ID"])
+def test_an_id_column_is_no_coordinate_however_it_is_spelled(heading):
+    points = read(f"{heading},Age,LIPID\n907,20,15\n12,30,16\n455,35,11\n")
+    assert (points.names, points.columns) == ([907, 12, 455], ["Age", "LIPID"])
+
+
+def test_numbered_headings_over_whole_and_fractional_columns_are_not_taken_for_a_point():
+    text = pd.DataFrame([[20, 1.5], [30, 2.0], [35, 0.5]]).to_csv(index=False)
+    with pytest.raises(InputError, match="may be a header or a point"):
+        read(text)

@@ -268,3 +268,14 @@ def test_a_small_file_loads_no_heavy_library():
     )
     done = subprocess.run([sys.executable, "-c", script], input="a,b,1.5\n", capture_output=True, text=True)
     assert done.stdout == "[]\n"
+
+
+@pytest.mark.parametrize("graph", [nx.path_graph("abc"), nx.les_miserables_graph()])
+def test_an_adjacency_table_with_names_on_top_alone(graph):
+    text = nx.to_pandas_adjacency(graph).to_csv(index=False)
+    assert edges_of(read(text)) == edges_of(Graph(graph))
+
+
+def test_an_adjacency_table_with_a_repeated_heading_is_refused():
+    with pytest.raises(InputError, match="2 columns of the adjacency table are called 'a'"):
+        read("a,b,a\n0,1,0\n1,0,2\n0,2,0\n")

@@ -70,7 +70,10 @@ def check_first_row(table: TextTable) -> None:
     def are_years(cells: Cells) -> bool:
         return len(cells) > 1 and all(re.fullmatch(r"(19|20)\d\d", cell) for cell in cells)
 
-    fractional = not any(cell.lstrip("-").isdecimal() for row in later for cell in row)
+    fractional = any(
+        all(is_number(cell) and not cell.lstrip("-").isdecimal() for cell in column)
+        for column in zip(*later, strict=True)
+    )
     counted = (
         len(numbers) > 1 and _counts_up(numbers) and (len(numbers) > 10 or (fractional and len(later) > 2))
     )

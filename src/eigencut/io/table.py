@@ -55,7 +55,7 @@ def row_place(row: int) -> str:
 
 def words(heading: str) -> list[str]:
     """The words and numbers of a heading in lower case: "FromNode_1" gives from, node and 1."""
-    return re.findall(r"[^\W\d_]+|\d+", re.sub(r"(?<=[a-z])(?=[A-Z][a-z])", " ", heading).casefold())
+    return re.findall(r"[^\W\d_]+|\d+", re.sub(r"(?<=[a-z])(?=[A-Z][a-z]|ID)", " ", heading).casefold())
 
 
 class Table(ABC):
