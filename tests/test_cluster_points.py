@@ -3,6 +3,7 @@
 import pickle
 from functools import partial
 
+import networkx as nx
 import numpy as np
 import pandas as pd
 import pytest
@@ -230,3 +231,9 @@ def test_a_wrapped_default_rule_keeps_its_metric():
     points = blobs([[9, 0], [0, 9]])[0]
     result = cluster_points(points, 2, graph=lambda X: knn_graph(X, 8, metric="cosine"))
     assert result.predict([[1e-3, 0], [0, 1e-3]]).tolist() == [0, 1]
+
+
+@pytest.mark.parametrize("graph", [nx.path_graph(5), knn_graph(np.arange(5))])
+def test_a_graph_is_not_taken_for_points(graph):
+    with pytest.raises(InputError, match="use cluster"):
+        cluster_points(graph, 2)

@@ -182,3 +182,21 @@ def test_overflow_and_unknown_rules_are_refused():
         _ = Graph([[0, 1e308, 0], [1e308, 0, 1e308], [0, 1e308, 0]]).degrees
     with pytest.raises(InputError, match="symmetrize"):
         Graph(WEIGHTS, symmetrize="min")
+
+
+def test_a_data_frame_names_the_vertices_and_is_aligned_by_name():
+    names = list("wxyz")
+    frame = pd.DataFrame(WEIGHTS, names, names)
+    for data in (frame, frame[names[::-1]], pd.DataFrame(WEIGHTS, names), pd.DataFrame(WEIGHTS, None, names)):
+        graph = Graph(data)
+        assert graph.names == names
+        assert_holds(graph, WEIGHTS)
+    as_read = Graph(pd.DataFrame(WEIGHTS, [7, 5, 3, 1], list("7531")).iloc[:, ::-1])
+    assert as_read.names == [7, 5, 3, 1]
+    assert_holds(as_read, WEIGHTS)
+    assert Graph(pd.DataFrame(WEIGHTS)).names == range(4)
+
+
+def test_a_data_frame_with_other_names_on_each_axis_is_refused():
+    with pytest.raises(InputError, match="row 'a' has no column"):
+        Graph(pd.crosstab(pd.Series(list("abc")), pd.Series(list("cdb"))), symmetrize="max")

@@ -105,3 +105,13 @@ def test_optimal_partition_reaches_its_limit_and_refuses_more():
         optimal_partition(path_weights(np.ones(18)), 2)
     with pytest.raises(InputError, match="k=5"):
         optimal_partition(PATH, 5)
+
+
+def test_parts_may_be_given_as_sets_of_names():
+    for kind in (set, frozenset):
+        assert score(PATH, [kind("d"), kind("abc")]).sizes.tolist() == [1, 3]
+    assert score(PATH, [frozenset("ab")] * 2 + [frozenset("cd")] * 2).cut == 1
+    with pytest.raises(InputError, match="'b' is in several parts"):
+        score(PATH, [set("ab"), set("bcd")])
+    with pytest.raises(InputError, match="no entry for vertex 'd'"):
+        score(PATH, [set("ab"), set("c")])

@@ -133,7 +133,7 @@ def score(g: GraphLike, labels: Any) -> Score:
         A graph.
     labels
         One label of any hashable type for each vertex: a sequence in vertex order, a dict by vertex
-        name, or the result of a clustering.
+        name, or the result of a clustering. Or a list with one set of vertex names for each part.
 
     Returns
     -------

@@ -13,7 +13,7 @@ from eigencut.arguments import Mode
 from eigencut.arrays import Floats, Ints
 from eigencut.errors import InputError
 from eigencut.graph.edges import Merge, weights_from_edges
-from eigencut.graph.foreign import foreign_edges
+from eigencut.graph.foreign import foreign_edges, frame_matrix
 from eigencut.graph.matrix import checked_weights, compact
 from eigencut.graph.sharded import Sharded, unavailable
 from eigencut.graph.traversal import Traversal, traverse
@@ -28,9 +28,9 @@ class Graph:
     Parameters
     ----------
     data
-        A square matrix of weights (any SciPy sparse format, or an array), or a NetworkX or igraph
-        graph. A matrix must be finite, non-negative and symmetric, with a zero diagonal; asymmetry
-        at rounding level is averaged. Graph objects are lists of edges: see `from_edges`.
+        A square matrix of weights (any SciPy sparse format, an array or a data frame), or a NetworkX
+        or igraph graph. A matrix must be finite, non-negative and symmetric, with a zero diagonal;
+        asymmetry at rounding level is averaged. Graph objects are lists of edges: see `from_edges`.
     symmetrize
         How to combine the entries (i, j) and (j, i) of an asymmetric matrix, or the disagreeing
         edges of a graph object.
@@ -42,7 +42,7 @@ class Graph:
     weights : scipy.sparse.csr_array
         The graph's own float64 copy, with sorted indices and no stored zeros. Do not modify it.
     names
-        One name a vertex; ``range(n)`` for a matrix.
+        One name a vertex; ``range(n)`` for a matrix, unless it is a labelled data frame.
     notes : tuple of str
         What was dropped or merged on the way in.
     vertex_weights : ndarray or None
@@ -76,8 +76,9 @@ class Graph:
         elif (edges := foreign_edges(data, symmetrize)) is not None:
             self.weights, self.names, self.notes = edges
         else:
-            self.weights, self.notes = checked_weights(data, symmetrize, drop_self_loops)
-            self.names = range(self.n_vertices)
+            matrix, names = frame_matrix(data)
+            self.weights, self.notes = checked_weights(matrix, symmetrize, drop_self_loops)
+            self.names = names or range(self.n_vertices)
 
     @classmethod
     def from_edges(

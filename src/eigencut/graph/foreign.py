@@ -1,4 +1,4 @@
-"""Reading the edges of other libraries' graph objects, without importing those libraries."""
+"""Reading other libraries' graph objects and data frames, without importing those libraries."""
 
 import sys
 from collections import Counter
@@ -15,15 +15,44 @@ from eigencut.errors import InputError
 from eigencut.graph.edges import Assembled, Merge, Records, assemble, with_weights
 
 
-def _is_graph_of(library: str, data: Any) -> bool:
-    return isinstance(data, getattr(sys.modules.get(library), "Graph", ()))
+def _is_of(library: str, kind: str, data: Any) -> bool:
+    return isinstance(data, getattr(sys.modules.get(library), kind, ()))
+
+
+def is_foreign_graph(data: Any) -> bool:
+    """Whether something is a NetworkX or igraph graph."""
+    return _is_of("networkx", "Graph", data) or _is_of("igraph", "Graph", data)
+
+
+def frame_matrix(data: Any) -> tuple[Any, list[Hashable] | None]:
+    """A square data frame with its columns in the order of its rows, and the names on its axes.
+
+    Anything else is returned as it is, without names.
+    """
+    if not _is_of("pandas", "DataFrame", data):
+        return data, None
+    rows, columns, numbers = data.index.tolist(), data.columns.tolist(), list(range(len(data)))
+    if len(rows) != len(columns) or not (data.index.is_unique and data.columns.is_unique):
+        return data, None
+    places = {str(name): at for at, name in enumerate(columns)}  # headings read from a file are text
+    order = [places.get(str(name), -1) for name in rows]
+    if sorted(order) == numbers:
+        return data.iloc[:, order], None if rows == numbers else rows
+    if numbers in (rows, columns):
+        return data, columns if rows == numbers else rows
+    if -1 in order:
+        raise InputError(
+            f"the data frame's row {rows[order.index(-1)]!r} has no column of that name; "
+            "name both axes alike, or pass its .to_numpy() to go by position"
+        )
+    return data, rows
 
 
 def foreign_edges(data: Any, merge: Merge | None) -> Assembled | None:
     """Assemble a NetworkX or igraph graph; None for anything else."""
-    if _is_graph_of("networkx", data):
+    if _is_of("networkx", "Graph", data):
         records = networkx_records(data)
-    elif _is_graph_of("igraph", data):
+    elif _is_of("igraph", "Graph", data):
         records = _igraph_records(data)
     else:
         return None

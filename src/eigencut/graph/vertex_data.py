@@ -68,7 +68,7 @@ def vertex_labels(graph: Graph, labels: Any) -> tuple[Ints, list[Hashable]]:
 
     Parts follow the sorted labels, or first appearance where the labels cannot be sorted.
     """
-    entries = _in_vertex_order(graph, labels, "labels")
+    entries = _in_vertex_order(graph, _from_communities(graph, labels), "labels")
     if isinstance(entries, np.ndarray) and entries.ndim != 1:
         raise InputError(f"labels has shape {entries.shape}; give one label for each vertex")
     if isinstance(entries, np.ndarray) and entries.dtype != object:
@@ -80,6 +80,19 @@ def vertex_labels(graph: Graph, labels: Any) -> tuple[Ints, list[Hashable]]:
             name = graph.names[int(np.argmax(codes == code))]
             raise InputError(f"the label of vertex {name!r} is NaN; give every vertex a label")
     return codes, distinct
+
+
+def _from_communities(graph: Graph, labels: Any) -> Any:
+    """Labels by name if given one set of names a part, as NetworkX returns them; else the same labels."""
+    if not isinstance(labels, list | tuple) or not all(isinstance(part, Set) for part in labels):
+        return labels
+    if len(labels) == graph.n_vertices and all(isinstance(part, Hashable) for part in labels):
+        return labels  # frozen sets may themselves be labels
+    numbers = {name: number for number, part in enumerate(labels) for name in part}
+    for number, part in enumerate(labels):
+        if shared := [name for name in part if numbers[name] != number]:
+            raise InputError(f"vertex {shared[0]!r} is in several parts; keep it in one")
+    return numbers
 
 
 def _number_array(labels: Array) -> tuple[list[Any], Ints]:

@@ -11,6 +11,8 @@ from scipy import sparse
 
 from eigencut.arrays import Array
 from eigencut.errors import InputError
+from eigencut.graph.core import Graph
+from eigencut.graph.foreign import is_foreign_graph
 
 #: An array, a sparse matrix, a data frame, or what `read_points` returns; one row a point.
 PointsLike: TypeAlias = Any
@@ -37,6 +39,8 @@ def as_table(data: PointsLike, *, allow_empty: bool = False) -> Table:
         return data
     if isinstance(data, str | os.PathLike):
         raise InputError(f"points must be numbers, not the text {str(data)!r}; for a file use read_points")
+    if isinstance(data, Graph) or is_foreign_graph(data):
+        raise InputError("this is a graph already, not a table of points; to divide it, use cluster")
     names, columns = _row_names(data), getattr(data, "column_names", getattr(data, "columns", None))
     columns = None if columns is None else list(columns)
     values = data if sparse.issparse(data) else _as_array(data.values if hasattr(data, "names") else data)
