@@ -5,6 +5,7 @@ import pytest
 from cases.hard_graphs import HARD
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
+from scipy.spatial import KDTree
 
 from eigencut import (
     ConvergenceError,
@@ -167,3 +168,19 @@ def test_progress_is_reported_and_can_stop_a_solve():
 def test_bad_arguments_are_named(call, message):
     with pytest.raises(InputError, match=message):
         call(path(4))
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_vectors_stay_orthonormal_where_weights_fall_to_nothing(seed):
+    points = np.random.default_rng(seed).standard_t(2, size=(900, 2))
+    distances, neighbours = (found[:, 1:] for found in KDTree(points).query(points, 11))
+    kernel = np.exp(-((distances / np.median(distances)) ** 2))
+    graph = Graph(
+        sparse.csr_array((kernel.ravel(), neighbours.ravel(), 10 * np.arange(901)), (900, 900)),
+        symmetrize="max",
+    )
+    k = graph.n_components + 10
+    result = spectrum(graph, k)
+    assert_allclose(result.vectors.T @ result.vectors, np.eye(k), atol=1e-12)
+    assert_allclose(result.values, spectrum(graph, k, solver="dense").values, rtol=1e-6, atol=1e-14)
+    assert result.residuals.max() < 1e-4

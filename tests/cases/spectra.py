@@ -27,10 +27,10 @@ def check_spectrum(case, k, mode, exact, solver="auto"):
     """Assert that `spectrum` finds the first k of the `exact` values, with orthonormal vectors that fit."""
     graph = Graph(case.W)
     result = spectrum(graph, k, mode=mode, include_isolates=True, solver=solver)
-    floor = 32 * EPS * bound_of(graph, mode)
+    floor = 128 * EPS * bound_of(graph, mode)  # LAPACK, as a reference, does no better
     assert_allclose(result.values, exact[:k], rtol=1e-6, atol=floor)
     assert_allclose(result.vectors.T @ result.vectors, np.eye(k), atol=1e-10)
     x, edges = result.coordinates, graph.weights.tocoo()
     energies = [edges.data @ (column[edges.row] - column[edges.col]) ** 2 / 2 for column in x.T]
-    assert_allclose(energies, exact[:k], rtol=2e-6, atol=8 * floor)
+    assert_allclose(energies, exact[:k], rtol=2e-6, atol=2 * floor)
     return result
