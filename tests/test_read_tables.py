@@ -279,3 +279,16 @@ def test_an_adjacency_table_with_names_on_top_alone(graph):
 def test_an_adjacency_table_with_a_repeated_heading_is_refused():
     with pytest.raises(InputError, match="2 columns of the adjacency table are called 'a'"):
         read("a,b,a\n0,1,0\n1,0,2\n0,2,0\n")
+
+
+@pytest.mark.parametrize(
+    ("headings", "index"), [(None, True), (["V1", "V2"], True), (["V1", "V2"], False), (["X1", "X2"], False)]
+)
+@pytest.mark.parametrize("graph", [nx.cycle_graph("abcdef"), nx.cycle_graph(range(10, 16))])
+def test_default_headings_and_an_index_are_no_part_of_the_graph(graph, headings, index):
+    text = pd.DataFrame(list(graph.edges), columns=headings).to_csv(index=index)
+    assert edges_of(read(text)) == edges_of(Graph(graph))
+
+
+def test_vertices_named_like_default_headings_stay_vertices():
+    assert read("V1,V2\nV2,V3\nV3,V4\n").n_edges == 3

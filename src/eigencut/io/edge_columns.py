@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import NoReturn
 
 from eigencut.errors import InputError
-from eigencut.io.layout import Cells, words_over_numbers
+from eigencut.io.layout import Cells, counts_up, words_over_numbers
 from eigencut.io.messages import option, quoted
 from eigencut.io.numbers import is_number
 from eigencut.io.table import Column, Table, words
@@ -23,6 +23,8 @@ _VERTEX = _vocabulary(
     "friend neighbor neighbour"
 )
 _PARTNER = {"1": "2", "a": "b", "i": "j", "u": "v", "x": "y"}
+# What R and spreadsheets call columns that have no names.
+_DEFAULT_HEADINGS = {("V1", "V2"), ("X1", "X2"), ("Column1", "Column2")}
 #: From the surest name for a weight to the least sure.
 _WEIGHT = (
     _vocabulary("weight weights wt"),
@@ -102,6 +104,8 @@ def _paired_ends(header: Cells) -> tuple[int, int] | None:
 
 def is_edge_header(cells: Cells, below: Sequence[Cells]) -> bool:
     """Whether a row names columns rather than an edge."""
+    if not cells[0] and len(cells) > 2 and below and counts_up([row[0] for row in below]):
+        return True  # the corner above the index that pandas and R write
     later = {cell for row in below for cell in row[:2]}
     recurs = not later.isdisjoint(filter(None, cells[:2]))
     if (ends := named_ends(cells)) is not None and not is_number(cells[-1]):
@@ -117,9 +121,8 @@ def is_edge_header(cells: Cells, below: Sequence[Cells]) -> bool:
     if _paired_ends(cells) == (0, 1) and len(cells[0]) == 1:
         return bool(later) and all(len(name) > 1 for name in later)
     stems = {word for cell in cells[:2] for word in words(cell)[:1]}
-    return (
-        bool(later) and stems <= _VERTEX and stems.isdisjoint(word for name in later for word in words(name))
-    )
+    generic = stems <= _VERTEX or tuple(cells[:2]) in _DEFAULT_HEADINGS
+    return bool(later) and generic and stems.isdisjoint(word for name in later for word in words(name))
 
 
 def choose_columns(table: Table, choice: EdgeChoice) -> tuple[list[int], list[int]]:

@@ -37,6 +37,11 @@ def numeric_columns(rows: Sequence[Cells]) -> list[int]:
     return sorted(+votes)
 
 
+def counts_up(cells: Cells) -> bool:
+    """Whether cells number their rows, from 0 or from 1."""
+    return any(all(cell == str(number) for number, cell in enumerate(cells, start)) for start in (0, 1))
+
+
 def words_over_numbers(cells: Cells, below: Sequence[Cells]) -> bool:
     """Whether a row holds words, and no number, in the columns that are numeric below it."""
     above = [cells[column] for column in numeric_columns(below) if column < len(cells)]

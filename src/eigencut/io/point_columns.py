@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from itertools import pairwise
 
 from eigencut.errors import InputError
-from eigencut.io.layout import Cells, words_over_numbers
+from eigencut.io.layout import Cells, counts_up, words_over_numbers
 from eigencut.io.messages import option, quoted
 from eigencut.io.numbers import is_missing, is_number
 from eigencut.io.table import Column, Table, words
@@ -30,10 +30,6 @@ class PointChoice:
 def _is_name_heading(heading: str) -> bool:
     spelled = words(heading)
     return spelled == ["unnamed", "0"] or spelled[-1:] in (["id"], ["name"])
-
-
-def _counts_up(cells: Cells, starts: Sequence[int] = (0, 1)) -> bool:
-    return any(all(cell == str(number) for number, cell in enumerate(cells, start)) for start in starts)
 
 
 def is_point_header(cells: Cells, below: Sequence[Cells]) -> bool:
@@ -75,7 +71,7 @@ def check_first_row(table: TextTable) -> None:
         for column in zip(*later, strict=True)
     )
     counted = (
-        len(numbers) > 1 and _counts_up(numbers) and (len(numbers) > 10 or (fractional and len(later) > 2))
+        len(numbers) > 1 and counts_up(numbers) and (len(numbers) > 10 or (fractional and len(later) > 2))
     )
     if counted or (are_years(numbers) and not are_years([cell for cell in later[0] if is_number(cell)])):
         raise InputError(
@@ -151,12 +147,7 @@ def _is_coordinate(table: Table, column: int) -> bool:
 
 def _refuse_row_counter(table: Table) -> None:
     cells = table.cells(0)
-    if (
-        table.width > 2
-        and len(cells) >= _LONG_COUNT
-        and _counts_up(cells)
-        and table.heading(0).lower() != "x"
-    ):
+    if table.width > 2 and len(cells) >= _LONG_COUNT and counts_up(cells) and table.heading(0).lower() != "x":
         raise InputError(
             f"{table.describe([0])} counts the rows, so it may hold names or a coordinate; say which with "
             f"{option('name_column', 1)} or {option('name_column', False)}"
