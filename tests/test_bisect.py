@@ -97,3 +97,9 @@ def test_an_exact_balance_is_met_where_no_prefix_meets_it():
 def test_impossible_requests_are_refused(options, message):
     with pytest.raises(InputError, match=message):
         bisect(path(5), **options)
+
+
+@pytest.mark.parametrize(("n", "objective"), [(0, "ncut"), (3, "conductance"), (1, "ratio_cut")])
+def test_a_graph_too_small_for_two_sides_is_refused_in_those_words(n, objective):
+    with pytest.raises(InputError, match="two sides need at least 2 vertices"):
+        bisect(np.zeros((n, n)), objective=objective)

@@ -292,3 +292,10 @@ def test_default_headings_and_an_index_are_no_part_of_the_graph(graph, headings,
 
 def test_vertices_named_like_default_headings_stay_vertices():
     assert read("V1,V2\nV2,V3\nV3,V4\n").n_edges == 3
+
+
+def test_numbered_headings_over_decimal_weights_are_not_taken_for_an_edge():
+    text = pd.DataFrame([(i, i + 2, 0.5 * i + 1) for i in range(6)]).to_csv(index=False)
+    with pytest.raises(InputError, match="may be a header or an edge"):
+        read(text)
+    assert (read(text, header=True).n_edges, read(text, header=False).n_edges) == (6, 7)

@@ -93,8 +93,12 @@ def bisect(
     check_choice("method", method, get_args(BisectMethod))
     with session(threads, progress):
         graph = as_graph(g)
+        masses = graph.masses(MODE_OF[objective])
+        if (size := np.count_nonzero(masses)) < 2:
+            counted = "vertices" if objective == "ratio_cut" else "vertices with edges"
+            raise InputError(f"two sides need at least 2 {counted}, and this graph has {size}")
         pair = fiedler(graph, mode=MODE_OF[objective])
-        limits = _Limits(graph.masses(MODE_OF[objective]) * headroom(graph), min_size, balance)
+        limits = _Limits(masses * headroom(graph), min_size, balance)
         report("sweeping")
         if method == "sign":
             cut = sign_cut(graph, pair.vector, objective)

@@ -52,7 +52,9 @@ def _check_first_row(table: TextTable, ends: list[int], columns: Columns) -> Non
     if table.header is not None or table.options.header is not None or not later:
         return
     doubt = ""
-    if not isinstance(columns.names[0], str):
+    if _has_numbered_headings(table):
+        doubt = "it counts 0, 1, 2 as pandas does, above weights written with decimals"
+    elif not isinstance(columns.names[0], str):
         n, m = map(int, first)
         if table.separator == WHITESPACE and m == len(columns.codes) - 1 > 2:
             others = np.unique(columns.codes[1:])
@@ -69,6 +71,11 @@ def _check_first_row(table: TextTable, ends: list[int], columns: Columns) -> Non
             f"{columns.place(0)} may be a header or an edge, since {doubt}; "
             f"say which with {option('header', True)} or {option('header', False)}"
         )
+
+
+def _has_numbered_headings(table: TextTable) -> bool:
+    first, *later = table.sample
+    return first == ["0", "1", "2"] and len(later) > 3 and not any(row[2].isdecimal() for row in later)
 
 
 def _alike(first: list[str], second: list[str]) -> bool:
