@@ -23,7 +23,7 @@ class CudaEngine:
 
     def __init__(self, operator: Operator) -> None:
         self.host, self.size = ThreadedEngine(operator), operator.size
-        self.operator = DeviceOperator(operator)
+        self.operator, self.lanes = DeviceOperator(operator), self.host.lanes
 
     def offers(self, rung: Rung) -> bool:
         return self.host.offers(rung)

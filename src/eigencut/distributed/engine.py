@@ -13,7 +13,7 @@ from eigencut.runtime.session import report
 from eigencut.solvers.accuracy import Goal
 from eigencut.solvers.blocks import Panels
 from eigencut.solvers.engine import SINGLE_RANGE
-from eigencut.solvers.ladder import Attempt, Method, Rung
+from eigencut.solvers.ladder import LANES, Attempt, Method, Rung
 
 # Products with L between checkpoints.
 _CHECKPOINT_STEPS = 16
@@ -23,7 +23,7 @@ class ShardedEngine:
     """Supplies `RemoteBlocks`. `name` tells this problem's checkpoint from those of the same call."""
 
     def __init__(self, shards: Shards, mode: Mode, name: str, ground: float = 0.0) -> None:
-        self.crew, self.size = shards.crew, shards.n_vertices
+        self.crew, self.size, self.lanes = shards.crew, shards.n_vertices, LANES
         self.name = f"{name} {self.size} {mode} {ground}"
         low, high = shards.census.least_degree, shards.census.greatest_degree
         self.layout = self.crew.keep(ShardLayout, shards.rows, mode, (low, high), ground)

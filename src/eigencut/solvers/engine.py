@@ -20,8 +20,8 @@ SINGLE_RANGE = 1e10
 class ThreadedEngine:
     """Supplies a `Ladder` with `ThreadedBlocks`, building each preconditioner when first needed."""
 
-    def __init__(self, operator: Operator) -> None:
-        self.operator, self.size = operator, operator.size
+    def __init__(self, operator: Operator, lanes: int = LANES) -> None:
+        self.operator, self.size, self.lanes = operator, operator.size, lanes
         low, high = (degree + operator.ground for degree in (operator.degrees.min(), operator.degrees.max()))
         self.narrow = bool(high <= SINGLE_RANGE * low)
 
@@ -45,7 +45,7 @@ class ThreadedEngine:
         self, rung: Rung, count: int, goal: Goal, last: Attempt[ThreadedBlocks] | None
     ) -> tuple[ThreadedBlocks, float]:
         blocks = ThreadedBlocks(
-            self.operator.single if rung.single else self.operator, 3 * count, LANES, self.operator
+            self.operator.single if rung.single else self.operator, 3 * count, self.lanes, self.operator
         )
         if rung.method == "factorized":
             blocks.preconditioner = self.factor.single if rung.single else self.factor

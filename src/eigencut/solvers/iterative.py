@@ -62,18 +62,20 @@ class Layout:
         return Pairs(values, errors, scales, noise[:count], vectors, attempt.rung.method, converged)
 
 
-def ladder_for(operator: Operator, goal: Goal) -> Ladder[Any]:
+def ladder_for(operator: Operator, goal: Goal, lanes: int = LANES) -> Ladder[Any]:
     """The ladder on the current call's device."""
     if current_device() == "cuda" and operator.size >= _SMALLEST_FOR_GPU:
         from eigencut.cuda.engine import CudaLadder
 
         return CudaLadder(operator, goal)
-    return Ladder(ThreadedEngine(operator), goal)
+    return Ladder(ThreadedEngine(operator, lanes), goal)
 
 
 def iterative_pairs(layout: Layout, goal: Goal, first: Method, insist: bool) -> Pairs | None:
     """At least `goal.count` pairs, spanning the first canonical vectors; None if all methods broke down."""
-    ladder = ladder_for(layout.operator, goal)
+    # Spare columns shorten a filter by more than they cost, but do little for the multilevel solver.
+    narrow = first == "multilevel" and goal.count <= LANES // 4
+    ladder = ladder_for(layout.operator, goal, LANES // 2 if narrow else LANES)
     ladder.mean_value = float((layout.operator.degrees / layout.operator.masses).mean())
     attempt = ladder.climb(_METHODS[_METHODS.index(first) :], insist)
     if attempt is None:

@@ -22,7 +22,7 @@ from eigencut.solvers.ritz import Breakdown
 Method = Literal["filtered", "multilevel", "factorized"]
 AnyBlocks = TypeVar("AnyBlocks", bound=Blocks)
 
-#: Columns in a panel.
+#: The usual number of columns in a panel.
 LANES = 16
 # Checks that may pass without progress before a sturdier method takes over.
 _PATIENCE = {"filtered": math.inf, "multilevel": 6, "factorized": 30}
@@ -49,6 +49,7 @@ class Engine(Protocol[AnyBlocks]):
     """Where a problem lives: it supplies the blocks, preconditioners and starting vectors."""
 
     size: int  #: the number of vertices
+    lanes: int  #: columns in a panel
 
     def offers(self, rung: Rung) -> bool:
         """Whether this problem can be tried on that rung."""
@@ -56,7 +57,7 @@ class Engine(Protocol[AnyBlocks]):
     def start(
         self, rung: Rung, count: int, goal: Goal, last: Attempt[AnyBlocks] | None
     ) -> tuple[AnyBlocks, float]:
-        """Make ``3 * count`` panels of `LANES` columns, with a start in the first `count`.
+        """Make ``3 * count`` panels, with a start in the first `count`.
 
         The start is the panels of `last`, if any, and then noise; or something better. The second
         result is the `promise` of `Lobpcg.solve`, or 0.
@@ -74,7 +75,7 @@ class Ladder(Generic[AnyBlocks]):
     def __init__(self, engine: Engine[AnyBlocks], goal: Goal) -> None:
         self.engine, self.goal = engine, goal
         # Spare columns give the wanted ones a gap to converge against.
-        self.count = self.first_count = math.ceil((goal.count + max(3, goal.count // 5)) / LANES)
+        self.count = self.first_count = math.ceil((goal.count + max(3, goal.count // 5)) / engine.lanes)
         self.last: Attempt[AnyBlocks] | None = None
         self.widen_after = 0.0
         self.tied = False  # whether one eigenspace has been seen to fill the block
@@ -145,13 +146,13 @@ class Ladder(Generic[AnyBlocks]):
         A few are added at once. Many are added only after a stall, or for an eigenspace that cannot
         be filtered out afterwards, which is the cheaper way with a large one.
         """
-        found, size = crowded.outcome.estimate, self.engine.size
+        found, size, lanes = crowded.outcome.estimate, self.engine.size, self.engine.lanes
         value, scale = found.values[self.goal.count - 1], found.scales[self.goal.count - 1]
-        most = max(64, 2 * self.first_count * LANES)
+        most = max(64, 2 * self.first_count * lanes)
         if self.widen_after or TIE_WIDTH * scale < value < crowded.blocks.bound / UNFILTERABLE:
             most = max(most, min(_MOST_COLUMNS, _MOST_ENTRIES // size))
-        count = 2 * self.count if self.count < 4 else math.ceil(1.5 * self.count)
-        if count * LANES > min(most, size // 4):
+        count = 2 * self.count if self.count * lanes < 64 else math.ceil(1.5 * self.count)
+        if count * lanes > min(most, size // 4):
             self.widen_after = math.inf if self.widen_after else _STALL
             return False
         self.count = count

@@ -44,7 +44,9 @@ def coarse_start(level: Level, blocks: ThreadedBlocks, count: int, goal: Goal) -
     exact = isinstance(level, Eliminating)
     coarser = level.coarser
     below = ThreadedBlocks(coarser.operator, 3 * count, blocks.lanes, preconditioner=coarser)
-    goal = Goal(goal.count, goal.tol / 2 if exact else max(goal.tol, COARSE_TOL), ties=False)
+    # Only the finest level resolves ties. It leaves room for the error of lumping masses.
+    tol = goal.tol / (3 if goal.ties else 1) if exact else max(goal.tol, COARSE_TOL)
+    goal = Goal(goal.count, tol, ties=False)
     rough = solve_roughly(coarser, below, count, goal)
 
     for panel, part in enumerate(rough.values.reshape(count, -1)):
