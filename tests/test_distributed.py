@@ -85,7 +85,8 @@ def test_any_number_of_workers_matches_one_machine(clusters, tmp_path, workers, 
     one = write_parts(tmp_path, *GRAPHS[name]())
     g = read_graph(tmp_path, clusters.of(workers))
     assert_same_graph(g, one)
-    found, expected = spectrum(g, 6, tol=1e-9), spectrum(one, 6, tol=1e-9)
+    # Rounding samples rows by their length, so an error of 1e-5 in a vector can change the sample.
+    found, expected = spectrum(g, 6, tol=1e-15), spectrum(one, 6, tol=1e-15)
     assert_same_spectrum(found, expected, atol=1e-4)
     assert found.solver == ("multilevel" if name == "mesh" else "filtered")
 
