@@ -1,7 +1,8 @@
-"""Coarser versions of a Laplacian, for the multilevel solver."""
+"""Coarsening a Laplacian by smoothed aggregation."""
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -34,21 +35,6 @@ class Coarsening(NamedTuple):
     grips: Array
 
 
-def eliminate(fine: Operator, most_neighbours: int, least_share: float) -> Coarsening | None:
-    """Eliminate, exactly, an independent set of vertices with few neighbours; None if there are too few."""
-    n = fine.size
-    number, pivots = np.zeros(n, np.int32), np.zeros(n, np.float32)
-    size = _choose_eliminated(*fine.matrix[:2], most_neighbours, number)
-    if size > (1 - least_share) * n or size < 2:
-        return None
-    prolongation = _room_for_prolongation(fine)
-    _harmonic_rows(*fine.matrix, fine.degrees, number, pivots, *prolongation)
-    # The Schur complement is the kept rows of L P, so the product needs only those on its left.
-    kept = np.flatnonzero(number >= 0).astype(np.uint32)
-    selection = Csr(np.arange(size + 1, dtype=prolongation.indptr.dtype), kept, np.ones(size, np.float32))
-    return _coarsen(fine, prolongation, size, selection, pivots, np.where(number < 0, fine.degrees, np.inf))
-
-
 def aggregate(fine: Operator) -> Coarsening | None:
     """Smoothed aggregation; None if the graph does not shrink, or fills in."""
     n = fine.size
@@ -56,86 +42,51 @@ def aggregate(fine: Operator) -> Coarsening | None:
     size = _form_aggregates(*fine.matrix, strong, np.full(n, -1, np.int32), number, np.zeros(n))
     if size > 0.7 * n:
         return None
-    prolongation = _room_for_prolongation(fine)
-    _smoothed_rows(*fine.matrix, number, np.zeros(size), np.empty(size + 1, np.int32), *prolongation)
-    return _coarsen(fine, prolongation, size, None, None, strong / STRONG)
+    indptr, room = np.zeros_like(fine.matrix.indptr), len(fine.matrix.data) + n + 1
+    indices, weights = np.empty(room, np.uint32), np.empty(room, np.float32)
+    _smoothed_rows(
+        *fine.matrix, number, np.zeros(size), np.empty(size + 1, np.int32), indptr, indices, weights
+    )
+    up = Csr(indptr, indices[: indptr[-1]], weights[: indptr[-1]])
+    signed = up.data, up.indices.view(np.int32), indptr.view(f"i{indptr.itemsize}")
+    transpose = sparse.csc_array(signed, shape=(size, n)).tocsr()
+    down = Csr(unsigned(transpose.indptr), unsigned(transpose.indices), transpose.data)
+    degrees, room = np.empty(size, np.float32), _most_entries(fine, size) + size + 1
 
-
-def _room_for_prolongation(fine: Operator) -> Csr:
-    room = len(fine.matrix.data) + fine.size + 1
-    return Csr(np.zeros_like(fine.matrix.indptr), np.empty(room, np.uint32), np.empty(room, np.float32))
-
-
-def _coarsen(
-    fine: Operator, prolongation: Csr, size: int, left: Csr | None, pivots: Array | None, grips: Array
-) -> Coarsening | None:
-    indptr, used = prolongation.indptr, int(prolongation.indptr[-1])
-    prolongation = Csr(indptr, prolongation.indices[:used], prolongation.data[:used])
-    signed = prolongation.data, prolongation.indices.view(np.int32), indptr.view(f"i{indptr.itemsize}")
-    transpose = sparse.csc_array(signed, shape=(size, fine.size)).tocsr()
-    restriction = Csr(unsigned(transpose.indptr), unsigned(transpose.indices), transpose.data)
-    product = _galerkin(left or restriction, fine, prolongation)
-    if product is None:
-        return None
-    return Coarsening(Operator(*product, transpose @ fine.masses), prolongation, restriction, pivots, grips)
-
-
-def _galerkin(left: Csr, fine: Operator, right: Csr) -> tuple[Csr, Array] | None:
-    """The weights and degrees of the Laplacian ``left @ L @ right``; None if it has too many entries."""
-    size, entries = len(left.indptr) - 1, len(fine.matrix.data)
-    budget = min(max(int(1.3 * entries), 200_000), size * size)
-    counts, degrees = np.zeros(size + 1, left.indptr.dtype), np.empty(size, np.float32)
-    parts = min(free_threads(), 8, 1 + entries // 40_000)
-
-    def multiply(part: int) -> tuple[Ints, Array] | None:
-        indices, weights = np.empty(budget + size + 1, np.uint32), np.empty(budget + size + 1, np.float32)
-        work = np.zeros(fine.size), np.empty(fine.size + 1, np.uint32), np.zeros(fine.size, np.int32)
-        sums = np.zeros(size), np.zeros(size, np.int32)
-        rows = size * part // parts, size * (part + 1) // parts
+    def build(first: int, last: int, counts: Ints) -> tuple[Ints, Array] | None:
+        out = np.empty(room, np.uint32), np.empty(room, np.float32)
+        half = np.zeros(n), np.empty(n + 1, np.uint32), np.zeros(n, np.int32)
+        full = np.zeros(size), np.zeros(size, np.int32)
         used = _triple_product(
-            *left, *fine.matrix, fine.degrees, *right, *work, *sums, counts, indices, weights, degrees, *rows
+            *down, *fine.matrix, fine.degrees, *up, *half, *full, counts, *out, degrees, first, last
         )
-        return (indices[:used], weights[:used]) if used >= 0 else None
+        return (out[0][:used], out[1][:used]) if used >= 0 else None
 
-    pieces = [piece for piece in parallel_map(multiply, range(parts)) if piece]
-    if len(pieces) < parts or sum(len(indices) for indices, _ in pieces) > budget:
+    if (matrix := built_in_parts(build, size, size, fine)) is None:
+        return None
+    return Coarsening(Operator(matrix, degrees, transpose @ fine.masses), up, down, None, strong / STRONG)
+
+
+def _most_entries(fine: Operator, size: int) -> int:
+    return min(max(int(1.3 * len(fine.matrix.data)), 200_000), size * size)
+
+
+def built_in_parts(
+    build: Callable[[int, int, Ints], tuple[Ints, Array] | None], items: int, size: int, fine: Operator
+) -> Csr | None:
+    """A coarse matrix of `size` rows, made on several threads; None if it has too many entries.
+
+    ``build(first, last, counts)`` returns the entries that come from a range of the `items`, and sets
+    ``counts[row + 1]`` for their rows.
+    """
+    counts = np.zeros(size + 1, fine.matrix.indptr.dtype)
+    parts = min(free_threads(), 8, 1 + len(fine.matrix.data) // 40_000)
+    built = parallel_map(lambda t: build(items * t // parts, items * (t + 1) // parts, counts), range(parts))
+    pieces = [piece for piece in built if piece]
+    if len(pieces) < parts or sum(len(indices) for indices, _ in pieces) > _most_entries(fine, size):
         return None
     indices, weights = (np.concatenate(arrays) for arrays in zip(*pieces, strict=True))
-    return Csr(np.cumsum(counts, dtype=counts.dtype), indices, weights), degrees
-
-
-@compiled
-def _choose_eliminated(indptr: Ints, indices: Ints, most: int, number: Ints) -> int:
-    """Set `number` to -1 on the eliminated vertices and count through the others."""
-    size = 0
-    for i in range(len(number)):
-        if number[i] == 0 and indptr[i + 1] - indptr[i] <= most:
-            for edge in range(indptr[i], indptr[i + 1]):
-                number[indices[edge]] |= 1 if indices[edge] > i else 0
-            number[i] = -1
-        else:
-            number[i] = size
-            size += 1
-    return size
-
-
-@compiled
-def _harmonic_rows(
-    indptr: Ints, indices: Ints, weights: Array, degrees: Array, number: Ints, pivots: Array,
-    out_indptr: Ints, out_indices: Ints, out_weights: Array,
-) -> None:  # fmt: skip
-    """An eliminated vertex takes the weighted mean of its neighbours."""
-    used = 0
-    for i in range(len(number)):
-        if number[i] >= 0:
-            out_indices[used], out_weights[used] = number[i], 1
-            used += 1
-        else:
-            pivots[i] = 1 / degrees[i]
-            for edge in range(indptr[i], indptr[i + 1]):
-                out_indices[used], out_weights[used] = number[indices[edge]], weights[edge] / degrees[i]
-                used += 1
-        out_indptr[i + 1] = used
+    return Csr(np.cumsum(counts, dtype=counts.dtype), indices, weights)
 
 
 @compiled

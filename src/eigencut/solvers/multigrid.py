@@ -8,16 +8,14 @@ from scipy.linalg import lapack
 
 from eigencut.arrays import Array, Ints
 from eigencut.runtime.kernels import compiled
-from eigencut.solvers.coarsening import Coarsening, aggregate, eliminate
+from eigencut.solvers.coarsening import Coarsening, aggregate
+from eigencut.solvers.elimination import eliminate
 from eigencut.solvers.panels import Chunks, empty_panels, share
 from eigencut.solvers.problem import Operator
 from eigencut.solvers.simd import add_differences, add_entries, fma, load, store, times, zeros
 
 # A level of at most this many vertices is inverted.
 _COARSEST = 200
-# Vertices with at most this many neighbours are eliminated, for as long as a round takes this share.
-_ELIMINATED_NEIGHBOURS = 4
-_ELIMINATED_SHARE = 0.15
 _NOTHING = np.zeros(0, np.float32)
 
 
@@ -141,7 +139,7 @@ def hierarchy(operator: Operator, eliminating: bool = True) -> Level | None:
         return None if inverse is None else Coarsest(operator, inverse)
     if not operator.degrees.min() > 0:
         return None
-    exact = eliminate(operator, _ELIMINATED_NEIGHBOURS, _ELIMINATED_SHARE) if eliminating else None
+    exact = eliminate(operator) if eliminating else None
     if (coarsening := exact or aggregate(operator)) is None:
         return None
     if (coarser := hierarchy(coarsening.coarse, exact is not None)) is None:
