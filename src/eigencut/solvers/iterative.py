@@ -12,7 +12,7 @@ from scipy import sparse
 from eigencut.arrays import EPS, Floats, Ints
 from eigencut.runtime.session import current_device
 from eigencut.solvers.accuracy import UNFILTERABLE, Goal, Monitor, Verdict
-from eigencut.solvers.canonical import TIE_WIDTH, canonical_columns, group_ends
+from eigencut.solvers.canonical import canonical_columns, group_ends
 from eigencut.solvers.engine import ThreadedEngine
 from eigencut.solvers.filtered import Filtered
 from eigencut.solvers.ladder import LANES, Attempt, Ladder, Method, Rung
@@ -87,7 +87,7 @@ def iterative_pairs(layout: Layout, goal: Goal, first: Method, insist: bool) -> 
     group = int(np.searchsorted(ends, goal.count))
     pairs = layout.pairs(attempt, int(ends[group]))
     value = found.values[goal.count - 1]
-    if ends[group] < len(found.values) or value < max(TIE_WIDTH, 1 / UNFILTERABLE) * layout.operator.bound:
+    if ends[group] < len(found.values) or value < layout.operator.bound / UNFILTERABLE:
         return pairs
     return _leading_part(layout, pairs, int(ends[group - 1]) if group else 0, goal) or pairs
 
@@ -137,9 +137,9 @@ def _filter(layout: Layout, pairs: Pairs, below: int, pivots: Ints, goal: Goal) 
         )
     except Breakdown:
         return None
+    if outcome.verdict is not Verdict.MET:
+        return None
     found = outcome.estimate
     ends = group_ends(found.values, found.errors, found.scales)
     end = int(ends[np.searchsorted(ends, goal.count)])
-    if outcome.verdict is not Verdict.MET:
-        return None
     return layout.pairs(Attempt(Rung("filtered", False), blocks, outcome), end)
