@@ -27,6 +27,8 @@ if TYPE_CHECKING:
     from eigencut.points.fixed_scale import gaussian_graph, radius_graph
     from eigencut.points.image import image_graph
     from eigencut.points.knn import knn_graph
+    from eigencut.points.saving.files import load
+    from eigencut.points.saving.state import restore
     from eigencut.spectral.embedding import Embedding, Fiedler, algebraic_connectivity, embed, fiedler
     from eigencut.spectral.encodings import PositionalEncodings, positional_encodings
     from eigencut.spectral.null_space import null_space
@@ -51,6 +53,8 @@ _HOMES = {
     "points.fixed_scale": ("gaussian_graph", "radius_graph"),
     "points.image": ("image_graph",),
     "points.knn": ("knn_graph",),
+    "points.saving.files": ("load",),
+    "points.saving.state": ("restore",),
     "spectral.embedding": ("Embedding", "Fiedler", "algebraic_connectivity", "embed", "fiedler"),
     "spectral.encodings": ("PositionalEncodings", "positional_encodings"),
     "spectral.null_space": ("null_space",),

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Callable
 from copy import copy
 from dataclasses import dataclass, field, replace
@@ -18,6 +19,7 @@ from eigencut.graph.core import Graph, GraphLike, as_graph
 from eigencut.points.extension import Extension
 from eigencut.points.guarded import GuardedClustering
 from eigencut.points.knn import NeighborGraph, knn_graph
+from eigencut.points.saving.state import restore, result_state
 from eigencut.points.strays import lowest_members
 from eigencut.points.table import PointsLike, Table, as_table
 from eigencut.runtime.session import Device, Progress, session
@@ -29,7 +31,7 @@ _GUARDED_SETTINGS = {"mode": "normalized", "method": "auto", "normalize_rows": F
 class PointClustering(Clustering):
     """A `Clustering` of points, which can also place new ones.
 
-    It keeps a copy of the points, and can be pickled.
+    It keeps a copy of the points, and can be saved or pickled.
     """
 
     extension: Extension = field(kw_only=True)
@@ -56,6 +58,15 @@ class PointClustering(Clustering):
     def plot(self, *, points: Any = None, image: Any = None) -> Any:
         """As `Clustering.plot`, with the fitted points as the default `points`."""
         return super().plot(points=self.extension.points if points is None else points, image=image)
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write the result, with its points, to exactly this path, as an .npz file that `load` reads."""
+        from eigencut.points.saving.files import save_state  # spares other calls the file readers' import
+
+        save_state(result_state(self), path)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return restore, (result_state(self),)
 
 
 def cluster_points(
@@ -119,7 +130,7 @@ def cluster_points(
         else:
             result = cluster(built, k, **settings)
         clustered = np.flatnonzero(result.labels < result.k) if result.k else None
-        extension = Extension(table, getattr(built, "metric", "euclidean"), clustered)
+        extension = Extension.of(table, getattr(built, "metric", "euclidean"), clustered)
         return PointClustering(**vars(result), extension=extension)
 
 

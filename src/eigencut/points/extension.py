@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Hashable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from scipy import sparse
@@ -15,50 +17,39 @@ from eigencut.points.neighbors import NeighborSearch
 from eigencut.points.table import PointsLike, Rows, Table, as_table
 from eigencut.runtime.session import session
 
-_NEIGHBORS = 10
 
-
+@dataclass(frozen=True, eq=False, repr=False)
 class Extension:
     """Gives a new point the weighted vote, or the weighted mean, of its nearest fitted points.
 
     A neighbour at distance d weighs ``1 / d**2 - 1 / r**2``, where r is the distance of the first
     point left out. Means therefore vary continuously, and a fitted point gets its own values back.
-    The object keeps its own copy of the points, and can be pickled.
-
-    Parameters
-    ----------
-    X
-        The fitted points.
-    metric
-    among
-        The indices of the fitted points that may be consulted; by default all.
+    This is Shepard's interpolation.
     """
 
-    def __init__(self, X: PointsLike, metric: Metric = "euclidean", among: Ints | None = None) -> None:
+    points: Table  #: the fitted points that may be consulted
+    vertices: Ints  #: their indices among all fitted points
+    n_fitted: int
+    metric: Metric
+    n_neighbors: int = 10
+
+    @classmethod
+    def of(cls, X: PointsLike, metric: Metric = "euclidean", among: Ints | None = None) -> Extension:
+        """Keep a copy of the fitted points, or of those with the indices `among`."""
         table = as_table(X)
-        self.metric, self.columns = metric, table.columns
-        self._among = np.arange(table.rows.shape[0]) if among is None else among
-        self._rows = table.rows[self._among]
-        self._n_fitted = table.rows.shape[0]
-        self._prepared: tuple[NeighborSearch, Ints] | None = None
-
-    def __getstate__(self) -> dict[str, object]:
-        return {**vars(self), "_prepared": None}
-
-    @property
-    def points(self) -> Table:
-        """The fitted points that may be consulted."""
-        return Table(self._rows, None, self.columns)
+        n = table.rows.shape[0]
+        vertices = np.arange(n) if among is None else among
+        return cls(Table(table.rows[vertices], None, table.columns), vertices, n, metric)
 
     def weights(self, X_new: PointsLike) -> sparse.csr_array:
         """A matrix with a row for each new point and a column for each fitted one. Rows sum to 1."""
         with session():
             queries = in_metric(self._matching_rows(X_new), self.metric)
-            search, vertices = self._prepare()
-            indices, distances = search.query(queries, min(_NEIGHBORS + 1, len(vertices)))
+            search, vertices = self._search
+            indices, distances = search.query(queries, min(self.n_neighbors + 1, len(vertices)))
         starts = np.arange(0, indices.size + 1, indices.shape[1])
-        entries = _shares(distances, TIE if self.metric == "cosine" else 0.0).ravel()
-        return sparse.csr_array((entries, vertices[indices].ravel(), starts), (len(indices), self._n_fitted))
+        entries = _shares(distances, self.n_neighbors, TIE if self.metric == "cosine" else 0.0).ravel()
+        return sparse.csr_array((entries, vertices[indices].ravel(), starts), (len(indices), self.n_fitted))
 
     def interpolate(self, X_new: PointsLike, values: Floats) -> Floats:
         """Extend an array with one row for each fitted point to the new points."""
@@ -75,19 +66,19 @@ class Extension:
         totals = sum(shares[:, [j]] * (choices == choices[:, [j]]) for j in range(shares.shape[1]))
         return np.where(totals == np.max(totals, axis=1, keepdims=True), choices, labels.max()).min(axis=1)
 
-    def _prepare(self) -> tuple[NeighborSearch, Ints]:
-        """The search among the distinct fitted points, and their indices; built on first use."""
-        if self._prepared is None:
-            rows = in_metric(self._rows, self.metric)
-            distinct = first_copies(rows, self.metric) == np.arange(rows.shape[0])
-            self._prepared = NeighborSearch(rows if distinct.all() else rows[distinct]), self._among[distinct]
-        return self._prepared
+    @cached_property
+    def _search(self) -> tuple[NeighborSearch, Ints]:
+        """The search among the distinct fitted points, and their indices."""
+        rows = in_metric(self.points.rows, self.metric)
+        distinct = first_copies(rows, self.metric) == np.arange(rows.shape[0])
+        return NeighborSearch(rows if distinct.all() else rows[distinct]), self.vertices[distinct]
 
     def _matching_rows(self, X_new: PointsLike) -> Rows:
         """New points, with named columns put in the fitted order. A flat list may be one point."""
-        table, dim = as_table(X_new, allow_empty=True), self._rows.shape[1]
-        if self.columns is not None and table.columns is not None and table.columns != self.columns:
-            return table.rows[:, _positions(self.columns, table.columns)]
+        table = as_table(X_new, allow_empty=True)
+        columns, dim = self.points.columns, self.points.rows.shape[1]
+        if columns is not None and table.columns is not None and table.columns != columns:
+            return table.rows[:, _positions(columns, table.columns)]
         rows = table.rows.T if table.rows.shape == (dim, 1) and np.ndim(X_new) == 1 else table.rows
         if rows.shape[1] != dim:
             raise InputError(f"the new points have {rows.shape[1]} columns, but the fitted ones had {dim}")
@@ -101,11 +92,11 @@ def _positions(wanted: Sequence[Hashable], given: Sequence[Hashable]) -> list[in
     return [given.index(name) for name in wanted]
 
 
-def _shares(distances: Floats, zero: float) -> Floats:
+def _shares(distances: Floats, n_neighbors: int, zero: float) -> Floats:
     """Weights that sum to 1 in each row of ascending distances. Up to `zero`, points coincide."""
     nearest = distances[:, :1]
     shares = np.divide(nearest, distances, out=np.ones_like(distances), where=distances > nearest) ** 2
     shares[nearest[:, 0] <= zero, 1:] = 0
-    if distances.shape[1] > _NEIGHBORS:
+    if distances.shape[1] > n_neighbors:
         shares -= shares[:, -1:] * (shares[:, -1:] < 1)
     return shares / shares.sum(axis=1, keepdims=True)

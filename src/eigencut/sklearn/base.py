@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from numbers import Integral
 from typing import Any
 
@@ -16,6 +17,8 @@ from eigencut.arrays import Array, Floats
 from eigencut.errors import InputError
 from eigencut.graph.core import Graph
 from eigencut.points.extension import Extension
+from eigencut.points.saving.files import save_state
+from eigencut.points.saving.state import estimator_state, restore
 from eigencut.runtime.session import session
 from eigencut.sklearn import affinities
 from eigencut.sklearn.extension import RowExtension
@@ -59,6 +62,9 @@ class SpectralEstimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseE
 
     #: The types that samples keep. Others become the first.
     _dtypes: tuple[str, ...] = ("float64",)
+    #: For `restore`, which this package imports: the name in the saved state, and a class that it needs.
+    _kind: str
+    _RowExtension = RowExtension
 
     affinity: Any
     gamma: float | None
@@ -118,9 +124,9 @@ class SpectralEstimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseE
         self._extension: Extension | RowExtension
         if self.affinity in affinities.PRECOMPUTED:
             n_neighbors = None if self.affinity == "precomputed" else self.n_neighbors_
-            self._extension = RowExtension(X, self.eigenvalues_, n_neighbors)
+            self._extension = RowExtension.of(X, self.eigenvalues_, n_neighbors)
         else:
-            self._extension = Extension(X, "cosine" if self.affinity == "cosine" else "euclidean")
+            self._extension = Extension.of(X, "cosine" if self.affinity == "cosine" else "euclidean")
 
     @property
     def _n_features_out(self) -> int:
@@ -140,6 +146,25 @@ class SpectralEstimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseE
         X = self._checked_samples(X, fitting=False)
         with session(self._threads()):
             return self._extension.interpolate(X, self.embedding_).astype(self.embedding_.dtype, copy=False)
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write the fitted estimator to exactly this path, as an .npz file that `eigencut.load` reads.
+
+        The file holds no code, so an estimator with a callable `affinity` is refused: pickle that.
+        """
+        check_is_fitted(self)
+        if self._is_subclassed():
+            raise InputError(f"cannot save the subclass {type(self).__name__}, which is code; use pickle")
+        save_state(estimator_state(self), path)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        state = estimator_state(self)
+        if self._is_subclassed():  # its attributes may refer back to it, or need its own __setstate__
+            return restore, ({**state, "attributes": {}}, type(self)), state["attributes"]
+        return restore, (state,)
+
+    def _is_subclassed(self) -> bool:
+        return "_kind" not in vars(type(self))
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

@@ -122,6 +122,8 @@ class SpectralClustering(ClusterMixin, SpectralEstimator):
     ([0, 1], 0.0)
     """
 
+    _kind = "SpectralClustering"
+
     def __init__(
         self,
         n_clusters: int | str = 8,
@@ -279,5 +281,5 @@ class SpectralClustering(ClusterMixin, SpectralEstimator):
         elif len(clustered) < len(labels):
             table = as_table(X)
             leftovers, firsts = (part[k:] for part in np.unique(labels, return_index=True))
-            homes[leftovers] = Extension(table, among=clustered).vote(table.rows[firsts], labels)
+            homes[leftovers] = Extension.of(table, among=clustered).vote(table.rows[firsts], labels)
         return homes[labels]

@@ -112,6 +112,7 @@ class SpectralEmbedding(SpectralEstimator):
     True
     """
 
+    _kind = "SpectralEmbedding"
     _dtypes = ("float64", "float32")
 
     def __init__(

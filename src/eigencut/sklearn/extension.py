@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -17,31 +18,29 @@ _SAME_ROW = 1e-13
 _NO_GAIN = 1e-8
 
 
+@dataclass(frozen=True, eq=False, repr=False)
 class RowExtension:
     """The counterpart of `Extension` for affinities, or distances, from new samples to the fitted ones.
 
     A row that repeats a fitted one stands for that sample, and gets its values back.
-
-    Parameters
-    ----------
-    fitted
-        The square matrix that was fitted.
-    eigenvalues
-        Those of the coordinates that will be extended.
-    n_neighbors
-        None if rows are affinities. If they are distances, how many of the least count.
     """
 
-    def __init__(self, fitted: Any, eigenvalues: Floats, n_neighbors: int | None) -> None:
-        self.n_neighbors = n_neighbors
-        self._gains = np.divide(
-            1, 1 - eigenvalues, out=np.zeros(len(eigenvalues)), where=np.abs(1 - eigenvalues) > _NO_GAIN
-        )
-        self._prints, self._owners = np.unique(_fingerprints(fitted), return_index=True)
+    fingerprints: Floats  #: one for each distinct fitted row, ascending
+    vertices: Ints  #: the first sample with each fingerprint
+    eigenvalues: Floats  #: those of the coordinates that will be extended
+    n_neighbors: int | None  #: None if rows are affinities; if they are distances, how many count
+
+    @classmethod
+    def of(cls, fitted: Any, eigenvalues: Floats, n_neighbors: int | None) -> RowExtension:
+        """Remember the rows of the square matrix that was fitted."""
+        fingerprints, vertices = np.unique(_fingerprints(fitted), return_index=True)
+        return cls(fingerprints, vertices, eigenvalues, n_neighbors)
 
     def interpolate(self, rows: Any, coordinates: Floats) -> Floats:
         """Solve each coordinate's eigen-equation at the new vertex (Nystrom's extension)."""
-        return self._restore(rows, (self._shares(rows) @ coordinates) * self._gains, coordinates)
+        damping = 1 - self.eigenvalues
+        gains = np.divide(1, damping, out=np.zeros(len(damping)), where=np.abs(damping) > _NO_GAIN)
+        return self._restore(rows, (self._shares(rows) @ coordinates) * gains, coordinates)
 
     def vote(self, rows: Any, labels: Ints) -> Ints:
         """The cluster with the most affinity to each row; the largest one for a row without any."""
@@ -61,12 +60,10 @@ class RowExtension:
         return shares
 
     def _restore(self, rows: Any, extended: Any, fitted: Any) -> Any:
-        prints = _fingerprints(rows)
-        nearest = np.searchsorted(self._prints, prints - _SAME_ROW * abs(prints)).clip(
-            max=len(self._prints) - 1
-        )
-        same = abs(self._prints[nearest] - prints) <= _SAME_ROW * abs(prints)
-        extended[same] = fitted[self._owners[nearest[same]]]
+        prints, known = _fingerprints(rows), self.fingerprints
+        nearest = np.searchsorted(known, prints - _SAME_ROW * abs(prints)).clip(max=len(known) - 1)
+        same = abs(known[nearest] - prints) <= _SAME_ROW * abs(prints)
+        extended[same] = fitted[self.vertices[nearest[same]]]
         return extended
 
 
