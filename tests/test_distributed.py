@@ -89,6 +89,8 @@ def test_any_number_of_workers_matches_one_machine(clusters, tmp_path, workers, 
     found, expected = spectrum(g, 6, tol=1e-15), spectrum(one, 6, tol=1e-15)
     assert_same_spectrum(found, expected, atol=1e-4)
     assert found.solver == ("multilevel" if name == "mesh" else "filtered")
+    assert found.solver in found.work.methods
+    assert found.work.products > found.work.iterations > 0
 
     # Both round the eigenvectors that they found themselves.
     clustering, reference = (cluster(pairs, 5, method="refined") for pairs in (found, expected))

@@ -29,6 +29,7 @@ if TYPE_CHECKING:
     from eigencut.points.knn import knn_graph
     from eigencut.points.saving.files import load
     from eigencut.points.saving.state import restore
+    from eigencut.solvers.work import Work
     from eigencut.spectral.embedding import Embedding, Fiedler, algebraic_connectivity, embed, fiedler
     from eigencut.spectral.encodings import PositionalEncodings, positional_encodings
     from eigencut.spectral.null_space import null_space
@@ -55,6 +56,7 @@ _HOMES = {
     "points.knn": ("knn_graph",),
     "points.saving.files": ("load",),
     "points.saving.state": ("restore",),
+    "solvers.work": ("Work",),
     "spectral.embedding": ("Embedding", "Fiedler", "algebraic_connectivity", "embed", "fiedler"),
     "spectral.encodings": ("PositionalEncodings", "positional_encodings"),
     "spectral.null_space": ("null_space",),

@@ -12,6 +12,7 @@ from eigencut.solvers.accuracy import Goal
 from eigencut.solvers.engine import ThreadedEngine
 from eigencut.solvers.ladder import Attempt, Ladder, Method, Rung
 from eigencut.solvers.problem import Operator
+from eigencut.solvers.work import Tally
 
 
 class CudaEngine:
@@ -28,9 +29,11 @@ class CudaEngine:
     def offers(self, rung: Rung) -> bool:
         return self.host.offers(rung)
 
-    def start(self, rung: Rung, count: int, goal: Goal, last: Attempt[Any] | None) -> tuple[Any, float]:
+    def start(
+        self, rung: Rung, count: int, goal: Goal, last: Attempt[Any] | None, tally: Tally
+    ) -> tuple[Any, float]:
         if rung.method == "factorized":
-            return self.host.start(rung, count, goal, last)
+            return self.host.start(rung, count, goal, last, tally)
         blocks = CudaBlocks(self.operator, rung.single)
         inherited = last.outcome.panels if last else ()
         for panel, source in enumerate(inherited):
@@ -47,8 +50,8 @@ class CudaLadder(Ladder[Any]):
 
     stiff = 2e4
 
-    def __init__(self, operator: Operator, goal: Goal) -> None:
-        super().__init__(CudaEngine(operator), goal)
+    def __init__(self, operator: Operator, goal: Goal, tally: Tally) -> None:
+        super().__init__(CudaEngine(operator), goal, tally)
 
     def climb(self, methods: Sequence[Method], insist: bool = False) -> Attempt[Any] | None:
         """Unless a method is insisted on, begin with a filter, whatever the graph's shape."""

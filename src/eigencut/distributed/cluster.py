@@ -107,7 +107,9 @@ def _restricted(given: ShardedSpectrum | None, shards: Shards, kept: Handle) -> 
     if not all(shards.crew.each(itemgetter(1), checked)):
         return None
     vectors = shards.crew.keep(itemgetter(0), checked)
-    return Solution(given.values, vectors, given.errors, given.splits_eigenspace, given.solver)
+    return Solution(
+        given.values, vectors, given.errors, given.splits_eigenspace, given.solver, work=given.work
+    )
 
 
 def _on_domain(vectors: Floats, kept: Bools) -> tuple[Floats, bool]:

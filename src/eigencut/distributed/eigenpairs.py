@@ -24,6 +24,7 @@ from eigencut.solvers.canonical import canonical_rotation, group_ends, zero_leng
 from eigencut.solvers.connected import Component, connected_pairs, is_dense
 from eigencut.solvers.ladder import Attempt, Ladder, Method, Rung
 from eigencut.solvers.pairs import CanonicalPairs, Pairs, canonical_pairs
+from eigencut.solvers.work import Tally
 from eigencut.spectral.regularized import regularized_pairs
 
 _REPAIR_SWEEPS = 24
@@ -35,20 +36,21 @@ def sharded_pairs(shards: Shards, mode: Mode, count: int, tol: float, name: str)
     One worker takes over, with the sturdier solvers that it has, where a graph that fits it is too
     small for a block, defeats the iterations, or has an eigenspace larger than the block.
     """
-    crew, goal = shards.crew, Goal(count, tol)
+    crew, goal, tally = shards.crew, Goal(count, tol), Tally()
     engine = ShardedEngine(shards, mode, name)
     found = None
     if not (is_dense(shards.n_vertices, count) or (shards.fits_one_worker and not engine.narrow)):
-        found = _iterate(shards, engine, goal)
+        found = _iterate(shards, engine, goal, tally)
     if found is None:
         found = crew.keep(_on_one_worker, shards.rows, mode, count, tol)
     elif mode == "normalized":
         crew.later(_repair_light_rows, shards.rows, found)
-    return _with_vectors(crew.first(_with_vectors, found, None), crew.keep(_vectors, found))
+    result = _with_vectors(crew.first(_with_vectors, found, None), crew.keep(_vectors, found))
+    return result._replace(pairs=result.pairs._replace(work=tally.work + result.pairs.work))
 
 
-def _iterate(shards: Shards, engine: ShardedEngine, goal: Goal) -> Handle | None:
-    ladder = Ladder(engine, goal)
+def _iterate(shards: Shards, engine: ShardedEngine, goal: Goal, tally: Tally) -> Handle | None:
+    ladder = Ladder(engine, goal, tally)
     # "factorized" is never offered: as the last of the list, it lets the others give up early.
     methods: list[Method] = ["filtered", "multilevel", "factorized"]
     attempt = ladder.climb(methods[methods.index(engine.resumed or "filtered") :])
@@ -84,7 +86,7 @@ def sharded_regularized_pairs(shards: Shards, k: int, tau: float, tol: float = 1
         found = crew.keep(_regularized_on_one_worker, shards.rows, k, tau, tol)
     else:
         engine = ShardedEngine(shards, "normalized", "regularized", tau)
-        attempt = Ladder(engine, Goal(k, tol, ties=False)).climb(["filtered"])
+        attempt = Ladder(engine, Goal(k, tol, ties=False), Tally()).climb(["filtered"])
         if attempt is None or attempt.outcome.verdict is not Verdict.MET:
             raise ConvergenceError('the regularised eigenvectors did not converge; use method="refined"')
         found = crew.keep(_without_trivial, _exported(crew, engine, attempt, k, True))

@@ -14,6 +14,7 @@ from eigencut.solvers.accuracy import Goal
 from eigencut.solvers.blocks import Panels
 from eigencut.solvers.engine import SINGLE_RANGE
 from eigencut.solvers.ladder import LANES, Attempt, Method, Rung
+from eigencut.solvers.work import Tally
 
 # Products with L between checkpoints.
 _CHECKPOINT_STEPS = 16
@@ -44,7 +45,7 @@ class ShardedEngine:
         return rung.method == "filtered" and (self.narrow or not rung.single)
 
     def start(
-        self, rung: Rung, count: int, goal: Goal, last: Attempt[RemoteBlocks] | None
+        self, rung: Rung, count: int, goal: Goal, last: Attempt[RemoteBlocks] | None, tally: Tally
     ) -> tuple[RemoteBlocks, float]:
         crew, levels = self.crew, self.levels if rung.method == "multilevel" else None
         handle = crew.keep(ShardBlocks, self.layout, rung.single, 3 * count, levels)

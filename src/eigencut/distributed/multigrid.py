@@ -18,6 +18,7 @@ from eigencut.solvers.panels import as_rows, empty_panels, row_type
 from eigencut.solvers.problem import Csr, Operator, unsigned
 from eigencut.solvers.ritz import Breakdown
 from eigencut.solvers.threaded import ThreadedBlocks
+from eigencut.solvers.work import Tally
 
 #: A coarse graph of at most this many vertices is gathered on the first shard.
 GATHERED_VERTICES = 50_000
@@ -53,7 +54,7 @@ class Gathered:
             blocks = ThreadedBlocks(self.level.operator, 3 * count, LANES, preconditioner=self.level)
             rough = Goal(goal.count, max(goal.tol, multilevel.COARSE_TOL), ties=False)
             with suppress(Breakdown), np.errstate(all="ignore"):
-                top = float(multilevel.solve_roughly(self.level, blocks, count, rough).values[-1])
+                top = float(multilevel.solve_roughly(self.level, blocks, count, rough, Tally()).values[-1])
             panels = [blocks.columns(panel) for panel in range(count)]
         top = self.directory.link.broadcast(top)
         return [self.directory.shares(panel) for panel in panels] if top else [], top

@@ -90,7 +90,16 @@ class ShardedSpectrum(ShardedResult, Spectrum):
         """Publish a solution."""
         vectors = shards.published(found.vectors)
         _ = graph.names, graph.degrees  # results need these, even once the graph is closed
-        return cls(found.values, vectors, found.errors, found.splits, found.solver, mode, graph=graph)
+        return cls(
+            found.values,
+            vectors,
+            found.errors,
+            found.splits,
+            found.solver,
+            mode,
+            graph=graph,
+            work=found.work,
+        )
 
     @cached_property
     def residuals(self) -> Floats:

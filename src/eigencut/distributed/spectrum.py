@@ -16,6 +16,7 @@ from eigencut.distributed.shards import Shards
 from eigencut.errors import InputError
 from eigencut.solvers.connected import is_dense
 from eigencut.solvers.pairs import CanonicalPairs
+from eigencut.solvers.work import Work
 from eigencut.spectral.components import Column, merged_pairs
 from eigencut.spectral.null_space import fill_null_vectors
 from eigencut.spectral.spectrum import MAX_ENTRIES
@@ -30,6 +31,7 @@ class Solution(NamedTuple):
     splits: bool
     solver: str
     converged: bool = True
+    work: Work = Work()
 
 
 def lowest_pairs(shards: Shards, k: int, mode: Mode, tol: float, include_isolates: bool = False) -> Solution:
@@ -74,7 +76,7 @@ def lowest_pairs(shards: Shards, k: int, mode: Mode, tol: float, include_isolate
         merged.values.clip(0, 2 * half_bound),
         merged.errors + 8 * EPS * half_bound,
     )
-    return Solution(values, vectors, errors, merged.splits, merged.solver, merged.converged)
+    return Solution(values, vectors, errors, merged.splits, merged.solver, merged.converged, merged.work)
 
 
 def _pieces(components: Components) -> Ints:

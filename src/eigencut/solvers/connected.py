@@ -14,6 +14,7 @@ from eigencut.runtime.session import current_device
 from eigencut.solvers.dense import dense_pairs
 from eigencut.solvers.light_rows import repair_light_rows
 from eigencut.solvers.pairs import CanonicalPairs, Pairs, canonical_pairs
+from eigencut.solvers.work import Tally, Work
 
 Solver = Literal["auto", "dense", "filtered", "multilevel", "factorized"]
 
@@ -48,23 +49,26 @@ def connected_pairs(
     weights, degrees, *_ = component
     if mode == "ratio" and degrees.max() > _LARGEST_DEGREE:
         raise InputError(f"a degree of {degrees.max():g} makes eigenvalues overflow; scale all weights down")
-    size, pairs = len(degrees), None
+    size, pairs, tally = len(degrees), None, Tally()
     if not is_dense(size, count, solver):
-        pairs = _iterate(component, mode, count, tol, solver)
+        pairs = _iterate(component, mode, count, tol, solver, tally)
     if pairs is None or (not pairs.converged and size <= _LAST_RESORT):
         if size > _LAST_RESORT and not is_dense(size, count, solver):
             raise ConvergenceError(
                 "every solver broke down in rounding error; narrow the range of the weights"
             )
         pairs = dense_pairs(weights, degrees, degrees if mode == "normalized" else np.ones(size), count)
-    canonical = canonical_pairs(pairs, count)
+        tally.work += Work(methods=("dense",))
+    canonical = canonical_pairs(pairs._replace(work=tally.work), count)
     # The multilevel solver interpolates and smooths every row, however light.
     if mode == "normalized" and pairs.solver != "multilevel":
         repair_light_rows(weights, degrees, canonical.pairs)
     return canonical
 
 
-def _iterate(component: Component, mode: Mode, count: int, tol: float, solver: Solver) -> Pairs | None:
+def _iterate(
+    component: Component, mode: Mode, count: int, tol: float, solver: Solver, tally: Tally
+) -> Pairs | None:
     from eigencut.solvers.accuracy import Goal
     from eigencut.solvers.iterative import Layout, iterative_pairs
     from eigencut.solvers.ladder import Method
@@ -77,4 +81,4 @@ def _iterate(component: Component, mode: Mode, count: int, tol: float, solver: S
     if first == "filtered" and current_device() != "cuda":
         order = filter_order(weights, order)
     layout = Layout(weights, degrees, degrees if mode == "normalized" else None, order)
-    return iterative_pairs(layout, Goal(count, tol), first, insist=solver != "auto")
+    return iterative_pairs(layout, Goal(count, tol), first, insist=solver != "auto", tally=tally)

@@ -12,6 +12,7 @@ from eigencut.solvers.multigrid import Level, hierarchy
 from eigencut.solvers.multilevel import coarse_start
 from eigencut.solvers.problem import Operator
 from eigencut.solvers.threaded import ThreadedBlocks
+from eigencut.solvers.work import Tally
 
 #: Float32 is tried only if the degrees span no more than this.
 SINGLE_RANGE = 1e10
@@ -42,7 +43,7 @@ class ThreadedEngine:
         return self.narrow and not (rung.method == "factorized" and self.factor.graded)
 
     def start(
-        self, rung: Rung, count: int, goal: Goal, last: Attempt[ThreadedBlocks] | None
+        self, rung: Rung, count: int, goal: Goal, last: Attempt[ThreadedBlocks] | None, tally: Tally
     ) -> tuple[ThreadedBlocks, float]:
         blocks = ThreadedBlocks(
             self.operator.single if rung.single else self.operator, 3 * count, self.lanes, self.operator
@@ -52,7 +53,7 @@ class ThreadedEngine:
         elif rung.method == "multilevel" and self.levels:
             blocks.preconditioner = self.levels
             if rung.single:
-                good = coarse_start(self.levels, blocks, count, goal)
+                good = coarse_start(self.levels, blocks, count, goal, tally)
                 return blocks, good.stiffness if good else 0.0
         inherited = last.outcome.panels if last else ()
         for panel, source in enumerate(inherited):

@@ -11,6 +11,7 @@ from eigencut.solvers.accuracy import CROWDED, Estimate, Monitor, Outcome, Verdi
 from eigencut.solvers.blocks import Blocks
 from eigencut.solvers.ritz import centred, rayleigh_ritz
 from eigencut.solvers.verification import verify
+from eigencut.solvers.work import CountedBlocks, Tally, Work
 
 _SHORTEST_PASS, _FIRST_PASS, _LONGEST_PASS = 4, 8, 400
 # Ritz values are too high, and a cutoff that is too high costs far more than one as much too low. So it
@@ -34,10 +35,16 @@ class Filtered:
     """
 
     def __init__(
-        self, blocks: Blocks, count: int, monitor: Monitor, least_cutoff: float = 0.0, tied: bool = False
+        self,
+        blocks: Blocks,
+        count: int,
+        monitor: Monitor,
+        tally: Tally,
+        least_cutoff: float = 0.0,
+        tied: bool = False,
     ) -> None:
-        self.tied = tied
-        self.blocks, self.monitor, self.least_cutoff = blocks, monitor, least_cutoff
+        self.tied, self.tally = tied, tally
+        self.blocks, self.monitor, self.least_cutoff = CountedBlocks(blocks, tally), monitor, least_cutoff
         self.x, self.z, self.spare = list(range(count)), list(range(count, 2 * count)), 2 * count
         self.width = count * blocks.lanes
         self.cutoff = math.nan
@@ -97,6 +104,7 @@ class Filtered:
         if degree % 2:
             self.x[locked:], self.z[locked:] = self.z[locked:], self.x[locked:]
         self.steps += degree
+        self.tally.work += Work(iterations=1)
         return degree >= needed
 
     def _safe_degree(self, found: Estimate) -> float:

@@ -20,6 +20,7 @@ from eigencut.solvers.pairs import Pairs
 from eigencut.solvers.problem import Operator, renumbered, unsigned
 from eigencut.solvers.ritz import Breakdown
 from eigencut.solvers.threaded import ThreadedBlocks
+from eigencut.solvers.work import Tally, Work
 
 # Random columns kept beside the pivots' own, which show up any pivot that was passed over.
 _PROBES = 2
@@ -62,20 +63,20 @@ class Layout:
         return Pairs(values, errors, scales, noise[:count], vectors, attempt.rung.method, converged)
 
 
-def ladder_for(operator: Operator, goal: Goal, lanes: int = LANES) -> Ladder[Any]:
+def ladder_for(operator: Operator, goal: Goal, tally: Tally, lanes: int = LANES) -> Ladder[Any]:
     """The ladder on the current call's device."""
     if current_device() == "cuda" and operator.size >= _SMALLEST_FOR_GPU:
         from eigencut.cuda.engine import CudaLadder
 
-        return CudaLadder(operator, goal)
-    return Ladder(ThreadedEngine(operator, lanes), goal)
+        return CudaLadder(operator, goal, tally)
+    return Ladder(ThreadedEngine(operator, lanes), goal, tally)
 
 
-def iterative_pairs(layout: Layout, goal: Goal, first: Method, insist: bool) -> Pairs | None:
+def iterative_pairs(layout: Layout, goal: Goal, first: Method, insist: bool, tally: Tally) -> Pairs | None:
     """At least `goal.count` pairs, spanning the first canonical vectors; None if all methods broke down."""
     # Spare columns shorten a filter by more than they cost, but do little for the multilevel solver.
     narrow = first == "multilevel" and goal.count <= LANES // 4
-    ladder = ladder_for(layout.operator, goal, LANES // 2 if narrow else LANES)
+    ladder = ladder_for(layout.operator, goal, tally, LANES // 2 if narrow else LANES)
     ladder.mean_value = float((layout.operator.degrees / layout.operator.masses).mean())
     attempt = ladder.climb(_METHODS[_METHODS.index(first) :], insist)
     if attempt is None:
@@ -89,10 +90,10 @@ def iterative_pairs(layout: Layout, goal: Goal, first: Method, insist: bool) -> 
     value = found.values[goal.count - 1]
     if ends[group] < len(found.values) or value < layout.operator.bound / UNFILTERABLE:
         return pairs
-    return _leading_part(layout, pairs, int(ends[group - 1]) if group else 0, goal) or pairs
+    return _leading_part(layout, pairs, int(ends[group - 1]) if group else 0, goal, tally) or pairs
 
 
-def _leading_part(layout: Layout, pairs: Pairs, below: int, goal: Goal) -> Pairs | None:
+def _leading_part(layout: Layout, pairs: Pairs, below: int, goal: Goal, tally: Tally) -> Pairs | None:
     """Of an eigenspace too large for the block, find a part that holds its first canonical vectors.
 
     Those are spanned by the projections of their pivots' coordinate vectors, and a polynomial
@@ -102,7 +103,7 @@ def _leading_part(layout: Layout, pairs: Pairs, below: int, goal: Goal) -> Pairs
     count, solver = goal.count - below, pairs.solver
     pivots = _pivots(pairs, below, count)
     for guessed in (True, False, True):
-        filtered = _filter(layout, pairs, below, pivots if guessed else pivots[:0], goal)
+        filtered = _filter(layout, pairs, below, pivots if guessed else pivots[:0], goal, tally)
         if filtered is None:
             return None
         pairs, expected, pivots = filtered, pivots, _pivots(filtered, below, count)
@@ -115,7 +116,7 @@ def _pivots(pairs: Pairs, below: int, count: int) -> Ints:
     return canonical_columns(pairs.vectors[:, below + 1 :], count, pairs.noise[below:].max())[1]
 
 
-def _filter(layout: Layout, pairs: Pairs, below: int, pivots: Ints, goal: Goal) -> Pairs | None:
+def _filter(layout: Layout, pairs: Pairs, below: int, pivots: Ints, goal: Goal, tally: Tally) -> Pairs | None:
     """Filter the lower eigenvectors, the pivots' coordinate vectors, and noise."""
     operator, lanes = layout.operator, LANES
     count = math.ceil((goal.count + _PROBES) / lanes)
@@ -131,8 +132,9 @@ def _filter(layout: Layout, pairs: Pairs, below: int, pivots: Ints, goal: Goal) 
             target[:], target[row] = 0, 1 / root[row]
     goal = replace(goal, last_value=float(pairs.values[below:].mean()) / layout.unit)
     most_steps = 500 * math.sqrt(operator.bound / goal.last_value)
+    tally.work += Work(methods=("filtered",))
     try:
-        outcome = Filtered(blocks, count, Monitor(blocks, goal), tied=True).solve(
+        outcome = Filtered(blocks, count, Monitor(blocks, goal), tally, tied=True).solve(
             min(int(most_steps), 100_000)
         )
     except Breakdown:

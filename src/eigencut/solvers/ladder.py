@@ -18,6 +18,7 @@ from eigencut.solvers.canonical import TIE_WIDTH
 from eigencut.solvers.filtered import Filtered
 from eigencut.solvers.lobpcg import Lobpcg
 from eigencut.solvers.ritz import Breakdown
+from eigencut.solvers.work import Tally, Work
 
 Method = Literal["filtered", "multilevel", "factorized"]
 AnyBlocks = TypeVar("AnyBlocks", bound=Blocks)
@@ -55,12 +56,12 @@ class Engine(Protocol[AnyBlocks]):
         """Whether this problem can be tried on that rung."""
 
     def start(
-        self, rung: Rung, count: int, goal: Goal, last: Attempt[AnyBlocks] | None
+        self, rung: Rung, count: int, goal: Goal, last: Attempt[AnyBlocks] | None, tally: Tally
     ) -> tuple[AnyBlocks, float]:
         """Make ``3 * count`` panels, with a start in the first `count`.
 
         The start is the panels of `last`, if any, and then noise; or something better. The second
-        result is the `promise` of `Lobpcg.solve`, or 0.
+        result is the `promise` of `Lobpcg.solve`, or 0. Iterations spent on the start go into `tally`.
         """
 
 
@@ -72,8 +73,8 @@ class Ladder(Generic[AnyBlocks]):
     #: The mean of all eigenvalues, if known.
     mean_value = math.inf
 
-    def __init__(self, engine: Engine[AnyBlocks], goal: Goal) -> None:
-        self.engine, self.goal = engine, goal
+    def __init__(self, engine: Engine[AnyBlocks], goal: Goal, tally: Tally) -> None:
+        self.engine, self.goal, self.tally = engine, goal, tally
         # Spare columns give the wanted ones a gap to converge against.
         self.count = self.first_count = math.ceil((goal.count + max(3, goal.count // 5)) / engine.lanes)
         self.last: Attempt[AnyBlocks] | None = None
@@ -118,7 +119,8 @@ class Ladder(Generic[AnyBlocks]):
                 return Verdict.ROUNDED  # values this close can be told apart only in float64
 
     def _attempt(self, rung: Rung, insist: bool, last_chance: bool) -> Attempt[AnyBlocks]:
-        blocks, promise = self.engine.start(rung, self.count, self.goal, self.last)
+        self.tally.work += Work(methods=(rung.method,))
+        blocks, promise = self.engine.start(rung, self.count, self.goal, self.last, self.tally)
         monitor = Monitor(
             blocks, self.goal, math.inf if last_chance else _PATIENCE[rung.method], self.widen_after
         )
@@ -126,10 +128,10 @@ class Ladder(Generic[AnyBlocks]):
             monitor.warm_up = 3
         if rung.method == "filtered":
             least_cutoff = 0.0 if insist else blocks.bound / self.stiff
-            outcome = Filtered(blocks, self.count, monitor, least_cutoff, self.tied).solve()
+            outcome = Filtered(blocks, self.count, monitor, self.tally, least_cutoff, self.tied).solve()
         else:
             monitor.may_filter = not rung.single
-            outcome = Lobpcg(blocks, self.count, monitor).solve(promise)
+            outcome = Lobpcg(blocks, self.count, monitor, self.tally).solve(promise)
         return Attempt(rung, blocks, outcome)
 
     def _in_bulk(self, attempt: Attempt[AnyBlocks]) -> bool:

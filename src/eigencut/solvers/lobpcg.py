@@ -11,6 +11,7 @@ from eigencut.solvers.accuracy import Estimate, Monitor, Outcome, Verdict, estim
 from eigencut.solvers.blocks import Blocks, Products, Residuals
 from eigencut.solvers.ritz import centred, rayleigh_ritz
 from eigencut.solvers.verification import verify
+from eigencut.solvers.work import CountedBlocks, Tally, Work
 
 _MOST_STEPS = 2000
 # Rounding units by which carried inner products may be off before they are computed afresh.
@@ -30,8 +31,8 @@ class Lobpcg:
         preconditioner understates errors by about this factor.
     """
 
-    def __init__(self, blocks: Blocks, count: int, monitor: Monitor) -> None:
-        self.blocks, self.monitor = blocks, monitor
+    def __init__(self, blocks: Blocks, count: int, monitor: Monitor, tally: Tally) -> None:
+        self.blocks, self.monitor, self.tally = CountedBlocks(blocks, tally), monitor, tally
         self.x, self.p, self.w = (list(range(t * count, (t + 1) * count)) for t in range(3))
         self.width = count * blocks.lanes
         self.single = blocks.eps > EPS
@@ -103,6 +104,7 @@ class Lobpcg:
 
     def _step(self) -> None:
         """Replace the vectors by the best ones in the span of all three blocks."""
+        self.tally.work += Work(iterations=1)
         width, blocks = self.width, self.blocks
         p = self.p[self.locked :] if self.carried.shape[1] > width else []
         products = self._products(p)

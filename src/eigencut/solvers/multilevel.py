@@ -14,6 +14,7 @@ from eigencut.solvers.multigrid import Eliminating, Finer, Level
 from eigencut.solvers.panels import as_rows
 from eigencut.solvers.simd import fma, load, store, times
 from eigencut.solvers.threaded import ThreadedBlocks
+from eigencut.solvers.work import Tally, Work
 
 # A level is worth solving on if it has this many vertices for each column.
 _VERTICES_A_COLUMN = 12
@@ -32,7 +33,7 @@ class Rough(NamedTuple):
     stiffness: float
 
 
-def coarse_start(level: Level, blocks: ThreadedBlocks, count: int, goal: Goal) -> Rough | None:
+def coarse_start(level: Level, blocks: ThreadedBlocks, count: int, goal: Goal, tally: Tally) -> Rough | None:
     """Fill the first `count` panels on `level`, for a solve to `goal`.
 
     Returns None unless the start may already be good enough.
@@ -47,7 +48,7 @@ def coarse_start(level: Level, blocks: ThreadedBlocks, count: int, goal: Goal) -
     # Only the finest level resolves ties. It leaves room for the error of lumping masses.
     tol = goal.tol / (3 if goal.ties else 1) if exact else max(goal.tol, COARSE_TOL)
     goal = Goal(goal.count, tol, ties=False)
-    rough = solve_roughly(coarser, below, count, goal)
+    rough = solve_roughly(coarser, below, count, goal, tally)
 
     for panel, part in enumerate(rough.values.reshape(count, -1)):
         x = blocks.storage[panel]
@@ -60,12 +61,15 @@ def coarse_start(level: Level, blocks: ThreadedBlocks, count: int, goal: Goal) -
     return rough if exact and not seeded else None
 
 
-def solve_roughly(level: Level, blocks: ThreadedBlocks, count: int, goal: Goal) -> Rough:
+def solve_roughly(level: Level, blocks: ThreadedBlocks, count: int, goal: Goal, tally: Tally) -> Rough:
     """Fill the first `count` panels with vectors that probably meet `goal`."""
-    if rough := coarse_start(level, blocks, count, goal):
+    if rough := coarse_start(level, blocks, count, goal, tally):
         return rough
-    iteration = Lobpcg(blocks, count, Monitor(blocks, goal, patience=4))
-    return Rough(iteration.approximate(40), iteration.stiffness)
+    iteration = Lobpcg(blocks, count, Monitor(blocks, goal, patience=4), Tally())
+    try:
+        return Rough(iteration.approximate(40), iteration.stiffness)
+    finally:
+        tally.work += Work(coarse_iterations=iteration.tally.work.iterations)
 
 
 def seed_unresolved(panels: list[Array], grips: Array, masses: Array, top: float, seed: int = 0) -> bool:

@@ -9,6 +9,7 @@ import numpy as np
 
 from eigencut.arrays import EPS, Floats, Ints
 from eigencut.solvers.canonical import canonical_columns, group_ends
+from eigencut.solvers.work import Work
 
 
 class Pairs(NamedTuple):
@@ -24,6 +25,7 @@ class Pairs(NamedTuple):
     vectors: Floats
     solver: str
     converged: bool = True
+    work: Work = Work()
 
     def truncated(self, count: int) -> Pairs:
         """The first `count` pairs."""

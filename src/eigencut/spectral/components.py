@@ -14,6 +14,7 @@ from eigencut.graph.core import Graph
 from eigencut.solvers.canonical import TIE_WIDTH, group_ends
 from eigencut.solvers.connected import Component, Solver, connected_pairs
 from eigencut.solvers.pairs import CanonicalPairs
+from eigencut.solvers.work import Work
 
 
 class Merged(NamedTuple):
@@ -25,6 +26,7 @@ class Merged(NamedTuple):
     splits: bool
     solver: str
     converged: bool
+    work: Work
 
 
 class Column(NamedTuple):
@@ -42,7 +44,9 @@ def nonzero_pairs(graph: Graph, mode: Mode, zeros: int, count: int, tol: float, 
             graph.weights, graph.degrees, graph._traversal.order, int(graph._traversal.widths[0])
         )
         pairs, _, splits = connected_pairs(whole, mode, count, tol, solver)
-        return Merged(pairs.values, pairs.errors, pairs.vectors, splits, pairs.solver, pairs.converged)
+        return Merged(
+            pairs.values, pairs.errors, pairs.vectors, splits, pairs.solver, pairs.converged, pairs.work
+        )
 
     members, pieces = zip(*_pieces(graph), strict=True)
 
@@ -73,9 +77,11 @@ def merged_pairs(
     """
     counts = [min(count, size - 1) for size in sizes]
     solved = [solve(piece, wanted, tol) for piece, wanted in enumerate(counts)]
+    work = sum((piece.pairs.work for piece in solved), Work())
     if tol > EPS:
         for piece in _Ranking(solved, count).doubtful():
             solved[piece] = solve(piece, counts[piece], EPS)
+            work += solved[piece].pairs.work
     ranking = _Ranking(solved, count)
 
     chosen = ranking.canonical_order()[:count]
@@ -87,7 +93,8 @@ def merged_pairs(
         for piece, column in zip(ranking.pieces, ranking.columns, strict=True)
     )
     converged = all(piece.pairs.converged for piece in solved)
-    return Merged(ranking.values[:count], ranking.errors[:count], vectors, splits, largest.solver, converged)
+    values, errors = ranking.values[:count], ranking.errors[:count]
+    return Merged(values, errors, vectors, splits, largest.solver, converged, work)
 
 
 def _pieces(graph: Graph) -> Iterator[tuple[Ints, Component]]:

@@ -8,6 +8,7 @@ from eigencut.graph.core import Graph
 from eigencut.runtime.session import session
 from eigencut.solvers.connected import is_dense
 from eigencut.solvers.dense import dense_matrix, lowest_of
+from eigencut.solvers.work import Tally
 
 
 def regularized_pairs(graph: Graph, k: int, tau: float, tol: float = 1e-3) -> tuple[Floats, Floats]:
@@ -28,7 +29,7 @@ def regularized_pairs(graph: Graph, k: int, tau: float, tol: float = 1e-3) -> tu
 
         order = filter_order(graph.weights, graph._traversal.order)
         layout = Layout(graph.weights, graph.degrees, masses, order, tau)
-        attempt = ladder_for(layout.operator, Goal(k, tol, ties=False)).climb(["filtered"])
+        attempt = ladder_for(layout.operator, Goal(k, tol, ties=False), Tally()).climb(["filtered"])
         if attempt is None or attempt.outcome.verdict is not Verdict.MET:
             raise ConvergenceError('the regularised eigenvectors did not converge; use method="refined"')
         pairs = layout.pairs(attempt, k)

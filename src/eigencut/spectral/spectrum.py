@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import get_args
 
@@ -16,6 +16,7 @@ from eigencut.graph.sharded import accepts_sharded
 from eigencut.results import VertexResult
 from eigencut.runtime.session import Device, Progress, session
 from eigencut.solvers.connected import Solver, is_dense
+from eigencut.solvers.work import Work
 from eigencut.spectral.components import nonzero_pairs
 from eigencut.spectral.null_space import fill_null_vectors
 
@@ -40,6 +41,8 @@ class Spectrum(VertexResult):
     solver : str
         What finished the largest component: ``"dense"``, ``"filtered"``, ``"multilevel"`` or
         ``"factorized"``; ``"none"`` if only zeros were asked for.
+    work : Work
+        The solvers that were tried, and their iterations and products, summed over the components.
     """
 
     values: Floats
@@ -48,6 +51,7 @@ class Spectrum(VertexResult):
     splits_eigenspace: bool
     solver: str
     mode: Mode
+    work: Work = field(default=Work(), kw_only=True)
 
     @property
     def coordinates(self) -> Floats:
@@ -105,7 +109,8 @@ def spectrum(
         In normalized mode, count each isolate as a component, with an eigenvalue 0.
     solver
         Where to start, for tests and comparisons: ``"dense"``, ``"filtered"``, ``"multilevel"`` or
-        ``"factorized"``. An answer that falls short still passes to a sturdier solver.
+        ``"factorized"``. An answer that falls short still passes to a sturdier solver;
+        the result's `solver` and `work` show whether it did.
     device
         ``"cpu"``, the default, or ``"cuda"`` to iterate on an NVIDIA GPU, which needs CuPy.
     threads, progress
@@ -134,11 +139,11 @@ def spectrum(
         size, zeros = graph.n_vertices - outside, graph.n_components - outside
         k = check_k(k, size, outside)
         _check_size(graph, k, k - zeros, solver)
-        values, errors, converged = np.zeros(k), np.zeros(k), True
+        values, errors, converged, work = np.zeros(k), np.zeros(k), True, Work()
         if k <= zeros:
             vectors, splits, used = np.zeros((graph.n_vertices, k)), 0 < k < zeros, "none"
         else:
-            found, found_errors, vectors, splits, used, converged = nonzero_pairs(
+            found, found_errors, vectors, splits, used, converged, work = nonzero_pairs(
                 graph, mode, zeros, k - zeros, tol, solver
             )
             half_bound = 1.0 if mode == "normalized" else float(graph.degrees.max())
@@ -149,7 +154,7 @@ def spectrum(
             masses = graph.masses(mode)
             masses = np.where(masses > 0, masses, 1.0) if include_isolates else masses
             fill_null_vectors(graph.components, masses, vectors[:, :zeros])
-        result = Spectrum(values, vectors, errors, splits, used, mode, graph=graph)
+        result = Spectrum(values, vectors, errors, splits, used, mode, graph=graph, work=work)
     if not converged:
         raise not_converged(values, errors, tol, result)
     return result
