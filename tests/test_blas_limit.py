@@ -2,23 +2,45 @@
 
 from concurrent.futures import ThreadPoolExecutor
 
-from threadpoolctl import threadpool_info
+import pytest
+from cases.hard_graphs import HARD
+from threadpoolctl import ThreadpoolController
 
-from eigencut.runtime.session import session
-
-
-def blas_threads():
-    return {info["num_threads"] for info in threadpool_info() if info.get("threading_layer") == "pthreads"}
+from eigencut import spectrum
 
 
-def threads_during_a_call():
-    with session():
-        return blas_threads()
+@pytest.fixture
+def blas():
+    """The BLAS libraries that keep one thread count for the process, set to 3 whatever the cores."""
+    libraries = [
+        library
+        for library in ThreadpoolController().select(user_api="blas").lib_controllers
+        if library.info().get("threading_layer") != "openmp"
+    ]
+    if not libraries:
+        pytest.skip("no BLAS here has a thread count for the whole process")
+    before = [library.num_threads for library in libraries]
+    for library in libraries:
+        library.set_num_threads(3)
+    yield libraries
+    for library, count in zip(libraries, before, strict=True):
+        library.set_num_threads(count)
 
 
-def test_the_limit_holds_and_is_lifted_in_each_python_thread():
-    assert threads_during_a_call() <= {1}
-    before = blas_threads()
+def thread_counts(blas):
+    return {library.num_threads for library in blas}
+
+
+def thread_counts_during_a_call(blas):
+    seen = set()
+    spectrum(HARD["grid_2d"](400, 0).W, 3, progress=lambda *_: seen.update(thread_counts(blas)))
+    return seen
+
+
+def test_the_limit_holds_and_is_lifted_in_each_python_thread(blas):
+    assert thread_counts(blas) == {3}
+    assert thread_counts_during_a_call(blas) == {1}
+    assert thread_counts(blas) == {3}
     with ThreadPoolExecutor(1) as pool:
-        assert pool.submit(threads_during_a_call).result() <= {1}
-    assert blas_threads() == before
+        assert pool.submit(thread_counts_during_a_call, blas).result() == {1}
+    assert thread_counts(blas) == {3}

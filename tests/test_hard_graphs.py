@@ -5,7 +5,8 @@ import pytest
 from cases.chimeras import chimera
 from cases.hard_graphs import HARD
 from cases.planted import planted
-from cases.spectra import EPS, bound_of, check_spectrum, reference_values
+from cases.reference import lowest_eigenvalues
+from cases.spectra import EPS, assert_solved_by, bound_of, check_spectrum, reference_values
 from numpy.testing import assert_allclose
 
 from eigencut import Graph, spectrum
@@ -13,16 +14,55 @@ from eigencut.solvers import ordering
 
 MODES = ["normalized", "ratio"]
 ITERATIONS = ["filtered", "multilevel", "factorized"]
+# With k up to 40, these have only null vectors, or only components too small for an iteration's block.
+NEVER_ITERATED = ["many_components", "half_isolates"]
+# The k from which an eigenspace fills the block, or lies in the bulk. LOBPCG then hands over to the filter.
+FILTERED_FROM = {"star": 2, "complete_bipartite": 2} | dict.fromkeys(
+    [
+        "grid_3d",
+        "torus_3d",
+        "hypercube",
+        "cycle_times_clique",
+        "balanced_tree",
+        "spider",
+        "ring_of_cliques",
+        "weak_product",
+    ],
+    40,
+)
+# The k from which the multilevel solver may stall, and hand over to the factor.
+FACTORIZED_FROM = {
+    "weak_product": 2,
+    "bridges_1e-12": 8,
+    "bridges_1e-300": 8,
+    "anisotropic_grid": 40,
+    "lollipop": 40,
+    "image_pixels": 40,
+}
+
+
+def successors(name, k, solver):
+    """The solvers that may finish what `solver` began on a hard graph of 330 vertices."""
+    tables = {"filtered": FILTERED_FROM} | ({"factorized": FACTORIZED_FROM} if solver == "multilevel" else {})
+    return [successor for successor, table in tables.items() if k >= table.get(name, np.inf)]
 
 
 @pytest.mark.parametrize("mode", MODES)
 @pytest.mark.parametrize("name", HARD)
 def test_each_solver_finds_every_copy_of_every_eigenvalue(name, mode):
-    case = HARD[name](330, 0)
+    case = HARD[name](330 * (5 if name == "five_components" else 1), 0)
     exact = reference_values(case, 40, mode)
     for solver in ["dense", *ITERATIONS]:
         for k in (2, 8, 40):
-            check_spectrum(case, k, mode, exact, solver)
+            result = check_spectrum(case, k, mode, exact, solver)
+            if k <= result.graph.n_components:
+                assert result.solver == "none"
+            elif solver == "dense" or name in NEVER_ITERATED:
+                assert_solved_by(result, "dense")
+            elif (name, solver) == ("knn_outliers", "multilevel"):  # float32 cannot hold its degrees
+                assert_solved_by(result, "factorized")
+            else:
+                assert_solved_by(result, solver, *successors(name, k, solver))
 
 
 @pytest.mark.parametrize("mode", MODES)
@@ -33,7 +73,21 @@ def test_the_automatic_choice_is_right_at_a_larger_size(name, mode):
         case = HARD[name](1500, 1)  # LAPACK has to supply the answer
     exact = reference_values(case, 40, mode)
     for k in (2, 8, 40):
-        check_spectrum(case, k, mode, exact)
+        result = check_spectrum(case, k, mode, exact)
+        assert name in NEVER_ITERATED or "dense" not in result.work.methods
+
+
+@pytest.mark.parametrize("name", ["wide_weights", "pendant_gadgets"])  # by Lanczos, and by LOBPCG
+def test_the_oracle_for_large_graphs_agrees_with_lapack(name):
+    weights = HARD[name](900, 0).W
+    found, exact = (lowest_eigenvalues(weights, 12, "normalized", most) for most in (0, 900))
+    assert_allclose(found, exact, rtol=1e-7, atol=64 * EPS)
+
+
+@pytest.mark.parametrize("name", ["wide_weights", "knn_outliers", "barbell", "expander_with_tail"])
+def test_the_automatic_choice_is_right_beyond_the_reach_of_lapack(name):
+    case = HARD[name](5000, 2)
+    check_spectrum(case, 8, "normalized", reference_values(case, 8, "normalized"))
 
 
 @pytest.mark.parametrize("seed", [*range(30), 87, 231, 330])
@@ -45,6 +99,10 @@ def test_solvers_agree_with_lapack_on_glued_graphs(seed):
         result = spectrum(graph, k, mode=mode, solver=solver)
         assert_allclose(result.values, exact.values, rtol=1e-6, atol=32 * EPS * bound_of(graph, mode))
         assert result.splits_eigenspace == exact.splits_eigenspace
+        if solver == "auto":
+            assert result.solver in ITERATIONS
+        else:
+            assert_solved_by(result, solver, "factorized")
 
 
 def test_a_cluster_of_close_eigenvalues_wider_than_any_first_block_is_resolved():

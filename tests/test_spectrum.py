@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 from cases.hard_graphs import HARD
+from cases.spectra import assert_solved_by
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
 from scipy.spatial import KDTree
@@ -41,8 +42,11 @@ def path(n):
 def test_each_solver_gives_the_canonical_basis_of_a_split_eigenspace(name, k, solver):
     weights = HARD[name](600, 2).W
     exact = spectrum(weights, k, solver="dense")
+    # A star's eigenspace is left to the filter. On the hypercube, multigrid stalls short of tol=0.
+    successors = {"star": ["filtered"], "hypercube": ["factorized"] if solver == "multilevel" else []}
     for tol, error in [(0, 1e-9), (1e-6, 1e-4)]:
         result = spectrum(weights, k, tol=tol, solver=solver)
+        assert_solved_by(result, solver, *successors.get(name, []))
         assert result.splits_eigenspace
         assert_allclose(result.vectors, exact.vectors, atol=error)
 
@@ -82,6 +86,7 @@ def test_equal_components_share_an_eigenspace_in_the_order_of_their_vertices():
 def test_eigenvalues_that_are_merely_close_are_not_merged(solver):
     weights = sparse.kronsum(path(24), path(24) * (1 + 1e-8))
     pairs = spectrum(weights, 2, mode="ratio", solver=solver)
+    assert_solved_by(pairs, solver)
     assert not pairs.splits_eigenspace
     assert_allclose(np.ptp(pairs.vectors[:, 1].reshape(24, 24), axis=0), 0, atol=5e-3)
 
@@ -90,6 +95,8 @@ def test_eigenvalues_that_are_merely_close_are_not_merged(solver):
 def test_coordinates_are_right_at_vertices_of_degree_1e_200(solver):
     graph = Graph(HARD["knn_outliers"](800, 0).W)
     result = spectrum(graph, 5, solver=solver)
+    # Float32, and so multigrid, cannot hold such degrees.
+    assert_solved_by(result, "factorized" if solver == "multilevel" else solver)
     x, light = result.coordinates, np.flatnonzero(graph.degrees < 1e-150)
     means = (graph.weights[light] @ x) / graph.degrees[light, None]
     assert len(light) == 5
@@ -99,6 +106,7 @@ def test_coordinates_are_right_at_vertices_of_degree_1e_200(solver):
 def test_a_light_pair_keeps_its_own_eigenvector():
     edges = [(i, i + 1, 1.0) for i in range(499)] + [(500, 501, 1e-100), (499, 500, 1e-200)]
     result = embed(Graph.from_edges(*zip(*edges, strict=True)), 2)
+    assert spectrum(result.graph, 3).solver == "factorized"
     assert result.values[0] < 1e-14
     assert_allclose(np.abs(result.coordinates[500:, 0]), 2e-100**-0.5, rtol=1e-6)
     assert np.abs(result.coordinates[:, 1]).max() < 1
@@ -112,6 +120,7 @@ def test_errors_and_residuals_are_true(solver, tol):
     line = 4 * np.sin(np.pi * np.arange(n) / (2 * n)) ** 2
     exact = np.sort(np.add.outer(line, 0.7 * line).ravel())[:8]
     result = spectrum(weights, 8, mode="ratio", tol=tol, solver=solver)
+    assert_solved_by(result, solver)
     assert (np.abs(result.values - exact) <= result.errors).all()
     assert (result.errors <= tol * exact + 1e-13).all()
     residuals = laplacian(weights) @ result.vectors - result.vectors * result.values
@@ -125,15 +134,14 @@ def test_an_iteration_that_falls_short_raises_with_what_it_has(monkeypatch):
     assert raised.value.partial.vectors.shape == (8000, 4)
 
 
-@pytest.mark.parametrize("name", ["grid_2d", "grid_3d"])
-def test_the_multilevel_solver_needs_few_steps_on_the_finest_level(monkeypatch, name):
-    weights, steps, step = HARD[name](27_000, 0).W.tocoo(), [], lobpcg.Lobpcg._step
+@pytest.mark.parametrize(("name", "fine", "coarse"), [("grid_2d", 1, 11), ("grid_3d", 8, 9)])
+def test_the_multilevel_solver_needs_few_steps_on_fine_and_coarse_levels(name, fine, coarse):
+    weights = HARD[name](27_000, 0).W.tocoo()
     weights.data = 1.5 + np.sin(weights.row + weights.col)
-    monkeypatch.setattr(
-        lobpcg.Lobpcg, "_step", lambda self: (steps.append(self.blocks.operator.size), step(self))
-    )
-    assert spectrum(weights, 10).solver == "multilevel"
-    assert max(map(steps.count, steps)) <= 9
+    work = spectrum(weights, 10).work
+    assert work.methods == ("multilevel",)
+    assert work.iterations <= fine
+    assert 0 < work.coarse_iterations <= coarse
 
 
 def test_progress_is_reported_and_can_stop_a_solve():
@@ -181,6 +189,7 @@ def test_vectors_stay_orthonormal_where_weights_fall_to_nothing(seed):
     )
     k = graph.n_components + 10
     result = spectrum(graph, k)
+    assert result.solver in ITERATIONS
     assert_allclose(result.vectors.T @ result.vectors, np.eye(k), atol=1e-12)
     assert_allclose(result.values, spectrum(graph, k, solver="dense").values, rtol=1e-6, atol=1e-14)
     assert result.residuals.max() < 1e-4

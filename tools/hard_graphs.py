@@ -4,12 +4,18 @@ import sys
 import time
 from pathlib import Path
 
+from joblib import Memory
+
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 
 from cases.hard_graphs import HARD
 from cases.spectra import check_spectrum, reference_values
 
 COUNTS = (2, 8, 40)
+# The oracle takes minutes on a large expander, so its answers are kept.
+cached_reference = Memory(Path(__file__).parents[1] / "build" / "reference", verbose=0).cache(
+    reference_values
+)
 
 
 def main() -> None:
@@ -18,7 +24,7 @@ def main() -> None:
         for name, generate in HARD.items():
             case, cells = generate(n, 0), []
             for mode in ("normalized", "ratio"):
-                exact = reference_values(case, max(COUNTS), mode)
+                exact = cached_reference(case, max(COUNTS), mode)
                 for k in COUNTS:
                     start = time.perf_counter()
                     try:

@@ -1,9 +1,10 @@
-"""Checks of a spectrum against a hard graph's exact one, or against LAPACK's."""
+"""Checks of a spectrum against a hard graph's exact one, or against another library's."""
 
 import numpy as np
 from numpy.testing import assert_allclose
 
-from eigencut import Graph, laplacian, spectrum
+from cases.reference import lowest_eigenvalues
+from eigencut import Graph, spectrum
 
 EPS = np.finfo(float).eps
 
@@ -13,14 +14,18 @@ def bound_of(graph, mode):
 
 
 def reference_values(case, k, mode):
-    """The formula's values; else LAPACK's; and past its reach, those of the sturdiest solver, run further."""
+    """The formula's values, or else those of the oracle."""
     exact = case.eig_normalized(k) if mode == "normalized" else case.eig_combinatorial(k)
-    if exact is not None:
-        return exact
-    if case.W.shape[0] > 4000:
-        return spectrum(case.W, k, mode=mode, tol=1e-8, solver="factorized").values
-    matrix = laplacian(case.W, "normalized" if mode == "normalized" else "combinatorial")
-    return np.linalg.eigvalsh(matrix.toarray())[:k]
+    return lowest_eigenvalues(case.W, k, mode) if exact is None else exact
+
+
+def assert_solved_by(result, solver, *successors):
+    """Assert that a forced solver ran, and that it or one of its named `successors` gave the answer.
+
+    Up to 4,000 vertices LAPACK takes over from a failed iteration, so right values alone prove nothing.
+    """
+    assert solver in result.work.methods
+    assert result.solver in (solver, *successors), result.work
 
 
 def check_spectrum(case, k, mode, exact, solver="auto"):

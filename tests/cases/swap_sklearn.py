@@ -5,6 +5,7 @@ import sklearn.cluster
 import sklearn.manifold
 
 import eigencut.sklearn
+from cases.reached import watched
 
 EXPECTED_FAILURES = {
     "test_verbose[kmeans]": "expects k-means to print, and k-means is not the default rounding",
@@ -15,7 +16,10 @@ EXPECTED_FAILURES = {
 
 for _module in (sklearn.cluster, sklearn.manifold):
     for _name in set(eigencut.sklearn.__all__) & set(_module.__all__):
-        setattr(_module, _name, getattr(eigencut.sklearn, _name))
+        _ours = getattr(eigencut.sklearn, _name)
+        if isinstance(_ours, type):
+            _ours.fit = watched(_ours.fit)
+        setattr(_module, _name, _ours if isinstance(_ours, type) else watched(_ours))
 
 
 def pytest_collection_modifyitems(items):
