@@ -23,7 +23,7 @@ import eigencut
 import eigencut.sklearn
 from benchmarks.measure import best_time
 from benchmarks.point_sets import moons, scattered_blobs, sheets
-from eigencut.arrays import Floats, Ints
+from eigencut._typing import Floats, Ints
 
 Call = Callable[[], object]
 

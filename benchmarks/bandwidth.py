@@ -22,10 +22,10 @@ def main() -> None:
     # Numba reads its settings on import.
     import eigencut
     from benchmarks import graphs
-    from eigencut.runtime.pool import parallel_map
-    from eigencut.runtime.session import session, thread_count
-    from eigencut.solvers.iterative import Layout
-    from eigencut.solvers.threaded import ThreadedBlocks
+    from eigencut._eigen.backends.cpu.blocks import ThreadedBlocks
+    from eigencut._eigen.iterative import Layout
+    from eigencut._runtime.context import session, thread_count
+    from eigencut._runtime.pool import parallel_map
 
     rng = np.random.default_rng(0)
     graph = eigencut.Graph(graphs.mesh(1_500_000, rng))

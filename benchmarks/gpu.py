@@ -26,7 +26,7 @@ import eigencut
 from benchmarks.graphs import largest_component
 from benchmarks.measure import best_time
 from benchmarks.peers import ACCURACY, Problem, worst_error
-from eigencut.arrays import Floats
+from eigencut._typing import Floats
 
 PAIRS = 9
 REAL = ["facebook-pages", "epinions", "web-notredame", "surf-bunny", "copter2", "road-ny", "road-fla"]

@@ -12,7 +12,7 @@ from scipy import sparse
 from scipy.spatial import Delaunay, KDTree
 
 from eigencut import Graph
-from eigencut.arrays import Floats, Ints
+from eigencut._typing import Floats, Ints
 
 Rng = np.random.Generator
 

@@ -21,8 +21,8 @@ from scipy.sparse.linalg import LinearOperator, eigsh, lobpcg
 from threadpoolctl import threadpool_limits
 
 from benchmarks.measure import Run, isolated
-from eigencut.arguments import Mode
-from eigencut.arrays import Floats
+from eigencut._typing import Floats
+from eigencut._validation import Mode
 
 ACCURACY = 1e-6
 TOLERANCES = (1e-2, 1e-3, 1e-4, 1e-5, 1e-6, 1e-8, 1e-10)

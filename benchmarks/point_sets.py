@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from eigencut.arrays import Floats, Ints
+from eigencut._typing import Floats, Ints
 
 Labelled = tuple[Floats, Ints]
 Rng = np.random.Generator

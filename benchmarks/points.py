@@ -22,7 +22,7 @@ from sklearn.metrics import adjusted_mutual_info_score
 from benchmarks.measure import best_time
 from benchmarks.point_sets import Labelled, generated_sets, moons, scattered_blobs, sheets, stacked
 from eigencut import cluster_points
-from eigencut.arrays import Floats, Ints
+from eigencut._typing import Floats, Ints
 
 Sets = Iterator[tuple[str, Labelled]]
 SOLVERS = ("arpack", "lobpcg", "amg") if find_spec("pyamg") else ("arpack", "lobpcg")

@@ -17,7 +17,7 @@ from scipy import sparse
 import eigencut
 from benchmarks import graphs, peers
 from benchmarks.measure import isolated
-from eigencut.arguments import Mode
+from eigencut._validation import Mode
 
 
 class Row(NamedTuple):

@@ -8,8 +8,8 @@ from joblib import Memory
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 
-from cases.hard_graphs import HARD
-from cases.spectra import check_spectrum, reference_values
+from support.hard_graphs import HARD
+from support.spectra import check_spectrum, reference_values
 
 COUNTS = (2, 8, 40)
 # The oracle takes minutes on a large expander, so its answers are kept.

@@ -8,10 +8,10 @@ from matplotlib.figure import Figure
 from PIL import Image
 
 import eigencut
-from eigencut.report.evidence import Evidence
-from eigencut.report.figure import draw_chart
-from eigencut.report.pictures import pictures_of
-from eigencut.report.study import study_of
+from eigencut._report.data import study_of
+from eigencut._report.figure import draw_chart
+from eigencut._report.pictures import pictures_of
+from eigencut._report.stats import Evidence
 
 ROOT = Path(__file__).parents[1]
 

@@ -1,6 +1,6 @@
 """``python -m eigencut``."""
 
-from eigencut.cli import main
+from eigencut._cli import main
 
 if __name__ == "__main__":
     main()

@@ -7,16 +7,16 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from eigencut.arguments import Mode
-from eigencut.arrays import Array, Floats
+from eigencut._eigen.backends.cpu.blocks import Preconditioner, ThreadedBlocks
+from eigencut._eigen.backends.cpu.panels import empty_panels
+from eigencut._eigen.backends.protocol import Panels, Products, Residuals
+from eigencut._eigen.fallback import LANES
+from eigencut._eigen.iterative import Layout
+from eigencut._eigen.operator import Csr, Operator, unsigned
+from eigencut._typing import Array, Floats
+from eigencut._validation import Mode
 from eigencut.distributed.crew import Crew, Handle
 from eigencut.distributed.rows import Rows
-from eigencut.solvers.blocks import Panels, Products, Residuals
-from eigencut.solvers.iterative import Layout
-from eigencut.solvers.ladder import LANES
-from eigencut.solvers.panels import empty_panels
-from eigencut.solvers.problem import Csr, Operator, unsigned
-from eigencut.solvers.threaded import Preconditioner, ThreadedBlocks
 
 # Weights that are within this power of two of the best scale are used as they are, which saves a copy.
 _FAIR_EXPONENT = 16

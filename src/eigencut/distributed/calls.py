@@ -5,9 +5,13 @@ from __future__ import annotations
 from functools import partial
 from typing import Any
 
-from eigencut.arguments import Mode, check_count, check_mode, check_real
-from eigencut.cuts.cluster import Method, checked_mode
-from eigencut.cuts.scores import Score, score_of_totals
+from eigencut._cluster.cluster import Method, checked_mode
+from eigencut._cuts.scores import Score, score_of_totals
+from eigencut._graph.sharded import unavailable
+from eigencut._runtime.context import Progress
+from eigencut._spectral.embedding import check_dim, check_fiedler
+from eigencut._spectral.spectrum import check_k, not_converged
+from eigencut._validation import Mode, check_count, check_mode, check_real
 from eigencut.distributed.cluster import Request, sharded_clustering, unclustered
 from eigencut.distributed.graph import ShardedGraph
 from eigencut.distributed.results import ShardedClustering, ShardedEmbedding, ShardedFiedler, ShardedSpectrum
@@ -15,10 +19,6 @@ from eigencut.distributed.scores import numbered_labels, totals
 from eigencut.distributed.shards import Shards
 from eigencut.distributed.spectrum import lowest_pairs
 from eigencut.errors import InputError
-from eigencut.graph.sharded import unavailable
-from eigencut.runtime.session import Progress
-from eigencut.spectral.embedding import check_dim, check_fiedler
-from eigencut.spectral.spectrum import check_k, not_converged
 
 
 def _graph(g: Any) -> ShardedGraph:

@@ -7,13 +7,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from eigencut.arguments import Mode
-from eigencut.arrays import Array, Bools, Floats, Ints
-from eigencut.cuts.choice import Candidate
-from eigencut.cuts.cluster import Method, left_out_notes, prepared
-from eigencut.cuts.guards import crumbs
-from eigencut.cuts.lloyd import lloyd_labels
-from eigencut.cuts.rounding import by_lowest_vertex, unit_rows
+from eigencut._cluster.choose_k import Candidate
+from eigencut._cluster.cluster import Method, left_out_notes, prepared
+from eigencut._cluster.degenerate_cuts import crumbs
+from eigencut._cluster.kmeans import lloyd_labels
+from eigencut._cluster.rounding import by_lowest_vertex, unit_rows
+from eigencut._typing import Array, Bools, Floats, Ints
+from eigencut._validation import Mode
 from eigencut.distributed.components import Components
 from eigencut.distributed.crew import Handle
 from eigencut.distributed.link import LINK

@@ -7,11 +7,11 @@ from typing import NamedTuple
 import numpy as np
 from scipy import sparse
 
-from eigencut.arrays import Bools, Floats, Ints
+from eigencut._eigen.precond.aggregation import LEAST_WEIGHT, OWN_WEIGHT, STRONG
+from eigencut._runtime.jit import kernel
+from eigencut._typing import Bools, Floats, Ints
 from eigencut.distributed.halo import Directory, Halo, distinct
 from eigencut.distributed.rows import Rows
-from eigencut.runtime.kernels import kernel
-from eigencut.solvers.coarsening import LEAST_WEIGHT, OWN_WEIGHT, STRONG
 
 # Rounds of choosing roots, which end long before, and of joining them.
 _MOST_ROUNDS, _JOINING_ROUNDS = 30, 4

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import numpy as np
 
-from eigencut.arrays import Array, Bools, Ints
+from eigencut._runtime.jit import kernel
+from eigencut._typing import Array, Bools, Ints
 from eigencut.distributed.halo import Directory, Halo, distinct
 from eigencut.distributed.rows import Rows
-from eigencut.runtime.kernels import kernel
 
 
 class Components:

@@ -8,9 +8,9 @@ from contextlib import ExitStack, contextmanager
 
 from distributed import Client, LocalCluster
 
-from eigencut.arguments import check_count
+from eigencut._runtime.context import thread_count
+from eigencut._validation import check_count
 from eigencut.errors import InputError
-from eigencut.runtime.session import thread_count
 
 _LOOPBACK = "127.0.0.1"
 _MOST_LOCAL_WORKERS = 4

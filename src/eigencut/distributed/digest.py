@@ -13,15 +13,15 @@ from typing import NamedTuple
 import numpy as np
 from scipy import sparse
 
-from eigencut.arguments import Mode
-from eigencut.arrays import Bools, Floats, Ints
-from eigencut.cuts.optimizer import least_objective, without_whiskers
-from eigencut.cuts.scores import leaving_weights
+from eigencut._cluster.pipeline import least_objective, without_whiskers
+from eigencut._cuts.scores import leaving_weights
+from eigencut._graph.checks import compact
+from eigencut._multilevel.levels import SIZE, Level, contracted, finest_level
+from eigencut._typing import Bools, Floats, Ints
+from eigencut._validation import Mode
 from eigencut.distributed.coarsening import aggregates, membership, restricted
 from eigencut.distributed.halo import Directory
 from eigencut.distributed.rows import Rows
-from eigencut.graph.matrix import compact
-from eigencut.refinement.levels import SIZE, Level, contracted, finest_level
 
 # The band around the cut is no wider than this many edges.
 _MOST_HOPS = 64

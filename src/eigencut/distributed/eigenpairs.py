@@ -8,8 +8,17 @@ from typing import Any
 import numpy as np
 from scipy import linalg
 
-from eigencut.arguments import Mode
-from eigencut.arrays import Floats, Ints
+from eigencut._eigen.canonical import canonical_rotation, group_ends, zero_length
+from eigencut._eigen.convergence import Goal, Outcome, Verdict
+from eigencut._eigen.fallback import Attempt, Ladder, Method, Rung
+from eigencut._eigen.pairs import CanonicalPairs, Pairs, canonical_pairs
+from eigencut._eigen.solve import Component, connected_pairs, is_dense
+from eigencut._eigen.work import Tally
+from eigencut._graph.graph import Graph
+from eigencut._runtime.context import report
+from eigencut._spectral.regularized import regularized_pairs
+from eigencut._typing import Floats, Ints
+from eigencut._validation import Mode
 from eigencut.distributed.blocks import RemoteBlocks, ShardBlocks, ShardLayout
 from eigencut.distributed.crew import Crew, Handle
 from eigencut.distributed.engine import ShardedEngine
@@ -17,15 +26,6 @@ from eigencut.distributed.halo import Directory
 from eigencut.distributed.rows import Rows
 from eigencut.distributed.shards import Shards
 from eigencut.errors import ConvergenceError
-from eigencut.graph.core import Graph
-from eigencut.runtime.session import report
-from eigencut.solvers.accuracy import Goal, Outcome, Verdict
-from eigencut.solvers.canonical import canonical_rotation, group_ends, zero_length
-from eigencut.solvers.connected import Component, connected_pairs, is_dense
-from eigencut.solvers.ladder import Attempt, Ladder, Method, Rung
-from eigencut.solvers.pairs import CanonicalPairs, Pairs, canonical_pairs
-from eigencut.solvers.work import Tally
-from eigencut.spectral.regularized import regularized_pairs
 
 _REPAIR_SWEEPS = 24
 

@@ -4,17 +4,17 @@ from __future__ import annotations
 
 from functools import cached_property
 
-from eigencut.arguments import Mode
+from eigencut._eigen.backends.cpu.backend import SINGLE_RANGE
+from eigencut._eigen.backends.protocol import Panels
+from eigencut._eigen.convergence import Goal
+from eigencut._eigen.fallback import LANES, Attempt, Method, Rung
+from eigencut._eigen.work import Tally
+from eigencut._runtime.context import report
+from eigencut._validation import Mode
 from eigencut.distributed import multigrid
 from eigencut.distributed.blocks import RemoteBlocks, ShardBlocks, ShardLayout
 from eigencut.distributed.crew import Handle
 from eigencut.distributed.shards import Shards
-from eigencut.runtime.session import report
-from eigencut.solvers.accuracy import Goal
-from eigencut.solvers.blocks import Panels
-from eigencut.solvers.engine import SINGLE_RANGE
-from eigencut.solvers.ladder import LANES, Attempt, Method, Rung
-from eigencut.solvers.work import Tally
 
 # Products with L between checkpoints.
 _CHECKPOINT_STEPS = 16

@@ -13,8 +13,11 @@ import dask
 import dask.array as da
 from distributed import Client, Future, KilledWorker, default_client
 
-from eigencut.arguments import Mode, check_real
-from eigencut.arrays import Array, Ints
+from eigencut._graph.edge_list import Merge, check_merge
+from eigencut._graph.sharded import Sharded, unavailable
+from eigencut._runtime.context import Progress, report, session
+from eigencut._typing import Array, Ints
+from eigencut._validation import Mode, check_real
 from eigencut.distributed.crew import Crew
 from eigencut.distributed.link import LINK, Link, WorkerLost
 from eigencut.distributed.rows import Rows
@@ -22,13 +25,10 @@ from eigencut.distributed.shards import Census, Shards
 from eigencut.distributed.shuffle import Shuffle
 from eigencut.distributed.sources import Piece, Reader, check_layouts, file_pieces
 from eigencut.errors import InputError
-from eigencut.graph.edges import Merge, check_merge
-from eigencut.graph.sharded import Sharded, unavailable
 from eigencut.io.edge_columns import EdgeChoice
 from eigencut.io.formats import refuse_options
 from eigencut.io.table import Column
 from eigencut.io.text_table import TextOptions
-from eigencut.runtime.session import Progress, report, session
 
 Result = TypeVar("Result")
 

@@ -9,7 +9,7 @@ from itertools import pairwise
 import numpy as np
 from scipy import sparse
 
-from eigencut.arrays import Array, Ints
+from eigencut._typing import Array, Ints
 from eigencut.distributed.link import Link
 
 # Bytes that a shard sends in one swap at most, which bounds its buffers.

@@ -20,7 +20,7 @@ from distributed.protocol import to_serialize
 from distributed.utils import sync
 from distributed.utils_comm import gather_from_workers
 
-from eigencut.runtime.session import session
+from eigencut._runtime.context import session
 
 Parcel = TypeVar("Parcel")
 

@@ -7,18 +7,20 @@ from contextlib import suppress
 import numpy as np
 from scipy import sparse
 
-from eigencut.arrays import Array, Floats
+from eigencut._eigen.backends.cpu import kernels as block_kernels
+from eigencut._eigen.backends.cpu.blocks import ThreadedBlocks
+from eigencut._eigen.backends.cpu.panels import as_rows, empty_panels, row_type
+from eigencut._eigen.convergence import Goal
+from eigencut._eigen.fallback import LANES
+from eigencut._eigen.operator import Csr, Operator, unsigned
+from eigencut._eigen.precond import coarse_start as multilevel
+from eigencut._eigen.precond import multigrid
+from eigencut._eigen.ritz import Breakdown
+from eigencut._eigen.work import Tally
+from eigencut._typing import Array, Floats
 from eigencut.distributed.blocks import ShardBlocks, ShardLayout
 from eigencut.distributed.coarsening import Coarsening, coarsened
 from eigencut.distributed.rows import Rows
-from eigencut.solvers import block_kernels, multigrid, multilevel
-from eigencut.solvers.accuracy import Goal
-from eigencut.solvers.ladder import LANES
-from eigencut.solvers.panels import as_rows, empty_panels, row_type
-from eigencut.solvers.problem import Csr, Operator, unsigned
-from eigencut.solvers.ritz import Breakdown
-from eigencut.solvers.threaded import ThreadedBlocks
-from eigencut.solvers.work import Tally
 
 #: A coarse graph of at most this many vertices is gathered on the first shard.
 GATHERED_VERTICES = 50_000

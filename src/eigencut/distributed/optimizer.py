@@ -9,12 +9,15 @@ from typing import Any
 
 import numpy as np
 
-from eigencut.arguments import Mode
-from eigencut.arrays import Floats, Ints
-from eigencut.cuts import choice
-from eigencut.cuts.guards import Survey, regularizer, survey_of
-from eigencut.cuts.optimizer import Optimizer
-from eigencut.cuts.rounding import roundings
+from eigencut._cluster import choose_k as choice
+from eigencut._cluster.degenerate_cuts import Survey, regularizer, survey_of
+from eigencut._cluster.pipeline import Optimizer
+from eigencut._cluster.rounding import roundings
+from eigencut._multilevel.packing import onto_lightest
+from eigencut._runtime.context import report
+from eigencut._spectral.spectrum import not_converged
+from eigencut._typing import Floats, Ints
+from eigencut._validation import Mode
 from eigencut.distributed import digest
 from eigencut.distributed.components import Components
 from eigencut.distributed.crew import Handle
@@ -24,9 +27,6 @@ from eigencut.distributed.rows import Rows
 from eigencut.distributed.scores import totals
 from eigencut.distributed.shards import Shards
 from eigencut.distributed.spectrum import lowest_pairs
-from eigencut.refinement.packing import onto_lightest
-from eigencut.runtime.session import report
-from eigencut.spectral.spectrum import not_converged
 
 # Fine digests are made around the new cut this often, or until fewer than this share of their vertices move.
 _MOST_DIGESTS, _SETTLED = 3, 0.005

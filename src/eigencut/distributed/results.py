@@ -11,15 +11,15 @@ import dask
 import numpy as np
 from distributed import Client
 
-from eigencut.arguments import Mode
-from eigencut.arrays import Floats
-from eigencut.cuts.cluster import Clustering
+from eigencut._cluster.cluster import Clustering
+from eigencut._graph.sharded import Sharded, unavailable
+from eigencut._spectral.embedding import Embedding, Fiedler
+from eigencut._spectral.spectrum import Spectrum
+from eigencut._typing import Floats
+from eigencut._validation import Mode
 from eigencut.distributed.shards import Shards
 from eigencut.distributed.spectrum import Solution, residual_lengths
 from eigencut.errors import InputError
-from eigencut.graph.sharded import Sharded, unavailable
-from eigencut.spectral.embedding import Embedding, Fiedler
-from eigencut.spectral.spectrum import Spectrum
 
 
 class ShardedResult(Sharded):

@@ -5,10 +5,10 @@ from __future__ import annotations
 import numpy as np
 from scipy import sparse
 
-from eigencut.arguments import Mode
-from eigencut.arrays import Array, Bools, Floats, Ints
+from eigencut._graph.checks import compact
+from eigencut._typing import Array, Bools, Floats, Ints
+from eigencut._validation import Mode
 from eigencut.distributed.halo import Directory, Halo, distinct
-from eigencut.graph.matrix import compact
 
 # Column numbers that are rewritten at a time.
 _CHUNK = 2**20

@@ -10,17 +10,17 @@ import dask
 import dask.array as da
 import numpy as np
 
-from eigencut.arguments import Mode
-from eigencut.arrays import Array, Floats, Ints
-from eigencut.cuts.scores import leaving_weights
+from eigencut._cuts.scores import leaving_weights
+from eigencut._graph.graph import Graph
+from eigencut._graph.result import VertexResult
+from eigencut._graph.vertex_data import vertex_labels
+from eigencut._typing import Array, Floats, Ints
+from eigencut._validation import Mode
 from eigencut.distributed.crew import Handle
 from eigencut.distributed.graph import ShardedGraph
 from eigencut.distributed.rows import Rows
 from eigencut.distributed.shards import Shards
 from eigencut.errors import InputError
-from eigencut.graph.core import Graph
-from eigencut.graph.vertex_data import vertex_labels
-from eigencut.results import VertexResult
 
 
 class Totals(NamedTuple):

@@ -9,9 +9,9 @@ import dask.array as da
 import numpy as np
 from distributed import Future
 
-from eigencut.arguments import Mode
-from eigencut.arrays import Array
-from eigencut.cuts.scores import headroom_for
+from eigencut._cuts.scores import headroom_for
+from eigencut._typing import Array
+from eigencut._validation import Mode
 from eigencut.distributed.components import Components
 from eigencut.distributed.crew import Crew, Handle
 from eigencut.distributed.link import LINK, Link, any_copy
@@ -51,7 +51,7 @@ class Shards:
         self.census = crew.first(_census, rows)
         self.n_vertices = sum(self.census.shares)
         self.budget = ONE_WORKER_ENTRIES
-        #: See `eigencut.cuts.scores.headroom`.
+        #: See `eigencut._cuts.scores.headroom`.
         self.headroom = headroom_for(self.census.greatest_degree)
 
     def find_components(self) -> None:

@@ -7,13 +7,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from eigencut.arrays import Floats, Ints
+from eigencut._graph.edge_list import Merge, Records, merge_records, pair_keys, tally_notes
+from eigencut._typing import Floats, Ints
 from eigencut.distributed.halo import Directory, distinct
 from eigencut.distributed.link import Link
 from eigencut.distributed.rows import Rows
 from eigencut.distributed.sources import Batch, Layout
 from eigencut.errors import InputError
-from eigencut.graph.edges import Merge, Records, merge_records, pair_keys, tally_notes
 
 # Records that a shard sends in one swap, and entries that it merges at a time.
 _SWAP_RECORDS = 2**20

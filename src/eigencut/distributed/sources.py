@@ -14,9 +14,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from eigencut.arrays import Floats, Ints
+from eigencut._graph.edge_list import Records, check_weights
+from eigencut._runtime.context import session
+from eigencut._typing import Floats, Ints
 from eigencut.errors import InputError
-from eigencut.graph.edges import Records, check_weights
 from eigencut.io.edge_columns import EdgeChoice, choose_columns, is_edge_header
 from eigencut.io.edge_list import read_edge_list
 from eigencut.io.formats import choose_format, refuse_options
@@ -25,7 +26,6 @@ from eigencut.io.parquet import ParquetTable
 from eigencut.io.source import Source, open_source
 from eigencut.io.table import NoRows, Table
 from eigencut.io.text_table import TextOptions, TextTable
-from eigencut.runtime.session import session
 
 #: Files are read in pieces of about this many bytes, where their format allows it.
 PIECE_BYTES = 2**25

@@ -6,20 +6,20 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from eigencut.arguments import Mode
-from eigencut.arrays import EPS, Bools, Floats, Ints
+from eigencut._eigen.pairs import CanonicalPairs
+from eigencut._eigen.solve import is_dense
+from eigencut._eigen.work import Work
+from eigencut._spectral.components import Column, merged_pairs
+from eigencut._spectral.null_space import fill_null_vectors
+from eigencut._spectral.spectrum import MAX_ENTRIES
+from eigencut._typing import EPS, Bools, Floats, Ints
+from eigencut._validation import Mode
 from eigencut.distributed.components import Components
 from eigencut.distributed.crew import Handle
 from eigencut.distributed.eigenpairs import sharded_pairs
 from eigencut.distributed.rows import Rows
 from eigencut.distributed.shards import Shards
 from eigencut.errors import InputError
-from eigencut.solvers.connected import is_dense
-from eigencut.solvers.pairs import CanonicalPairs
-from eigencut.solvers.work import Work
-from eigencut.spectral.components import Column, merged_pairs
-from eigencut.spectral.null_space import fill_null_vectors
-from eigencut.spectral.spectrum import MAX_ENTRIES
 
 
 class Solution(NamedTuple):

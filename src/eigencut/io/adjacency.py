@@ -6,9 +6,9 @@ from collections.abc import Hashable, Sequence
 
 import numpy as np
 
-from eigencut.arrays import Floats
+from eigencut._graph.edge_list import Records
+from eigencut._typing import Floats
 from eigencut.errors import InputError
-from eigencut.graph.edges import Records
 from eigencut.io.edge_columns import named_ends
 from eigencut.io.layout import Cells
 from eigencut.io.messages import quoted

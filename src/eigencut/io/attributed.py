@@ -5,9 +5,9 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from eigencut.arrays import Floats, Ints
+from eigencut._graph.edge_list import Records
+from eigencut._typing import Floats, Ints
 from eigencut.errors import InputError
-from eigencut.graph.edges import Records
 from eigencut.io.edge_columns import choose_weight_name
 from eigencut.io.messages import listed, option, quoted
 from eigencut.io.numbers import NumberReader

@@ -6,7 +6,7 @@ from itertools import chain
 
 import numpy as np
 
-from eigencut.graph.edges import Records
+from eigencut._graph.edge_list import Records
 from eigencut.io.edge_columns import EdgeChoice, choose_columns, named_ends
 from eigencut.io.edge_review import review
 from eigencut.io.table import Table

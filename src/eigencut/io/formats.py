@@ -3,9 +3,9 @@
 import re
 from collections.abc import Sequence
 
-from eigencut.arguments import check_choice
+from eigencut._graph.checks import MAX_VERTICES
+from eigencut._validation import check_choice
 from eigencut.errors import InputError
-from eigencut.graph.matrix import MAX_VERTICES
 from eigencut.io.messages import option
 from eigencut.io.source import Source
 

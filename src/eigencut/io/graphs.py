@@ -4,9 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from eigencut.arrays import Floats
-from eigencut.graph.core import Graph
-from eigencut.graph.edges import Merge, Records, assemble, check_merge
+from eigencut._graph.edge_list import Merge, Records, assemble, check_merge
+from eigencut._graph.graph import Graph
+from eigencut._runtime.context import Progress, session
+from eigencut._typing import Floats
 from eigencut.io.adjacency import is_adjacency_header, is_adjacency_table, read_adjacency
 from eigencut.io.edge_columns import EdgeChoice, is_edge_header
 from eigencut.io.edge_list import read_edge_list, without_attribute_dicts
@@ -21,7 +22,6 @@ from eigencut.io.parquet import ParquetTable
 from eigencut.io.source import PathLike, Source, open_source
 from eigencut.io.table import Column
 from eigencut.io.text_table import TextOptions, TextTable
-from eigencut.runtime.session import Progress, session
 
 GRAPH_FORMATS = ("edgelist", "adjacency", "mtx", "metis", "graphml", "gml", "parquet", "npz")
 

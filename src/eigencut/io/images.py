@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from eigencut.arrays import Floats
+from eigencut._typing import Floats
 from eigencut.errors import InputError
 from eigencut.io.messages import import_extra
 from eigencut.io.source import PathLike, open_source

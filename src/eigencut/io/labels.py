@@ -6,7 +6,7 @@ from functools import partial
 
 import numpy as np
 
-from eigencut.arrays import Array, Ints
+from eigencut._typing import Array, Ints
 from eigencut.errors import InputError
 from eigencut.io.dialect import COMMENT_MARKS
 from eigencut.io.formats import choose_format

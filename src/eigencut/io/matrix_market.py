@@ -9,9 +9,9 @@ from itertools import chain
 
 import numpy as np
 
-from eigencut.arrays import Ints
+from eigencut._graph.edge_list import Records
+from eigencut._typing import Ints
 from eigencut.errors import InputError
-from eigencut.graph.edges import Records
 from eigencut.io.formats import check_declared_size
 from eigencut.io.messages import quoted
 from eigencut.io.table import Columns

@@ -6,9 +6,9 @@ from typing import NamedTuple, NoReturn
 
 import numpy as np
 
-from eigencut.arrays import Floats, Ints
+from eigencut._graph.edge_list import Place, Records
+from eigencut._typing import Floats, Ints
 from eigencut.errors import InputError
-from eigencut.graph.edges import Place, Records
 from eigencut.io.formats import check_declared_size
 from eigencut.io.messages import option, quoted
 

@@ -6,7 +6,7 @@ from contextlib import suppress
 
 import numpy as np
 
-from eigencut.arrays import Floats
+from eigencut._typing import Floats
 from eigencut.errors import InputError
 from eigencut.io.messages import option, quoted
 

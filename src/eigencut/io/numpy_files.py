@@ -10,9 +10,9 @@ from typing import IO
 import numpy as np
 from scipy import sparse
 
-from eigencut.arrays import Array
+from eigencut._graph.edge_list import Records
+from eigencut._typing import Array
 from eigencut.errors import InputError
-from eigencut.graph.edges import Records
 from eigencut.io.formats import check_declared_size
 from eigencut.io.table import Columns, Table, row_place
 

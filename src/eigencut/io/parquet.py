@@ -6,7 +6,7 @@ from typing import IO, Any
 
 import numpy as np
 
-from eigencut.arrays import Floats
+from eigencut._typing import Floats
 from eigencut.errors import InputError
 from eigencut.io.messages import import_extra
 from eigencut.io.numbers import NumberReader

@@ -9,7 +9,8 @@ from typing import Any
 
 import numpy as np
 
-from eigencut.arrays import Array, Floats
+from eigencut._runtime.context import Progress, session
+from eigencut._typing import Array, Floats
 from eigencut.errors import InputError
 from eigencut.io.formats import choose_format, refuse_options
 from eigencut.io.messages import option, quoted
@@ -19,7 +20,6 @@ from eigencut.io.point_columns import PointChoice, check_first_row, choose_colum
 from eigencut.io.source import PathLike, open_source
 from eigencut.io.table import Column, Columns, Table
 from eigencut.io.text_table import TextOptions, TextTable
-from eigencut.runtime.session import Progress, session
 
 POINT_FORMATS = ("table", "npy", "parquet")
 _SUMMARY_ROW = re.compile(r"(grand |sub)?(totals?|sum|summe|gesamt|average|mean):?", re.IGNORECASE)

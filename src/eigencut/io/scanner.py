@@ -10,10 +10,10 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy import uint64
 
-from eigencut.arrays import Array, Floats, Ints
-from eigencut.graph.interning import pack
+from eigencut._graph.interning import pack
+from eigencut._runtime.jit import compiled
+from eigencut._typing import Array, Floats, Ints
 from eigencut.io.typed_names import Names
-from eigencut.runtime.kernels import compiled
 
 _TAB, _NEWLINE, _SPACE, _QUOTE, _HASH, _PERCENT, _BACKTICK = b'\t\n "#%`'
 _PLUS, _MINUS, _ZERO, _LOWER_E, _UPPER_E = b"+-0eE"

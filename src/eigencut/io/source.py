@@ -16,9 +16,9 @@ from dataclasses import dataclass
 from pathlib import PurePath
 from typing import IO, Any, TypeAlias
 
+from eigencut._runtime.context import report
 from eigencut.errors import InputError
 from eigencut.io.messages import option
-from eigencut.runtime.session import report
 
 #: A path, ``"-"`` for standard input, or an open file.
 PathLike: TypeAlias = str | os.PathLike[str] | IO[Any]

@@ -10,10 +10,10 @@ from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
-from eigencut.arrays import Floats, Ints
+from eigencut._graph.edge_list import Place
+from eigencut._graph.names import number_columns
+from eigencut._typing import Floats, Ints
 from eigencut.errors import InputError
-from eigencut.graph.edges import Place
-from eigencut.graph.names import number_columns
 from eigencut.io.messages import listed, quoted
 from eigencut.io.numbers import is_missing, is_number
 

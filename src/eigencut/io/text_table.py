@@ -13,9 +13,10 @@ from typing import Any, cast
 
 import numpy as np
 
-from eigencut.arguments import check_choice, check_count
+from eigencut._graph.edge_list import Place
+from eigencut._runtime.pool import free_threads, parallel_map
+from eigencut._validation import check_choice, check_count
 from eigencut.errors import InputError
-from eigencut.graph.edges import Place
 from eigencut.io import dialect
 from eigencut.io.dialect import COMMENT_MARKS, WHITESPACE, Row
 from eigencut.io.layout import HeaderTest, find_layout, usual_width
@@ -24,7 +25,6 @@ from eigencut.io.numbers import NumberReader
 from eigencut.io.scanner import Block, scan
 from eigencut.io.table import Columns, NoRows, Table
 from eigencut.io.typed_names import Names, TypedNames, number_cells
-from eigencut.runtime.pool import free_threads, parallel_map
 
 _SAMPLE_ROWS = 100
 _SAMPLE_CELLS = 20_000

@@ -7,9 +7,9 @@ from typing import TypeAlias
 
 import numpy as np
 
-from eigencut.arrays import Ints
-from eigencut.graph.interning import Interner, Packed, pack
-from eigencut.graph.names import number_integers, number_objects
+from eigencut._graph.interning import Interner, Packed, pack
+from eigencut._graph.names import number_integers, number_objects
+from eigencut._typing import Ints
 
 #: The names in a block of text: as text, as the plain integers that they all are, or packed.
 Names: TypeAlias = list[str] | Ints | Packed

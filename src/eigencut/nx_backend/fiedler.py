@@ -7,11 +7,11 @@ from typing import Any
 import networkx as nx
 import numpy as np
 
-from eigencut.arrays import Floats
-from eigencut.graph.core import Graph
-from eigencut.graph.edges import assemble
-from eigencut.graph.foreign import networkx_records
-from eigencut.spectral.spectrum import Spectrum, spectrum
+from eigencut._graph.edge_list import assemble
+from eigencut._graph.foreign import networkx_records
+from eigencut._graph.graph import Graph
+from eigencut._spectral.spectrum import Spectrum, spectrum
+from eigencut._typing import Floats
 
 _METHODS = ("tracemin", "tracemin_pcg", "tracemin_lu", "lanczos", "lobpcg")
 # Entries this small beside the largest are zeros, to which rounding has given a sign.

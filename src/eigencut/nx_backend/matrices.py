@@ -7,8 +7,8 @@ import networkx as nx
 import numpy as np
 from scipy import sparse
 
-from eigencut.arrays import Array, Ints
-from eigencut.graph.foreign import networkx_edges
+from eigencut._graph.foreign import networkx_edges
+from eigencut._typing import Array, Ints
 
 
 def _entries(

@@ -10,14 +10,14 @@ from scipy import sparse
 from sklearn import get_config
 from sklearn.utils import check_symmetric
 
-from eigencut.arguments import check_count
-from eigencut.arrays import Ints
+from eigencut._graph.graph import Graph
+from eigencut._graph.operators import diagonal_matrix
+from eigencut._points.build.neighbors import NeighborSearch
+from eigencut._points.build.point_graph import check_fits
+from eigencut._points.build.point_set import as_table
+from eigencut._typing import Ints
+from eigencut._validation import check_count
 from eigencut.errors import InputError
-from eigencut.graph.core import Graph
-from eigencut.graph.operators import diagonal_matrix
-from eigencut.points.neighbors import NeighborSearch
-from eigencut.points.point_graph import check_fits
-from eigencut.points.table import as_table
 
 PRECOMPUTED = ("precomputed", "precomputed_nearest_neighbors")
 

@@ -12,17 +12,17 @@ from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, Transfo
 from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from eigencut.arguments import Mode, check_choice, check_count, check_real
-from eigencut.arrays import Array, Floats
+from eigencut._graph.graph import Graph
+from eigencut._points.extension import Extension
+from eigencut._points.saving.files import save_state
+from eigencut._points.saving.state import estimator_state, restore
+from eigencut._runtime.context import session
+from eigencut._spectral.spectrum import Spectrum, spectrum
+from eigencut._typing import Array, Floats
+from eigencut._validation import Mode, check_choice, check_count, check_real
 from eigencut.errors import InputError
-from eigencut.graph.core import Graph
-from eigencut.points.extension import Extension
-from eigencut.points.saving.files import save_state
-from eigencut.points.saving.state import estimator_state, restore
-from eigencut.runtime.session import session
 from eigencut.sklearn import affinities
 from eigencut.sklearn.extension import RowExtension
-from eigencut.spectral.spectrum import Spectrum, spectrum
 
 # The loosest residual that is worth asking for. It is ample for rounding to clusters.
 ROUGH = 1e-3

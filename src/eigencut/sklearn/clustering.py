@@ -11,17 +11,18 @@ from sklearn.metrics.pairwise import kernel_metrics, pairwise_kernels
 from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted
 
-from eigencut.arguments import check_choice, check_count, check_real
-from eigencut.arrays import Floats, Ints
-from eigencut.cuts.cluster import Clustering, cluster
-from eigencut.cuts.scores import objective_value
+from eigencut._cluster.cluster import Clustering, cluster
+from eigencut._cuts.scores import objective_value
+from eigencut._graph.graph import Graph
+from eigencut._points.build.knn import knn_graph
+from eigencut._points.build.point_set import as_table
+from eigencut._points.cluster.clustering import cluster_points
+from eigencut._points.extension import Extension
+from eigencut._runtime.context import session
+from eigencut._spectral.spectrum import Spectrum
+from eigencut._typing import Floats, Ints
+from eigencut._validation import check_choice, check_count, check_real
 from eigencut.errors import InputError
-from eigencut.graph.core import Graph
-from eigencut.points.clustering import cluster_points
-from eigencut.points.extension import Extension
-from eigencut.points.knn import knn_graph
-from eigencut.points.table import as_table
-from eigencut.runtime.session import session
 from eigencut.sklearn import affinities
 from eigencut.sklearn.base import (
     ROUGH,
@@ -30,7 +31,6 @@ from eigencut.sklearn.base import (
     lowest_pairs,
     padded_coordinates,
 )
-from eigencut.spectral.spectrum import Spectrum
 
 _ROUNDINGS = ("auto", "kmeans", "discretize", "cluster_qr")
 

@@ -8,11 +8,11 @@ import numpy as np
 from sklearn.metrics.pairwise import rbf_kernel
 from sklearn.utils import check_array
 
-from eigencut.arguments import check_count
-from eigencut.arrays import Array, Floats
+from eigencut._graph.graph import Graph
+from eigencut._runtime.context import session
+from eigencut._typing import Array, Floats
+from eigencut._validation import check_count
 from eigencut.errors import InputError
-from eigencut.graph.core import Graph
-from eigencut.runtime.session import session
 from eigencut.sklearn import affinities
 from eigencut.sklearn.base import SpectralEstimator, checked_tolerance, lowest_pairs, padded_coordinates
 

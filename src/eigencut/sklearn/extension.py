@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from eigencut.arrays import Floats, Ints
+from eigencut._typing import Floats, Ints
 from eigencut.errors import InputError
 from eigencut.sklearn.affinities import picks_matrix, precomputed_picks
 

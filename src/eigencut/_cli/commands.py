@@ -1,0 +1,193 @@
+"""The commands: their own options, their help, and the library call behind each."""
+
+import re
+from collections.abc import Callable
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+import typer
+from typer import Option
+
+import eigencut
+from eigencut._cli import summaries as answers
+from eigencut._cli.inputs import Subject
+from eigencut._cli.options import in_panel
+from eigencut._cli.runner import with_shared_options
+from eigencut._cli.summaries import Answer
+from eigencut._validation import Mode
+from eigencut.errors import InputError
+from eigencut.io.messages import option
+
+_DEFAULT_EIGENVALUES = 10
+
+ModeOption = Annotated[
+    Mode, Option(help="Weigh each vertex by its degree (normalized), or all alike (ratio).")
+]
+Tolerance = Annotated[float, Option(metavar="T", help="The relative error allowed in each eigenvalue.")]
+_label_file = in_panel("Reading LABELS")
+
+
+def _examples(*lines: str) -> str:
+    return "\n\n".join(["Examples:", *(f"eigencut {line}" for line in lines)])
+
+
+app = typer.Typer(
+    help="Spectral clustering, graph partitioning and embeddings, for graphs, points and images.",
+    epilog=_examples("cluster edges.csv -k 5 -o clusters.csv --report report.html", "cluster --help"),
+    add_completion=False,
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+
+
+def _command(*examples: str) -> Callable[[Callable[..., Answer]], object]:
+    return lambda compute: app.command(epilog=_examples(*examples))(with_shared_options(compute))
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        typer.echo(f"eigencut {eigencut.__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _root(
+    version: Annotated[
+        bool, Option("--version", callback=_show_version, is_eager=True, help="Show the version and exit.")
+    ] = False,
+) -> None:
+    """Holds the options that come before a command."""
+
+
+@_command(
+    "cluster edges.csv -k 5 -o clusters.csv --report report.html",
+    "cluster measurements.csv --points --standardize",
+    "cluster photo.png -k 12 -o segments.png",
+)
+def cluster(
+    subject: Subject,
+    k: Annotated[
+        int | None,
+        Option("-k", metavar="K", min=1, help="The number of clusters. Default: chosen from the data."),
+    ] = None,
+    mode: ModeOption = "normalized",
+    method: Annotated[
+        Literal["auto", "refined", "lloyd", "recursive"],
+        Option(help="auto is refined, but not misled by dangling branches and tiny components."),
+    ] = "auto",
+    normalize_rows: Annotated[
+        bool, Option("--normalize-rows", help="For lloyd: scale each vertex's coordinates to length 1.")
+    ] = False,
+) -> Answer:
+    """Find groups that are closely tied within, and loosely tied to one another."""
+    return answers.of_clustering(subject.cluster(k, mode=mode, method=method, normalize_rows=normalize_rows))
+
+
+@_command("bisect edges.csv --report report.html", "bisect mesh.mtx --balance 0.4 -o sides.csv")
+def bisect(
+    subject: Subject,
+    objective: Annotated[
+        Literal["conductance", "ncut", "ratio_cut"], Option(help="What to minimise.")
+    ] = "conductance",
+    method: Annotated[
+        Literal["refined", "sweep", "sign"], Option(help="How to get from the Fiedler vector to a cut.")
+    ] = "refined",
+    min_size: Annotated[int, Option(metavar="N", min=1, help="The fewest vertices on either side.")] = 1,
+    balance: Annotated[float, Option(metavar="SHARE", help="The least share on either side, up to 0.5.")] = 0,
+) -> Answer:
+    """Cut a graph in two at its bottleneck."""
+    cut = eigencut.bisect(
+        subject.graph, objective=objective, method=method, min_size=min_size, balance=balance
+    )
+    return answers.of_bisection(cut)
+
+
+@_command("partition mesh.graph -k 16 -o mesh.graph.part.16", "partition edges.csv -k 4 --imbalance 0.1")
+def partition(
+    subject: Subject,
+    k: Annotated[int, Option("-k", metavar="K", min=1, help="The number of parts.")],
+    imbalance: Annotated[
+        float, Option(metavar="SHARE", help="How far a part may exceed an even share; 0.03 is 3%.")
+    ] = 0.03,
+) -> Answer:
+    """Divide a graph into parts of nearly equal size, cutting little weight."""
+    return answers.of_partition(eigencut.partition(subject.graph, k, imbalance=imbalance))
+
+
+@_command("embed edges.csv -k 3 -o coordinates.csv", "embed features.npy -k 16 -o coordinates.npy")
+def embed(
+    subject: Subject,
+    dim: Annotated[int, Option("-k", "--dim", metavar="K", min=1, help="The number of coordinates.")] = 2,
+    mode: ModeOption = "normalized",
+    tol: Tolerance = 1e-6,
+) -> Answer:
+    """Give each vertex coordinates, such that heavy edges are short."""
+    return answers.of_embedding(eigencut.embed(subject.graph, dim, mode=mode, tol=tol))
+
+
+@_command("spectrum edges.csv -k 20", "spectrum mesh.mtx --mode ratio --vectors -o vectors.npy")
+def spectrum(
+    subject: Subject,
+    k: Annotated[
+        int | None,
+        Option(
+            "-k", metavar="K", min=1, help=f"How many, the zero included. Default: {_DEFAULT_EIGENVALUES}."
+        ),
+    ] = None,
+    mode: ModeOption = "normalized",
+    tol: Tolerance = 1e-6,
+    vectors: Annotated[bool, Option("--vectors", help="Make the table that of the eigenvectors.")] = False,
+) -> Answer:
+    """Compute the lowest eigenvalues of the Laplacian."""
+    count = k or min(_DEFAULT_EIGENVALUES, int((subject.graph.masses(mode) > 0).sum()))
+    return answers.of_spectrum(eigencut.spectrum(subject.graph, count, mode=mode, tol=tol), vectors)
+
+
+@_command("score edges.csv clusters.csv", "score mesh.graph mesh.graph.part.16 --json")
+def score(
+    subject: Subject,
+    labels: Annotated[
+        Path,
+        typer.Argument(
+            metavar="LABELS",
+            readable=False,
+            help="A table of names and labels, or one label a line in vertex order.",
+        ),
+    ],
+    label_column: Annotated[str | None, _label_file("The column of labels.", metavar="COLUMN")] = None,
+    label_name_column: Annotated[str | None, _label_file("The column of names.", metavar="COLUMN")] = None,
+    label_separator: Annotated[str | None, _label_file("As --separator.", metavar="MARK")] = None,
+    label_header: Annotated[bool | None, _label_file("As --header.")] = None,
+    label_comments: Annotated[bool | None, _label_file("As --comments.")] = None,
+    label_skip_rows: Annotated[int, _label_file("As --skip-rows.", metavar="N", min=0)] = 0,
+    label_encoding: Annotated[str, _label_file("As --encoding.", metavar="NAME")] = "utf-8",
+) -> Answer:
+    """Measure a division of a graph, whoever made it."""
+    found = _read_labels(
+        str(labels),
+        subject.names,
+        label_column=label_column,
+        name_column=label_name_column,
+        separator=label_separator,
+        header=label_header,
+        comments=label_comments,
+        skip_rows=label_skip_rows,
+        encoding=label_encoding,
+    )
+    return answers.of_score(subject.graph, found, eigencut.score(subject.graph, found))
+
+
+def _read_labels(*arguments: Any, **options: Any) -> Any:
+    """`read_labels`, with messages that name the options for LABELS and not those for FILE."""
+    try:
+        return eigencut.read_labels(*arguments, **options)
+    except InputError as error:
+        message = str(error).replace(option("format"), "the format")
+        raise InputError(re.sub(r"(\(--(?:no-)?+)(?!label)", r"\1label-", message)) from None
+
+
+@_command("info edges.csv", "info edges.csv -o degrees.csv")
+def info(subject: Subject) -> Answer:
+    """Show how a file is read, and the size, components and weights of its graph."""
+    return answers.of_graph(subject.graph)

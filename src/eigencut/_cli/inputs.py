@@ -1,0 +1,142 @@
+"""Loading what a command works on: a graph, points or an image."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from pathlib import PurePath
+from typing import TYPE_CHECKING, Any
+
+import eigencut
+from eigencut._cli.options import EdgeOptions, PointOptions, Shared, Source, flag, given
+from eigencut.errors import InputError
+
+if TYPE_CHECKING:
+    from eigencut._typing import Floats
+    from eigencut.io.points import Points
+
+_IMAGE_SUFFIXES = (".png", ".jpg", ".jpeg")
+
+
+@dataclass
+class Subject:
+    """A loaded input. One of `edges`, `points` and `image` is set."""
+
+    #: What a vertex is called in messages.
+    member: str
+    notes: tuple[str, ...] = ()
+    edges: eigencut.Graph | None = None
+    points: Points | None = None
+    image: Floats | None = None
+    #: How points are joined.
+    neighborhood: dict[str, Any] = field(default_factory=dict)
+
+    @cached_property
+    def graph(self) -> eigencut.Graph:
+        """The graph that was read, or that of the points or pixels."""
+        if self.points is not None:
+            return eigencut.knn_graph(self.points, **self.neighborhood)
+        return eigencut.image_graph(self.image) if self.edges is None else self.edges
+
+    @property
+    def names(self) -> Sequence[Hashable]:
+        """The names of the vertices, fetched from the workers if that is where they are."""
+        names: Any = self.graph.names
+        return names.compute().tolist() if hasattr(names, "compute") else names
+
+    def cluster(self, k: int | None, **settings: Any) -> eigencut.Clustering:
+        """Cluster by the call that suits the input."""
+        if self.points is not None:
+            return eigencut.cluster_points(self.points, k, **settings, **self.neighborhood)
+        return eigencut.cluster(self.graph, k, **settings)
+
+
+def is_image(source: Source) -> bool:
+    """Whether the input is to be read as an image."""
+    if source.format is not None:
+        return source.format == "image"
+    return PurePath(source.file).suffix.lower() in _IMAGE_SUFFIXES
+
+
+def load(options: Shared) -> Subject:
+    """Read the input file. An option that does not apply to it is refused, never ignored."""
+    source = options.source
+    if is_image(source):
+        _refuse("does not apply to an image", replace(source, format=None), options.edges, options.points)
+        return _load_image(source)
+    if options.points.points or source.format == "npy" or source.file.lower().endswith(".npy"):
+        _refuse("applies to graphs, not to points", options.edges)
+        return _load_points(source, options.points)
+    _refuse("applies to tables of points, which need --points", options.points)
+    return _load_graph(source, options.edges)
+
+
+def _refuse(reason: str, *groups: Any) -> None:
+    if names := [name for group in groups for name in given(group)]:
+        raise InputError(f"{flag(names[0])} {reason}")
+
+
+def _column_or_none(name: str, column: str | None, switched_off: bool) -> Any:
+    if switched_off and column is not None:
+        raise InputError(f"give {flag(name)} or {flag('no_' + name)}, not both")
+    return False if switched_off else column
+
+
+def graph_settings(source: Source, edges: EdgeOptions) -> dict[str, Any]:
+    """The options as `read_graph` takes them."""
+    weight = _column_or_none("weight", edges.weight, edges.no_weight)
+    return {
+        "source": edges.source,
+        "target": edges.target,
+        "weight": weight,
+        "merge": edges.merge,
+        **given(source),
+    }
+
+
+def _load_graph(source: Source, edges: EdgeOptions) -> Subject:
+    graph = eigencut.read_graph(source.file, **graph_settings(source, edges))
+    return Subject("vertex", graph.notes, edges=graph)
+
+
+def _split_lists(lists: list[str] | None) -> list[str]:
+    return [column.strip() for listed in lists or () for column in listed.split(",") if column.strip()]
+
+
+def _load_points(source: Source, chosen: PointOptions) -> Subject:
+    points = eigencut.read_points(
+        source.file,
+        name_column=_column_or_none("name_column", chosen.name_column, chosen.no_name_column),
+        columns=_split_lists(chosen.columns) or None,
+        exclude=_split_lists(chosen.exclude),
+        **given(source),
+    )
+    if not chosen.points and _is_symmetric(points.values):
+        raise InputError(
+            f"{source.file}: a symmetric array may hold edge weights or points; "
+            "give --points, or save a graph with scipy.sparse.save_npz"
+        )
+    if chosen.standardize:
+        notes = (*points.notes, "columns standardized to mean 0 and spread 1")
+        points = replace(points, values=_standardized(points.values), notes=notes)
+    neighborhood = {"n_neighbors": chosen.neighbors, "metric": chosen.metric or "euclidean"}
+    return Subject("point", points.notes, points=points, neighborhood=neighborhood)
+
+
+def _is_symmetric(values: Floats) -> bool:
+    return len(values) == values.shape[1] and abs(values - values.T).max() <= 1e-6 * abs(values).max()
+
+
+def _standardized(values: Floats) -> Floats:
+    sizes = abs(values).max(axis=0)
+    bounded = values / (sizes + (sizes == 0))  # so that squares neither overflow nor vanish
+    spreads = bounded.std(axis=0)
+    return (bounded - bounded.mean(axis=0)) / (spreads + (spreads == 0))
+
+
+def _load_image(source: Source) -> Subject:
+    image = eigencut.read_image(source.file)
+    height, width = image.shape[:2]
+    note = f"image: {width:,} x {height:,} pixels, numbered row by row from 0"
+    return Subject("pixel", (note,), image=image)

@@ -1,0 +1,62 @@
+"""The course that every command takes: check the outputs, load, compute, deliver."""
+
+import functools
+import inspect
+import sys
+from collections.abc import Callable
+from dataclasses import fields
+from inspect import Parameter
+from pathlib import Path
+from typing import Any, get_type_hints
+
+from eigencut._cli.inputs import load
+from eigencut._cli.options import Shared
+from eigencut._cli.terminal import is_terminal, plain_failures
+from eigencut._runtime.context import session
+
+_GROUPS = get_type_hints(Shared)
+
+
+def with_shared_options(compute: Callable[..., Any]) -> Callable[..., None]:
+    """Make a command of a function from a `Subject`, and options of its own, to an `Answer`.
+
+    Typer reads a command's options from its signature, so the shared ones are spliced into that.
+    """
+
+    @functools.wraps(compute, assigned=("__name__", "__doc__"))
+    def command(**values: Any) -> None:
+        groups = {
+            name: group(**{field.name: values.pop(field.name) for field in fields(group)})
+            for name, group in _GROUPS.items()
+        }
+        with plain_failures():
+            _run(compute, Shared(**groups), values)
+
+    _, *own = inspect.signature(compute).parameters.values()
+    file, *shared = _shared_parameters()
+    parameters = [parameter.replace(kind=Parameter.KEYWORD_ONLY) for parameter in (file, *own, *shared)]
+    command.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
+    vars(command)["__signature__"] = inspect.Signature(parameters)
+    return command
+
+
+@functools.cache
+def _shared_parameters() -> list[Parameter]:
+    return [each for group in _GROUPS.values() for each in inspect.signature(group).parameters.values()]
+
+
+def _run(compute: Callable[..., Any], options: Shared, own: dict[str, Any]) -> None:
+    from eigencut._cli.delivery import Delivery
+
+    inputs = [options.source.file, *(str(value) for value in own.values() if isinstance(value, Path))]
+    progress = is_terminal(sys.stderr) and not options.output.quiet
+    if options.computing.scheduler is not None:
+        from eigencut._cli.sharded import run_sharded
+
+        return run_sharded(compute, options, own, inputs, progress)
+    delivery = Delivery(compute.__name__, options, inputs)
+    with session(options.computing.threads, progress, options.computing.device):
+        subject = load(options)
+        answer = compute(subject, **own)
+        delivery.write_files(subject, answer)
+    delivery.print(subject, answer)

@@ -1,0 +1,192 @@
+"""What each command has to say: a summary for people, the same for programs, and a table."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable, Sequence
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from eigencut._cli.terminal import in_flags
+from eigencut._report.bound_gap import Standing, cut_share
+from eigencut._report.data import Study, study_of, study_of_labels
+from eigencut._report.wording import counted, number, numbers, percent, visible
+from eigencut._typing import Array, Ints
+from eigencut.io.messages import listed
+
+if TYPE_CHECKING:
+    import eigencut
+
+Lines = list[tuple[str, str]]
+
+
+@dataclass(frozen=True)
+class Table:
+    """Rows of numbers, each with a name."""
+
+    #: The table's key in JSON.
+    key: str
+    headings: Sequence[str]
+    names: Sequence[Hashable]
+    columns: Sequence[Array]
+
+    @property
+    def values(self) -> Array:
+        """The numbers as one array: flat for labels, and otherwise with a row for each name."""
+        return self.columns[0] if self.key == "labels" else np.column_stack(self.columns)
+
+
+@dataclass(frozen=True)
+class Answer:
+    """The outcome of a command."""
+
+    headline: str
+    study: Study
+    #: The summary, as pairs of a label and a text.
+    lines: Lines
+    #: The summary for JSON.
+    fields: dict[str, Any]
+    table: Table
+    notes: Sequence[str] = ()
+    #: Whether the summary is the main thing, and the table is written only on request.
+    summary_first: bool = False
+
+
+def _label_table(graph: eigencut.Graph, labels: Ints) -> Table:
+    return Table("labels", ("vertex", "cluster"), graph.names, [labels])
+
+
+def _vector_table(key: str, heading: str, graph: eigencut.Graph, vectors: Array) -> Table:
+    headings = [f"{heading}{column + 1}" for column in range(vectors.shape[1])]
+    return Table(key, ("vertex", *headings), graph.names, list(vectors.T))
+
+
+def _pick(result: Any, *names: str) -> dict[str, Any]:
+    return {name: getattr(result, name) for name in names}
+
+
+def _standing_lines(standing: Standing | None) -> Lines:
+    if standing is None:
+        return []
+    value = f"{number(standing.value)}  (lower bound {number(standing.bound)})"
+    return [(standing.name, value)]
+
+
+def _cut_line(cut: float, graph: eigencut.Graph) -> tuple[str, str]:
+    return "Cut", f"{number(cut)}, which is {percent(cut_share(cut, graph))} of all edge weight"
+
+
+def of_clustering(result: eigencut.Clustering) -> Answer:
+    """The answer of ``cluster``."""
+    study = replace(study_of(result), notes=[in_flags(note) for note in result.notes])
+    lines = [("Sizes", numbers(study.sizes))] if result.k else []
+    if others := [candidate.k for candidate in result.candidates if candidate.k != result.k]:
+        lines.append(("Other k", f"{numbers(others[:5])}  (best first; choose with -k)"))
+    fields = _pick(result, "k", "mode", "method", "status", "objective", "lower_bound") | {
+        "sizes": study.sizes,
+        "solver": result.spectrum and result.spectrum.solver,
+        "n_isolates": len(result.isolates),
+        "n_fragments": len(result.fragments),
+        "candidates": [candidate._asdict() for candidate in result.candidates],
+    }
+    headline = counted(result.k, "cluster") if result.k else "no edges, so nothing to cluster"
+    table = _label_table(result.graph, result.labels)
+    return Answer(headline, study, lines + _standing_lines(study.standing), fields, table, study.notes)
+
+
+def of_bisection(result: eigencut.Bisection) -> Answer:
+    """The answer of ``bisect``."""
+    study = study_of(result)
+    lines = [("Sizes", numbers(study.sizes)), *_standing_lines(study.standing)]
+    if result.guarantee is not None:
+        lines.append(("Guarantee", f"Cheeger's inequality promises {number(result.guarantee)} or less"))
+    fields = _pick(result, "objective", "value", "lower_bound", "guarantee") | {"sizes": study.sizes}
+    return Answer("2 sides", study, lines, fields, _label_table(result.graph, study.codes))
+
+
+def of_partition(result: eigencut.Partition) -> Answer:
+    """The answer of ``partition``."""
+    study = study_of(result)
+    lines = [("Sizes", numbers(study.sizes))]
+    if result.graph.vertex_weights is not None:
+        lines.append(("Weights", numbers(result.part_weights.tolist())))
+    lines += [
+        _cut_line(result.cut, result.graph),
+        ("Imbalance", f"the heaviest part is {percent(max(result.imbalance, 0))} above an even share"),
+    ]
+    fields = _pick(result, "k", "cut", "imbalance", "part_weights") | {"sizes": study.sizes}
+    return Answer(counted(result.k, "part"), study, lines, fields, _label_table(result.graph, result.labels))
+
+
+def _tie_note(tied: bool) -> list[str]:
+    return ["the last eigenvalue ties with the next, so other vectors would do equally well"] * tied
+
+
+def of_embedding(result: eigencut.Embedding) -> Answer:
+    """The answer of ``embed``."""
+    lines = [("Eigenvalues", numbers(result.values.tolist())), ("Energy", number(result.energy))]
+    fields = {"dim": len(result.values)} | _pick(result, "mode", "values", "errors", "energy", "unique")
+    table = _vector_table("coordinates", "x", result.graph, result.coordinates)
+    headline = f"an embedding in {counted(len(result.values), 'dimension')}"
+    return Answer(headline, study_of(result), lines, fields, table, _tie_note(not result.unique))
+
+
+def of_spectrum(result: eigencut.Spectrum, vectors: bool) -> Answer:
+    """The answer of ``spectrum``, whose table holds the eigenvalues or else the `vectors`."""
+    k = len(result.values)
+    lines = [
+        ("Eigenvalues", numbers(result.values.tolist())),
+        ("Accuracy", f"errors of about {result.errors.max(initial=0):.1g} at most (solver: {result.solver})"),
+    ]
+    fields = {"k": k} | _pick(result, "mode", "values", "errors", "residuals", "splits_eigenspace", "solver")
+    if vectors:
+        table = _vector_table("vectors", "v", result.graph, result.vectors)
+    else:
+        columns = [result.values, result.errors, result.residuals]
+        table = Table("eigenpairs", ("index", "eigenvalue", "error", "residual"), range(1, k + 1), columns)
+    headline = f"the {counted(k, 'lowest eigenvalue')}"
+    return Answer(headline, study_of(result), lines, fields, table, _tie_note(result.splits_eigenspace))
+
+
+def of_score(graph: eigencut.Graph, labels: Array, result: eigencut.Score) -> Answer:
+    """The answer of ``score``."""
+    lines = [
+        ("Labels", listed(visible(part, 30) for part in result.parts)),
+        ("Sizes", numbers(result.sizes.tolist())),
+        _cut_line(result.cut, graph),
+        ("Ncut", number(result.ncut)),
+        ("RatioCut", number(result.ratio_cut)),
+        ("Conductances", numbers(result.conductances.tolist())),
+    ]
+    fields = _pick(result, "cut", "ncut", "ratio_cut", "parts", "sizes", "volumes", "cuts", "conductances")
+    columns = [result.sizes, result.volumes, result.cuts, result.conductances]
+    table = Table("by_part", ("part", "size", "volume", "cut", "conductance"), result.parts, columns)
+    headline = f"a score for {counted(len(result.parts), 'part')}"
+    return Answer(headline, study_of_labels(graph, labels), lines, fields, table, summary_first=True)
+
+
+def of_graph(graph: eigencut.Graph) -> Answer:
+    """The answer of ``info``."""
+    weights, neighbors = graph.weights.data, np.diff(graph.weights.indptr)
+    sizes = np.sort(np.bincount(graph.components))[::-1].tolist()
+    with np.errstate(over="ignore"):
+        total = float((graph.degrees / 2).sum())
+    lines = [
+        ("Components", f"{len(sizes):,}" + f", of sizes {numbers(sizes)}" * (len(sizes) > 1)),
+        ("Isolates", f"{len(graph.isolates):,}"),
+    ]
+    if graph.n_edges:
+        lines += [
+            ("Neighbours", f"{neighbors.min():,} to {neighbors.max():,}, mean {number(neighbors.mean())}"),
+            ("Weights", f"{number(weights.min())} to {number(weights.max())}, total {number(total)}"),
+        ]
+    fields = {
+        "total_weight": total,
+        "n_components": len(sizes),
+        "largest_component": max(sizes, default=0),
+        "n_isolates": len(graph.isolates),
+    }
+    columns = [neighbors, graph.degrees, graph.components]
+    table = Table("by_vertex", ("vertex", "neighbors", "degree", "component"), graph.names, columns)
+    return Answer("an overview", Study(graph), lines, fields, table, summary_first=True)

@@ -1,0 +1,80 @@
+"""A table as bytes, in each output format."""
+
+from __future__ import annotations
+
+import io
+import json
+import math
+import re
+from collections.abc import Callable, Hashable, Iterator
+from typing import Any
+
+import numpy as np
+
+from eigencut._cli.summaries import Table
+from eigencut._report.wording import visible
+from eigencut._typing import Array
+from eigencut.io.formulas import as_text
+
+_ROWS_AT_ONCE = 1 << 16
+# A spreadsheet may split at any of these, depending on its language.
+_NEEDS_QUOTES = re.compile(r'[,;\t"\r\n]|^\s|\s$|^$')
+
+
+def _cell(name: Hashable, rewrites: list[Callable[[str], str]]) -> str:
+    if not isinstance(name, str):
+        return str(name)
+    if name.isalnum():
+        return name
+    for rewrite in rewrites:
+        name = rewrite(name)
+    return '"' + name.replace('"', '""') + '"' if _NEEDS_QUOTES.search(name) else name
+
+
+def _lines(columns: list[list[str]], separator: str) -> bytes:
+    text = "\n".join(map(separator.join, zip(*columns, strict=True))) + "\n"
+    return text.encode(errors="backslashreplace")
+
+
+def delimited(table: Table, separator: str, *, raw_names: bool, terminal: bool) -> Iterator[bytes]:
+    """CSV or TSV in UTF-8, in which neither a spreadsheet nor a terminal will obey a name."""
+    rewrites: list[Callable[[str], str]] = [] if raw_names else [as_text]
+    if terminal:
+        rewrites.append(visible)
+    yield _lines([[heading] for heading in table.headings], separator)
+    for start in range(0, len(table.names), _ROWS_AT_ONCE):
+        rows = slice(start, start + _ROWS_AT_ONCE)
+        names = [_cell(name, rewrites) for name in table.names[rows]]
+        yield _lines(
+            [names, *(list(map(repr, column[rows].tolist())) for column in table.columns)], separator
+        )
+
+
+def metis_part(table: Table) -> bytes:
+    """One label a line, in vertex order."""
+    return _lines([list(map(str, table.values.tolist()))], "")
+
+
+def npy(values: Array) -> bytes:
+    """An array in NumPy's own format."""
+    np.save(stream := io.BytesIO(), values)
+    return stream.getvalue()
+
+
+def _plain(value: Any) -> Any:
+    """JSON's own types, with null for the numbers that it lacks."""
+    if isinstance(value, np.ndarray | np.generic):
+        return value.tolist() if np.isfinite(value).all() else _plain(value.tolist())
+    if isinstance(value, dict):
+        return {key: _plain(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [_plain(item) for item in value]
+    return None if isinstance(value, float) and not math.isfinite(value) else value
+
+
+def json_object(fields: dict[str, Any], table: Table | None) -> bytes:
+    """One line of ASCII: the summary's fields, and the table's rows by name."""
+    document = _plain(fields)
+    if table is not None:
+        document[table.key] = dict(zip(map(str, table.names), _plain(table.values), strict=True))
+    return json.dumps(document, allow_nan=False).encode() + b"\n"

@@ -1,0 +1,1 @@
+"""Clustering: from eigenvectors to labels."""

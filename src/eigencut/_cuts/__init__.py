@@ -1,0 +1,1 @@
+"""Scores of partitions, sweeps, bisection and exhaustive search."""

@@ -1,0 +1,175 @@
+"""Cuts, volumes and the objectives made of them."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable
+from dataclasses import dataclass
+from typing import Any, Literal
+
+import numpy as np
+from scipy import sparse
+
+from eigencut._graph.graph import Graph, GraphLike, as_graph
+from eigencut._graph.sharded import accepts_sharded
+from eigencut._graph.vertex_data import vertex_labels
+from eigencut._runtime.jit import kernel
+from eigencut._typing import Array, Bools, Floats, Ints
+from eigencut._validation import Mode
+from eigencut.errors import InputError
+
+Objective = Literal["conductance", "ncut", "ratio_cut"]
+
+#: The mode whose domain and masses an objective uses.
+MODE_OF: dict[Objective, Mode] = {"conductance": "normalized", "ncut": "normalized", "ratio_cut": "ratio"}
+#: The objective that a mode minimises.
+OBJECTIVE_OF: dict[Mode, Objective] = {"normalized": "ncut", "ratio": "ratio_cut"}
+#: Objective values within this relative distance of the best are as good as it.
+VALUE_TIE = 1e-10
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Score:
+    """How good a partition is.
+
+    Attributes
+    ----------
+    cut : float
+        The weight of the edges between parts, each counted once.
+    ncut : float
+        The sum over parts of cut / volume. An isolate that is a part by itself is left out; any
+        other part without edges makes it undefined (NaN).
+    ratio_cut : float
+        The sum over parts of cut / size.
+    parts : list
+        The label of each part, sorted where labels can be. The arrays below follow this order.
+    sizes, volumes, cuts : ndarray
+        Each part's number of vertices, sum of degrees, and weight of edges that leave it.
+    conductances : ndarray
+        Each part's cut over the lesser of its volume and that of the rest; NaN for a part without edges.
+    """
+
+    cut: float
+    ncut: float
+    ratio_cut: float
+    parts: list[Hashable]
+    sizes: Ints
+    volumes: Floats
+    cuts: Floats
+    conductances: Floats
+
+    def __repr__(self) -> str:
+        return (
+            f"Score(parts={len(self.parts):,}, cut={self.cut:.6g}, ncut={self.ncut:.6g}, "
+            f"ratio_cut={self.ratio_cut:.6g})"
+        )
+
+
+def headroom(graph: Graph) -> float:
+    """A power of two to multiply weights by, so that no sum of them overflows. Nearly always 1."""
+    return headroom_for(graph.degrees.max(initial=0))
+
+
+def headroom_for(greatest_degree: float) -> float:
+    """The `headroom` of a graph with this greatest degree."""
+    return 2.0**-34 if greatest_degree > 2.0**990 else 1.0
+
+
+def first_least(values: Floats) -> int:
+    """The first position whose objective value ties with the least."""
+    return int(np.argmax(values <= values.min() * (1 + VALUE_TIE)))
+
+
+@kernel
+def _leaving_weights(indptr: Ints, indices: Ints, weights: Floats, labels: Ints, out: Floats) -> None:
+    for vertex in range(len(out)):
+        own, leaving = labels[vertex], 0.0
+        for edge in range(indptr[vertex], indptr[vertex + 1]):
+            leaving += weights[edge] * (labels[indices[edge]] != own)
+        out[vertex] = leaving
+
+
+def leaving_weights(weights: sparse.csr_array, labels: Ints | Bools) -> Floats:
+    """For each row, the weight at columns of another label. Rows are the first of the columns."""
+    leaving = np.empty(weights.shape[0])
+    _leaving_weights(weights.indptr, weights.indices, weights.data, labels.astype(np.int32), leaving)
+    return leaving
+
+
+def part_cuts(graph: Graph, labels: Ints | Bools, scale: float = 1.0) -> Array:
+    """The weight leaving each part, times `scale`, for labels that are integers from 0."""
+    return np.bincount(labels, leaving_weights(graph.weights, labels) * scale)
+
+
+def _cuts_by_mass(graph: Graph, labels: Ints | Bools, mode: Mode) -> Floats:
+    """Cut over mass, for each part that has any mass."""
+    scale = headroom(graph)
+    cuts, masses = part_cuts(graph, labels, scale), np.bincount(labels, graph.masses(mode) * scale)
+    return cuts[masses > 0] / masses[masses > 0]
+
+
+def objective_value(graph: Graph, labels: Ints | Bools, mode: Mode) -> float:
+    """Ncut or RatioCut for labels that are integers from 0. Parts without mass are left out."""
+    return float(_cuts_by_mass(graph, labels, mode).sum())
+
+
+def split_value(graph: Graph, side: Bools, objective: Objective) -> float:
+    """The objective of one side against the rest, both of which have mass."""
+    terms = _cuts_by_mass(graph, side, MODE_OF[objective])
+    return float(terms.max() if objective == "conductance" else terms.sum())
+
+
+def masses_around(masses: Array) -> tuple[Floats, Floats]:
+    """The sums before and after each of the len + 1 boundaries, each without subtraction."""
+    return np.append(0.0, np.cumsum(masses)), np.append(np.cumsum(masses[::-1])[::-1], 0.0)
+
+
+@accepts_sharded
+def score(g: GraphLike, labels: Any) -> Score:
+    """Measure a partition, whoever made it.
+
+    Parameters
+    ----------
+    g
+        A graph.
+    labels
+        One label of any hashable type for each vertex: a sequence in vertex order, a dict by vertex
+        name, or the result of a clustering. Or a list with one set of vertex names for each part.
+
+    Returns
+    -------
+    Score
+
+    Examples
+    --------
+    >>> path = Graph.from_edges(["a", "b", "c"], ["b", "c", "d"])
+    >>> result = score(path, {"a": "left", "b": "left", "c": "right", "d": "right"})
+    >>> result
+    Score(parts=2, cut=1, ncut=0.666667, ratio_cut=1)
+    >>> result.parts, result.volumes
+    (['left', 'right'], array([3., 3.]))
+    """
+    graph = as_graph(g)
+    if graph.n_vertices == 0:
+        raise InputError("the graph has no vertices, so there is no partition to score")
+    codes, parts = vertex_labels(graph, labels)
+    scale, sizes = headroom(graph), np.bincount(codes)
+    cuts, volumes = part_cuts(graph, codes, scale), np.bincount(codes, graph.degrees * scale)
+    return score_of_totals(parts, sizes, volumes, cuts, scale)
+
+
+def score_of_totals(parts: list[Hashable], sizes: Ints, volumes: Array, cuts: Array, scale: float) -> Score:
+    """The score of parts whose volumes and cuts are given times `scale`."""
+    before, after = masses_around(volumes)
+    rest, active = before[:-1] + after[1:], volumes > 0
+    defined = active.any() and (sizes[~active] == 1).all()
+    with np.errstate(invalid="ignore", over="ignore"):
+        return Score(
+            cut=float(cuts.sum() / 2 / scale),
+            ncut=float((cuts[active] / volumes[active]).sum()) if defined else np.nan,
+            ratio_cut=float((cuts / sizes).sum() / scale),
+            parts=parts,
+            sizes=sizes,
+            volumes=volumes / scale,
+            cuts=cuts / scale,
+            conductances=cuts / np.where(rest > 0, np.minimum(volumes, rest), volumes),
+        )

@@ -1,0 +1,1 @@
+"""Where the vectors of an iteration live, and the kernels that act on them there."""

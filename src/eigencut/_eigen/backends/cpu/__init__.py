@@ -1,0 +1,1 @@
+"""The backend for one machine's threads."""

@@ -1,0 +1,80 @@
+"""Sparse matrices and eigenproblems in a GPU's memory."""
+
+from __future__ import annotations
+
+import copy
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from eigencut._eigen.backends.cuda.runtime import (
+    CREWS,
+    MEDIUM_CREWS,
+    SHORT_ROW,
+    DeviceArray,
+    blocks_for,
+    kernels,
+    upload,
+)
+from eigencut._eigen.operator import Csr, Operator
+from eigencut._typing import Array
+
+# A row of more entries than this gets a block to itself.
+_MEDIUM_ROW = 256
+# The struct Matrix of kernels.cu: four addresses and three counts.
+_STRUCT = np.dtype([("words", np.int64, 7)])
+
+
+class DeviceMatrix:
+    """A CSR matrix, with its rows dealt out to `blocks` blocks by their lengths."""
+
+    def __init__(self, matrix: Csr | sparse.csr_array, dtype: Any) -> None:
+        lengths = np.diff(matrix.indptr)
+        listed = np.flatnonzero(lengths > SHORT_ROW)
+        is_long = lengths[listed] > _MEDIUM_ROW
+        longs, mediums = listed[is_long], listed[~is_long]
+        self.counts = len(lengths), len(longs), len(mediums)
+        self.blocks = (
+            len(longs) + blocks_for(len(mediums), CREWS // MEDIUM_CREWS) + blocks_for(len(lengths), CREWS)
+        )
+        self.indptr, self.indices = upload(matrix.indptr, np.int64), upload(matrix.indices, np.uint32)
+        self.listed = upload(np.append(longs, mediums), np.int64)
+        self._set_weights(matrix.data, dtype)
+
+    def _set_weights(self, weights: Array | DeviceArray, dtype: Any) -> None:
+        self.weights = upload(weights, dtype)
+        addresses = [array.data.ptr for array in (self.indptr, self.indices, self.weights, self.listed)]
+        #: What a kernel takes for this matrix.
+        self.struct = np.array([*addresses, *self.counts], np.int64).view(_STRUCT)
+
+    def astype(self, dtype: Any) -> DeviceMatrix:
+        """The matrix in another precision, with the same index arrays."""
+        other = copy.copy(self)
+        other._set_weights(self.weights, dtype)
+        return other
+
+
+def is_clean(weights: sparse.csr_array) -> bool:
+    """Whether a well-formed matrix is a graph's as it stands. On the host, this waits mostly for memory."""
+    matrix, found = DeviceMatrix(weights, np.float64), upload(np.zeros(1, np.int64))
+    kernels(np.float64).launch("find_fault", matrix.blocks, matrix.struct, found)
+    return not found.get()[0]
+
+
+class DeviceOperator:
+    """An `Operator` in float64, whose scalars stay with `host`."""
+
+    def __init__(self, host: Operator) -> None:
+        self.host, self.dtype = host, host.dtype
+        self.matrix = DeviceMatrix(host.matrix, host.dtype)
+        self.degrees, self.masses = upload(host.degrees), upload(host.masses)
+
+    @cached_property
+    def single(self) -> DeviceOperator:
+        """The same operator in float32."""
+        other = copy.copy(self)
+        other.dtype, other.matrix = np.dtype(np.float32), self.matrix.astype(np.float32)
+        other.degrees, other.masses = upload(self.degrees, np.float32), upload(self.masses, np.float32)
+        return other

@@ -1,0 +1,1 @@
+"""Preconditioners for LOBPCG: algebraic multigrid, and an approximate Cholesky factor."""

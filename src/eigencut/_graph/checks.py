@@ -1,0 +1,165 @@
+"""Checking a matrix of weights, and bringing it to the one form that the library works on."""
+
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from eigencut._runtime.context import current_device
+from eigencut._runtime.jit import kernel
+from eigencut._typing import Array, Floats, Ints
+from eigencut._validation import check_choice
+from eigencut.errors import InputError
+
+#: Vertices are numbered in 32 bits.
+MAX_VERTICES = 2**31 - 2
+# Two entries differ "at rounding level" when within this many units of their own precision.
+_ROUNDING_UNITS = {np.dtype(np.float16): 2, np.dtype(np.float32): 64}
+_FLOAT64_ROUNDING = 1e-10
+# A matrix of fewer entries is checked sooner by the host than by a GPU.
+_FEWEST_FOR_GPU = 100_000
+
+
+def compact(weights: sparse.csr_array) -> sparse.csr_array:
+    """Give a matrix 32-bit indices wherever they fit, so that kernels are compiled only once."""
+    if weights.nnz < 2**31:
+        weights.indices = weights.indices.astype(np.int32, copy=False)
+        weights.indptr = weights.indptr.astype(np.int32, copy=False)
+    return weights
+
+
+def checked_weights(
+    data: Any, symmetrize: str | None, drop_self_loops: bool
+) -> tuple[sparse.csr_array, tuple[str, ...]]:
+    """Return a valid float64 copy of a weight matrix, and notes on what was changed."""
+    check_choice("symmetrize", symmetrize, (None, "mean", "max", "sum"))
+    weights, dtype = _copy_as_csr(data)
+    if symmetrize != "sum" and _needs_no_change(weights):
+        return weights, ()
+
+    weights.sum_duplicates()
+    weights.eliminate_zeros()
+    notes = []
+    on_diagonal = weights.indices == np.repeat(np.arange(weights.shape[0]), np.diff(weights.indptr))
+    if drop_self_loops and on_diagonal.any():
+        notes.append(f"self-loops dropped: {on_diagonal.sum():,}")
+        weights.data[on_diagonal] = 0
+        on_diagonal[:] = False
+    _refuse(weights, ~np.isfinite(weights.data), "is not finite", "remove or replace such entries")
+    _refuse(weights, weights.data < 0, "is negative", "weights are similarities, so shift or clip them")
+    _refuse(
+        weights, on_diagonal, "is a self-loop", "use Graph(data, drop_self_loops=True) to ignore the diagonal"
+    )
+    weights = _symmetric(weights, symmetrize, dtype)
+    weights.eliminate_zeros()
+    _refuse(weights, ~np.isfinite(weights.data), "overflows", "scale all weights down")
+    return compact(weights), tuple(notes)
+
+
+def _copy_as_csr(data: Any) -> tuple[sparse.csr_array, np.dtype[Any]]:
+    if not sparse.issparse(data):
+        kind = type(data).__name__
+        try:
+            data = np.ma.filled(data, 0) if np.ma.isMaskedArray(data) else np.asarray(data)
+            data = data.astype(np.float64) if data.dtype == object else data
+        except (TypeError, ValueError) as error:
+            raise InputError(f"cannot read this {kind} as a square matrix of weights: {error}") from None
+    if data.dtype.kind not in "biuf":
+        raise InputError(
+            f"weights must be real numbers, not {data.dtype}; "
+            "for a file use read_graph, and for named edges Graph.from_edges"
+        )
+    if data.ndim != 2 or data.shape[0] != data.shape[1]:
+        raise InputError(
+            f"a weight matrix must be square, and this has shape {data.shape}; "
+            "for a list of edges use Graph.from_edges, and for points knn_graph or cluster_points"
+        )
+    if data.shape[0] > MAX_VERTICES:
+        raise InputError(f"{data.shape[0]:,} vertices are more than the limit of {MAX_VERTICES:,}")
+    if not sparse.issparse(data):
+        return _dense_as_csr(data), data.dtype
+    # Widen first: repeated entries are added up on conversion, and small integers would wrap.
+    if data.format not in ("csr", "csc", "bsr"):
+        return compact(sparse.csr_array(data.astype(np.float64))), data.dtype
+    parts = data.data.astype(np.float64), data.indices.copy(), data.indptr.copy()
+    try:
+        # SciPy takes these formats' indices on trust, and a conversion would crash on bad ones.
+        copy = getattr(sparse, f"{data.format}_array")(parts, shape=data.shape)
+        copy.check_format()
+    except ValueError as error:
+        raise InputError(f"the sparse matrix is malformed: {error}") from None
+    return compact(copy.tocsr()), data.dtype
+
+
+def _dense_as_csr(array: Array) -> sparse.csr_array:
+    """Several times quicker than SciPy's conversion, which goes through pairs of coordinates."""
+    present = array != 0
+    columns = np.broadcast_to(np.arange(len(array), dtype=np.int32), array.shape)[present]
+    starts = np.append(0, np.cumsum(np.count_nonzero(present, axis=1)))
+    starts = starts.astype(np.int32) if starts[-1] < 2**31 else starts
+    return sparse.csr_array((array[present].astype(np.float64, copy=False), columns, starts), array.shape)
+
+
+def _needs_no_change(weights: sparse.csr_array) -> bool:
+    if current_device() == "cuda" and weights.nnz >= _FEWEST_FOR_GPU:
+        from eigencut._eigen.backends.cuda.matrices import is_clean
+
+        return is_clean(weights)
+    return _is_clean(weights.indptr, weights.indices, weights.data, weights.indptr.copy())
+
+
+@kernel
+def _is_clean(indptr: Ints, indices: Ints, weights: Floats, cursor: Ints) -> bool:
+    """Whether rows are sorted, positive, finite, loop-free and exactly symmetric.
+
+    cursor[j] walks along row j, whose entries must be met in order as the rows above mention j.
+    """
+    for row in range(len(indptr) - 1):
+        previous = row
+        for edge in range(cursor[row], indptr[row + 1]):
+            column, weight = indices[edge], weights[edge]
+            mirror = cursor[column]
+            if column <= previous or not 0 < weight < np.inf or mirror >= indptr[column + 1]:
+                return False
+            if indices[mirror] != row or weights[mirror] != weight:
+                return False
+            cursor[column] = mirror + 1
+            previous = column
+    return True
+
+
+def _position(weights: sparse.csr_array, entry: int) -> tuple[int, int]:
+    return int(np.searchsorted(weights.indptr, entry, side="right")) - 1, int(weights.indices[entry])
+
+
+def _refuse(weights: sparse.csr_array, bad: Any, fault: str, remedy: str) -> None:
+    if bad.any():
+        entry = int(bad.argmax())
+        raise InputError(
+            f"the weight {weights.data[entry]:g} at {_position(weights, entry)} {fault}; {remedy}"
+        )
+
+
+def _symmetric(weights: sparse.csr_array, rule: str | None, dtype: np.dtype[Any]) -> sparse.csr_array:
+    mirror = weights.T.tocsr()
+    if rule == "sum":
+        return weights + mirror
+    larger = weights.maximum(mirror)
+    if rule == "max":
+        return larger
+    difference = abs(weights - mirror)
+    if rule is None:
+        slack = (
+            _ROUNDING_UNITS[dtype] * float(np.finfo(dtype).eps)
+            if dtype in _ROUNDING_UNITS
+            else _FLOAT64_ROUNDING
+        )
+        excess = difference - larger * (slack if dtype.kind == "f" else 0.0)
+        if (excess.data > 0).any():
+            i, j = _position(excess, int((excess.data > 0).argmax()))
+            raise InputError(
+                f"the matrix is not symmetric: the weight at {(i, j)} is {weights[i, j]:.12g} but the one at "
+                f"{(j, i)} is {weights[j, i]:.12g}; for asymmetric input use Graph(data, symmetrize=...) "
+                'with "mean", "max" or "sum"'
+            )
+    return larger - difference * 0.5

@@ -1,0 +1,291 @@
+"""Turning a list of edges into a symmetric matrix: checking weights, and merging repeated pairs."""
+
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence, Sized
+from typing import Any, Literal, NamedTuple, NoReturn, get_args
+
+import numpy as np
+from scipy import sparse
+
+from eigencut._graph.names import number_columns
+from eigencut._typing import Bools, Floats, Ints
+from eigencut._validation import check_choice
+from eigencut.errors import InputError
+
+Merge = Literal["sum", "max", "mean"]
+#: Says where the record at an index came from, such as "line 12".
+Place = Callable[[int], str]
+
+# Weights agree when they differ by no more than this share, as after rounding in another order.
+_AGREEMENT = 1e-13
+# Keys that are moved at a time: few enough to stay in the cache.
+_CHUNK = 1 << 15
+
+
+class Records(NamedTuple):
+    """Edge records between numbered vertices, as they were listed."""
+
+    rows: Ints
+    columns: Ints
+    #: None gives every record the weight 1.
+    weights: Floats | None
+    names: Sequence[Hashable]
+    place: Place | None = None
+    #: What the reader found.
+    notes: Sequence[str] = ()
+    #: Whether the format lists every edge at both of its ends, so that two records count as one.
+    mirrored: bool = False
+    #: How the user of these records chooses a rule for merging.
+    merge_option: str = 'merge="sum", "max" or "mean" (--merge max, and so on)'
+
+
+class Assembled(NamedTuple):
+    """The parts of a `Graph`."""
+
+    weights: sparse.csr_array
+    names: Sequence[Hashable]
+    notes: tuple[str, ...]
+
+
+def check_merge(merge: Any) -> None:
+    """Refuse anything but None and the rules for merging."""
+    check_choice("merge", merge, (None, *get_args(Merge)))
+
+
+def weights_from_edges(
+    source: Iterable[Hashable], target: Iterable[Hashable], weight: Any, merge: Merge | None
+) -> Assembled:
+    """Number the vertices of named edges, and assemble them."""
+    check_merge(merge)
+    ends = [_as_column("source", source), _as_column("target", target)]
+    weights = None if weight is None else _as_column("weight", weight)
+    for what, column in (("targets", ends[1]), ("weights", weights)):
+        if column is not None and len(column) != len(ends[0]):
+            raise InputError(
+                f"there are {len(ends[0]):,} sources but {len(column):,} {what}; give one for each edge"
+            )
+    try:
+        (rows, columns), names = number_columns(ends)
+    except TypeError as error:
+        raise InputError(
+            f"vertex names must be hashable, such as numbers, strings or tuples: {error}"
+        ) from None
+    records = Records(rows, columns, None, names, "position {}".format)
+    _refuse_missing_names(records)
+    return assemble(records if weights is None else with_weights(records, weights), merge)
+
+
+def _as_column(what: str, given: Any) -> Any:
+    if isinstance(given, str | bytes | set | frozenset | Mapping) or not hasattr(given, "__iter__"):
+        raise InputError(
+            f"{what} must be a sequence with one entry for each edge, not {type(given).__name__}"
+        )
+    if getattr(given, "ndim", 1) != 1:
+        raise InputError(f"{what} must be one-dimensional, and this has shape {tuple(given.shape)}")
+    if np.ma.is_masked(given):
+        return given.tolist()  # with None where it is masked
+    return given if isinstance(given, Sized) else list(given)
+
+
+def _is_missing(name: Any) -> bool:
+    try:
+        return name is None or bool(name != name)
+    except TypeError:  # pandas.NA
+        return True
+
+
+def _refuse_missing_names(records: Records) -> None:
+    if set(map(type, records.names)) <= {int, str}:
+        return
+    for code, name in enumerate(records.names):
+        if _is_missing(name):
+            at = int(((records.rows == code) | (records.columns == code)).argmax())
+            _refuse(records, at, "lacks a vertex name; fill it in or remove the edge")
+
+
+def with_weights(records: Records, given: Any) -> Records:
+    """Attach weights from any sequence, refusing those that are not real numbers."""
+    try:
+        values = np.asarray(given)
+    except ValueError:
+        values = np.asarray(None)
+    if values.ndim == 1 and values.dtype.kind in "biuf":
+        return records._replace(weights=values.astype(np.float64, copy=False))
+    weights = np.empty(len(records.rows))
+    for at, value in enumerate(given):
+        try:
+            if isinstance(value, np.complexfloating | np.datetime64 | np.timedelta64 | np.ndarray):
+                raise TypeError
+            weights[at] = np.nan if _is_missing(value) else float(value)
+        except (TypeError, ValueError, OverflowError):
+            _refuse(records, at, f"has the weight {value!r}; weights must be real numbers")
+    return records._replace(weights=weights)
+
+
+def _refuse(records: Records, at: int, fault: str) -> NoReturn:
+    where = f"{records.place(at)}: " if records.place else ""
+    ends = records.names[records.rows[at]], records.names[records.columns[at]]
+    raise InputError(f"{where}the edge {ends[0]!r} - {ends[1]!r} {fault}")
+
+
+def check_weights(records: Records) -> None:
+    """Refuse the first weight that is negative, missing or infinite."""
+    weights = records.weights
+    if weights is None or not len(weights) or (weights.min() >= 0 and weights.max() < np.inf):
+        return
+    at = int(((weights >= 0) & (weights < np.inf)).argmin())
+    if np.isnan(weights[at]):
+        _refuse(records, at, "has a missing weight; fill it in or remove the edge")
+    remedy = "weights are similarities, so shift or clip them" if weights[at] < 0 else "it must be finite"
+    if records.notes:  # from a file
+        remedy += ", or ignore them with weight=False (--no-weight)"
+    _refuse(records, at, f"has the {'negative ' * bool(weights[at] < 0)}weight {weights[at]:g}; {remedy}")
+
+
+def pair_keys(rows: Ints, columns: Ints, out: Ints | None = None) -> Ints:
+    """One sortable integer for each ordered pair."""
+    keys = np.left_shift(rows, 32, out=out, dtype=np.int64)
+    keys |= columns
+    return keys
+
+
+def merge_records(records: Records, keys: Ints, merge: Merge | None) -> tuple[Ints, Floats]:
+    """Combine the checked records that share one of `keys`, which are overwritten.
+
+    Returns the distinct keys in ascending order, and their weights. Records of negative key are
+    left out. The caller picks the keys, so this serves the pairs of a whole graph and equally the
+    (row, column) entries of one block of rows.
+    """
+    order = _sort_with_order(keys)
+    skipped = np.searchsorted(keys, 0)
+    keys, order = keys[skipped:], order[skipped:]
+    values = np.ones(len(keys)) if records.weights is None else records.weights[order]
+    if (fresh := _differs_from_previous(keys)).all():
+        return keys, values
+    # Only the repeated records need work, and they are often few.
+    repeated = np.flatnonzero(~fresh | np.append(~fresh[1:], False))
+    starts = np.flatnonzero(fresh[repeated])
+    values[repeated[starts]] = _combine(records, order[repeated], values[repeated], starts, merge)
+    return keys[fresh], values[fresh]
+
+
+def _differs_from_previous(keys: Ints) -> Bools:
+    fresh = np.ones(len(keys), bool)
+    np.not_equal(keys[1:], keys[:-1], out=fresh[1:])
+    return fresh
+
+
+def _sort_with_order(keys: Ints) -> Ints:
+    """Sort keys in place, stably, and return where each came from."""
+    positions = np.arange(len(keys), dtype=np.uint32)
+    # Two value sorts, by the low and then the high half with positions attached, beat one argsort.
+    packed = keys << 32
+    packed |= positions
+    packed.sort()
+    by_low = packed.astype(np.uint32)
+    packed >>= 32
+    lows = packed.astype(np.uint32)
+    del packed
+    keys >>= 32
+    np.left_shift(keys.astype(np.int32)[by_low], 32, out=keys, dtype=np.int64)
+    keys |= positions
+    keys.sort()
+    by_high = keys.astype(np.uint32)
+    keys ^= by_high
+    keys |= lows[by_high]
+    return by_low[by_high]
+
+
+def _combine(records: Records, origins: Ints, values: Floats, starts: Ints, merge: Merge | None) -> Floats:
+    """One weight for each run of values; `origins` says which record each value came from."""
+    if merge == "sum":
+        with np.errstate(over="ignore"):
+            totals = np.add.reduceat(values, starts)
+        if np.isinf(totals).any():
+            _refuse(
+                records, origins[starts[totals.argmax()]], "overflows when summed; scale all weights down"
+            )
+        return totals
+    largest, counts = np.maximum.reduceat(values, starts), np.diff(starts, append=len(values))
+    if merge == "max":
+        return largest
+    shortfalls = np.repeat(largest, counts) - values
+    if merge == "mean":  # in a form that neither overflows nor disturbs equal weights
+        return largest - np.add.reduceat(shortfalls / np.repeat(counts, counts), starts)
+    if (differs := shortfalls > _AGREEMENT * values).any():
+        low = int(differs.argmax())
+        start = starts[np.searchsorted(starts, low, "right") - 1]
+        high = start + int((shortfalls[start:] == 0).argmax())
+        first, second = sorted((low, high))
+        where = f"at {records.place(origins[second])}" if records.place else "in another record"
+        fault = f"has the weight {values[first]:.15g}, but {values[second]:.15g} {where}"
+        _refuse(records, origins[first], f"{fault}; say how to merge them with {records.merge_option}")
+    return largest
+
+
+def assemble(records: Records, merge: Merge | None) -> Assembled:
+    """Build the symmetric matrix of edge records, dropping loops and merging records of one pair."""
+    check_merge(merge)
+    check_weights(records)
+    loops = np.flatnonzero(records.rows == records.columns)
+    if records.weights is None and merge != "sum":
+        weights, n_zeros = _unweighted_matrix(records, loops), 0
+    else:
+        weights, n_zeros = _weighted_matrix(records, loops, merge)
+    n_records = (len(records.rows) - len(loops)) // (1 + records.mirrored)
+    notes = tally_notes(len(loops), n_records - weights.nnz // 2 - n_zeros, n_zeros)
+    return Assembled(weights, records.names, (*records.notes, *notes))
+
+
+def tally_notes(n_loops: int, n_merged: int, n_zeros: int) -> list[str]:
+    """Notes on the records that did not become edges of their own."""
+    tally = {
+        "self-loops dropped": n_loops,
+        "repeated records merged": n_merged,
+        "edges of weight 0 dropped": n_zeros,
+    }
+    return [f"{what}: {count:,}" for what, count in tally.items() if count > 0]
+
+
+def _unweighted_matrix(records: Records, loops: Ints) -> sparse.csr_array:
+    """With no weights to carry along, one sort of both directions gives the whole matrix."""
+    keys = np.empty((2, len(records.rows)), np.int64)
+    pair_keys(records.rows, records.columns, keys[0])
+    pair_keys(records.columns, records.rows, keys[1])
+    keys[:, loops] = -1
+    flat: Ints = keys.ravel()
+    flat.sort()
+    flat = _distinct_in_place(flat, 2 * len(loops))
+    indices, indptr = _sparsity(flat, len(records.names))
+    ones = flat.view(np.float64)  # the keys' memory, which SciPy gives up if mostly unused
+    ones.fill(1)
+    return sparse.csr_array((ones, indices, indptr), (len(records.names),) * 2)
+
+
+def _distinct_in_place(keys: Ints, start: int) -> Ints:
+    """Move the distinct values of sorted ``keys[start:]`` to the front, and return that stretch."""
+    fresh, filled = _differs_from_previous(keys), 0
+    for at in range(start, len(keys), _CHUNK):
+        chunk, kept = keys[at : at + _CHUNK], fresh[at : at + _CHUNK]
+        distinct = chunk if kept.all() else chunk[kept]
+        keys[filled : filled + len(distinct)] = distinct
+        filled += len(distinct)
+    return keys[:filled]
+
+
+def _weighted_matrix(records: Records, loops: Ints, merge: Merge | None) -> tuple[sparse.csr_array, int]:
+    """The matrix, and the number of pairs left out of it for their weight of 0."""
+    keys = pair_keys(np.minimum(records.rows, records.columns), np.maximum(records.rows, records.columns))
+    keys[loops] = -1
+    keys, weights = merge_records(records, keys, merge)
+    if records.mirrored and merge == "sum":
+        weights /= 2
+    upper = sparse.csr_array((weights, *_sparsity(keys, len(records.names))), (len(records.names),) * 2)
+    del keys
+    whole = upper + upper.T  # which stores no zeros
+    return whole, upper.nnz - whole.nnz // 2
+
+
+def _sparsity(keys: Ints, n: int) -> tuple[Ints, Ints]:
+    """The CSR indices and row pointers of sorted keys."""
+    indptr = np.searchsorted(keys, np.arange(n + 1, dtype=np.int64) << 32)
+    return keys.astype(np.int32), indptr.astype(np.int32) if len(keys) < 2**31 else indptr

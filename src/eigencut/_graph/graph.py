@@ -1,0 +1,179 @@
+"""The checked graph that every other call works on."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable, Iterable, Sequence
+from functools import cached_property
+from typing import Any, Literal, TypeAlias
+
+import numpy as np
+from scipy import sparse
+
+from eigencut._graph.checks import checked_weights, compact
+from eigencut._graph.edge_list import Merge, weights_from_edges
+from eigencut._graph.foreign import foreign_edges, frame_matrix
+from eigencut._graph.sharded import Sharded, unavailable
+from eigencut._graph.traversal import Traversal, traverse
+from eigencut._typing import Floats, Ints
+from eigencut._validation import Mode
+from eigencut.errors import InputError
+
+#: A `Graph`, or anything that its constructor accepts.
+GraphLike: TypeAlias = Any
+
+
+class Graph:
+    """An undirected graph with non-negative weights, checked once.
+
+    Parameters
+    ----------
+    data
+        A square matrix of weights (any SciPy sparse format, an array or a data frame), or a NetworkX
+        or igraph graph. A matrix must be finite, non-negative and symmetric, with a zero diagonal;
+        asymmetry at rounding level is averaged. Graph objects are lists of edges: see `from_edges`.
+    symmetrize
+        How to combine the entries (i, j) and (j, i) of an asymmetric matrix, or the disagreeing
+        edges of a graph object.
+    drop_self_loops
+        Ignore the diagonal of a matrix instead of refusing it.
+
+    Attributes
+    ----------
+    weights : scipy.sparse.csr_array
+        The graph's own float64 copy, with sorted indices and no stored zeros. Do not modify it.
+    names
+        One name a vertex; ``range(n)`` for a matrix, unless it is a labelled data frame.
+    notes : tuple of str
+        What was dropped or merged on the way in.
+    vertex_weights : ndarray or None
+        Vertex weights that came with a file, which `partition` balances.
+
+    Examples
+    --------
+    >>> g = Graph([[0, 2, 0], [2, 0, 0], [0, 0, 0]])
+    >>> g
+    Graph(3 vertices, 1 edge)
+    >>> g.degrees, g.components.tolist(), g.isolates.tolist()
+    (array([2., 2., 0.]), [0, 0, 1], [2])
+    """
+
+    weights: sparse.csr_array
+    names: Sequence[Hashable]
+    notes: tuple[str, ...] = ()
+    vertex_weights: Floats | None = None
+
+    def __init__(
+        self,
+        data: GraphLike,
+        *,
+        symmetrize: Literal["mean", "max", "sum"] | None = None,
+        drop_self_loops: bool = False,
+    ) -> None:
+        if isinstance(data, Graph):
+            vars(self).update(vars(data))
+        elif isinstance(data, Sharded):
+            raise unavailable("this call")
+        elif (edges := foreign_edges(data, symmetrize)) is not None:
+            self.weights, self.names, self.notes = edges
+        else:
+            matrix, names = frame_matrix(data)
+            self.weights, self.notes = checked_weights(matrix, symmetrize, drop_self_loops)
+            self.names = names or range(self.n_vertices)
+
+    @classmethod
+    def from_edges(
+        cls,
+        source: Iterable[Hashable],
+        target: Iterable[Hashable],
+        weight: Iterable[float] | None = None,
+        *,
+        merge: Merge | None = None,
+    ) -> Graph:
+        """Build a graph from a list of edges between named vertices.
+
+        Loops are dropped, and records of one pair, in either direction, are one edge when their
+        weights agree; `notes` counts both. Records that disagree are an error unless `merge` is
+        ``"sum"``, ``"max"`` or ``"mean"``. Integer names are sorted; other names keep the order in
+        which they first appear.
+
+        Examples
+        --------
+        >>> g = Graph.from_edges(["a", "b", "b"], ["b", "a", "c"])
+        >>> g.n_edges, list(g.names)
+        (2, ['a', 'b', 'c'])
+        """
+        return cls._trusted(*weights_from_edges(source, target, weight, merge))
+
+    @classmethod
+    def _trusted(
+        cls, weights: sparse.csr_array, names: Sequence[Hashable] | None = None, notes: Iterable[str] = ()
+    ) -> Graph:
+        """Wrap float64 weights that are already valid, sorted and free of stored zeros."""
+        graph = cls.__new__(cls)
+        graph.weights, graph.notes = compact(weights), tuple(notes)
+        graph.names = range(weights.shape[0]) if names is None else names
+        return graph
+
+    @property
+    def n_vertices(self) -> int:
+        """The number of vertices, isolates included."""
+        return int(self.weights.shape[0])
+
+    @property
+    def n_edges(self) -> int:
+        """The number of undirected edges."""
+        return int(self.weights.nnz) // 2
+
+    @cached_property
+    def degrees(self) -> Floats:
+        """The total weight at each vertex."""
+        degrees = self.weights @ np.ones(self.n_vertices)
+        if not np.isfinite(degrees).all():
+            name = self.names[int(np.isfinite(degrees).argmin())]
+            raise InputError(f"the weights at vertex {name!r} overflow when added; scale all weights down")
+        return degrees
+
+    @cached_property
+    def _traversal(self) -> Traversal:
+        return traverse(self.weights)
+
+    @property
+    def components(self) -> Ints:
+        """The component of each vertex. Components are numbered by their lowest vertex."""
+        return self._traversal.labels
+
+    @property
+    def n_components(self) -> int:
+        """The number of connected components, isolates included."""
+        return len(self._traversal.starts) - 1
+
+    @cached_property
+    def isolates(self) -> Ints:
+        """The indices of the vertices without an edge."""
+        return np.flatnonzero(self.weights.indptr[1:] == self.weights.indptr[:-1])
+
+    def masses(self, mode: Mode) -> Floats:
+        """What each vertex counts for: its degree in normalized mode, and 1 in ratio mode."""
+        return self.degrees if mode == "normalized" else np.ones(self.n_vertices)
+
+    def subgraph(self, vertices: Ints) -> Graph:
+        """The graph induced on the given vertex indices, in ascending order, with names kept."""
+        kept = np.unique(vertices).astype(np.intp)
+        if len(kept) == self.n_vertices:
+            return self
+        names = kept.tolist()
+        if self.names != range(self.n_vertices):
+            names = [self.names[i] for i in names]
+        graph = Graph._trusted(self.weights[kept][:, kept], names)
+        if self.vertex_weights is not None:
+            graph.vertex_weights = self.vertex_weights[kept]
+        return graph
+
+    def __repr__(self) -> str:
+        n, m = self.n_vertices, self.n_edges
+        return f"Graph({n:,} {'vertex' if n == 1 else 'vertices'}, {m:,} edge{'' if m == 1 else 's'})"
+
+
+def as_graph(data: GraphLike) -> Graph:
+    """Return `data` itself if it is a `Graph`, and otherwise check it and make one."""
+    return data if isinstance(data, Graph) else Graph(data)

@@ -1,0 +1,114 @@
+"""Reading what a caller gives for each vertex: numbers or labels, in vertex order or by name."""
+
+import sys
+from collections.abc import Hashable, Iterable, Mapping, Set
+from contextlib import suppress
+from typing import Any
+
+import numpy as np
+
+from eigencut._graph.graph import Graph
+from eigencut._graph.result import VertexResult
+from eigencut._typing import Array, Ints
+from eigencut.errors import InputError
+
+
+def _is_keyed_series(graph: Graph, values: Any) -> bool:
+    pandas = sys.modules.get("pandas")
+    if pandas is None or not isinstance(values, pandas.Series) or isinstance(values.index, pandas.RangeIndex):
+        return False
+    return values.index.is_unique and set(values.index).issuperset(graph.names)
+
+
+def _in_vertex_order(graph: Graph, values: Any, what: str) -> Any:
+    """One entry a vertex, as an array or a list."""
+    if isinstance(values, VertexResult):
+        alike = isinstance(values.graph, Graph) and values.graph.names == graph.names
+        values = values._entries() if alike else values.to_dict()
+    if _is_keyed_series(graph, values):
+        values = values.to_dict()
+    if isinstance(values, Mapping):
+        try:
+            return [values[name] for name in graph.names]
+        except KeyError as error:
+            raise InputError(f"{what} has no entry for vertex {error.args[0]!r}; give one for each") from None
+    if hasattr(values, "__array__") and np.ndim(values):
+        values = np.asarray(values)
+    elif isinstance(values, Iterable) and not isinstance(values, Set | np.ndarray):
+        values = list(values)
+    else:
+        raise InputError(f"{what} must be a sequence or a dict by vertex name, not {type(values).__name__}")
+    if len(values) != graph.n_vertices:
+        raise InputError(
+            f"{what} has {len(values):,} entries; give one for each of the {graph.n_vertices:,} vertices"
+        )
+    return values
+
+
+def vertex_numbers(graph: Graph, values: Any, what: str, *, columns: bool = False) -> Array:
+    """One finite number a vertex, or a row of them if `columns` allows. Integers stay integers."""
+    entries = _in_vertex_order(graph, values, what)
+    try:
+        numbers = np.asarray(entries)
+        numbers = numbers.astype(np.float64) if numbers.dtype == object else numbers
+    except (TypeError, ValueError, OverflowError) as error:
+        raise InputError(f"{what} must hold real numbers: {error}") from None
+    if numbers.dtype.kind not in "biuf":
+        raise InputError(f"{what} must hold real numbers, not {numbers.dtype}")
+    if numbers.ndim > 1 + columns:
+        raise InputError(f"{what} has shape {numbers.shape}; give one number for each vertex")
+    if not (finite := np.isfinite(numbers)).all():
+        name = graph.names[int(np.nonzero(~finite)[0][0])]
+        raise InputError(f"{what} is not finite at vertex {name!r}; replace such entries")
+    return numbers
+
+
+def vertex_labels(graph: Graph, labels: Any) -> tuple[Ints, list[Hashable]]:
+    """Number the parts from 0: the part of each vertex, and the label of each part.
+
+    Parts follow the sorted labels, or first appearance where the labels cannot be sorted.
+    """
+    entries = _in_vertex_order(graph, _from_communities(graph, labels), "labels")
+    if isinstance(entries, np.ndarray) and entries.ndim != 1:
+        raise InputError(f"labels has shape {entries.shape}; give one label for each vertex")
+    if isinstance(entries, np.ndarray) and entries.dtype != object:
+        distinct, codes = _number_array(entries)
+    else:
+        distinct, codes = _number_objects(entries)
+    for code, label in enumerate(distinct):
+        if isinstance(label, float | np.floating) and np.isnan(label):
+            name = graph.names[int(np.argmax(codes == code))]
+            raise InputError(f"the label of vertex {name!r} is NaN; give every vertex a label")
+    return codes, distinct
+
+
+def _from_communities(graph: Graph, labels: Any) -> Any:
+    """Labels by name if given one set of names a part, as NetworkX returns them; else the same labels."""
+    if not isinstance(labels, list | tuple) or not all(isinstance(part, Set) for part in labels):
+        return labels
+    if len(labels) == graph.n_vertices and all(isinstance(part, Hashable) for part in labels):
+        return labels  # frozen sets may themselves be labels
+    numbers = {name: number for number, part in enumerate(labels) for name in part}
+    for number, part in enumerate(labels):
+        if shared := [name for name in part if numbers[name] != number]:
+            raise InputError(f"vertex {shared[0]!r} is in several parts; keep it in one")
+    return numbers
+
+
+def _number_array(labels: Array) -> tuple[list[Any], Ints]:
+    if labels.dtype.kind == "i" and len(labels) and labels.min() >= 0 and labels.max() < len(labels):
+        used = np.bincount(labels) > 0
+        return np.flatnonzero(used).tolist(), (np.cumsum(used) - 1)[labels]
+    distinct, codes = np.unique(labels, return_inverse=True)
+    return distinct.tolist(), codes
+
+
+def _number_objects(labels: Any) -> tuple[list[Hashable], Ints]:
+    try:
+        distinct = list(dict.fromkeys(labels))
+    except TypeError as error:
+        raise InputError(f"labels must be hashable, one for each vertex: {error}") from None
+    with suppress(TypeError):
+        distinct = sorted(distinct)
+    code_of = {label: code for code, label in enumerate(distinct)}
+    return distinct, np.fromiter(map(code_of.__getitem__, labels), np.intp, len(labels))

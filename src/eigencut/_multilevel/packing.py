@@ -1,0 +1,120 @@
+"""Sharing out weights among k parts, whatever the edges."""
+
+from __future__ import annotations
+
+import heapq
+from collections.abc import Iterator
+
+import numpy as np
+
+from eigencut._typing import Floats, Ints
+
+# The search for a packing gives up after this many steps, beyond one for each weight.
+_MOST_STEPS = 100_000
+
+
+def onto_lightest(weights: Floats, loads: Floats) -> Ints:
+    """Put each weight, heaviest first, into the part that is then lightest, starting from `loads`."""
+    heap = sorted(zip(loads.tolist(), range(len(loads)), strict=True))
+    order, chosen = np.argsort(-weights, kind="stable"), []
+    for weight in weights[order].tolist():
+        load, part = heap[0]
+        heapq.heapreplace(heap, (load + weight, part))
+        chosen.append(part)
+    labels = np.empty(len(weights), np.int32)
+    labels[order] = chosen
+    return labels
+
+
+def repacked(labels: Ints, weights: Floats, k: int, cap: float, loyalty: Floats) -> Ints | None:
+    """Labels under which no part outweighs `cap`, changed as little as is easy; None if none are found.
+
+    Vertices of low `loyalty` are the first to move. A weight no greater than the spare room of an
+    average part always fits into the lightest one; so if that fails, the heavier ones are placed first.
+    """
+    placed = _evicted(labels, weights, np.zeros(k), cap, loyalty)
+    if np.bincount(placed, weights).max() <= cap:
+        return placed
+    heavy = weights > cap - weights.sum() / k
+    for parts in _packings(labels[heavy], weights[heavy], k, cap):
+        loads = np.bincount(parts, weights[heavy], k).astype(np.float64)
+        if loads.max() <= cap:
+            placed[heavy] = parts
+            placed[~heavy] = _evicted(labels[~heavy], weights[~heavy], loads, cap, loyalty[~heavy])
+            return placed
+    return None
+
+
+def _packings(labels: Ints, weights: Floats, k: int, cap: float) -> Iterator[Ints]:
+    """Attempts at a packing, ever further from the labels given."""
+    yield (nearest := _evicted(labels, weights, np.zeros(k), cap, weights))
+    yield _swapped(nearest, weights, k, cap)
+    yield _swapped(onto_lightest(weights, np.zeros(k)), weights, k, cap)
+    if (found := _searched(weights, k, cap)) is not None:
+        yield found
+
+
+def _evicted(labels: Ints, weights: Floats, loads: Floats, cap: float, loyalty: Floats) -> Ints:
+    """Keep the most loyal vertices that fit on top of each part's load, and move the rest."""
+    order = np.lexsort((-loyalty, labels))
+    starts = np.searchsorted(labels[order], np.arange(len(loads) + 1))
+    stays = np.ones(len(labels), np.bool_)
+    for part in np.flatnonzero(loads + np.bincount(labels, weights, len(loads)) > cap):
+        members = order[starts[part] : starts[part + 1]]
+        stays[members] = loads[part] + np.cumsum(weights[members]) <= cap
+    leaving = order[~stays[order]]
+    loads, moved = loads + np.bincount(labels, weights * stays, len(loads)), labels.copy()
+    # Runs of vertices move together, since neighbours in loyalty tend to be neighbours in the graph.
+    for part in np.argsort(loads, kind="stable"):
+        fitting = np.count_nonzero(loads[part] + np.cumsum(weights[leaving]) <= cap)
+        run, leaving = leaving[:fitting], leaving[fitting:]
+        moved[run] = part
+        loads[part] += weights[run].sum()
+    moved[leaving] = onto_lightest(weights[leaving], loads)
+    return moved
+
+
+def _swapped(labels: Ints, weights: Floats, k: int, cap: float) -> Ints:
+    """Swap weights of the heaviest part for lighter ones, for as long as that evens the parts out."""
+    for _ in range(min(20 * k, 100 * _MOST_STEPS // len(weights))):
+        loads = np.bincount(labels, weights, k)
+        if loads.max() <= cap:
+            break
+        own = np.flatnonzero(labels == loads.argmax())
+        own, gaps = own[np.argsort(weights[own], kind="stable")], loads.max() - loads[labels]
+        # For each vertex, the two in the heaviest part that come nearest to closing half the gap.
+        above = np.searchsorted(weights[own], weights + gaps / 2)
+        partners = own[np.clip([above - 1, above], 0, len(own) - 1)]
+        shifts = weights[partners] - weights
+        reliefs = np.minimum(shifts, gaps - shifts)
+        row, vertex = np.unravel_index(reliefs.argmax(), reliefs.shape)
+        if reliefs[row, vertex] <= 0:
+            break
+        partner = partners[row, vertex]
+        labels[[vertex, partner]] = labels[[partner, vertex]]
+    return labels
+
+
+def _searched(weights: Floats, k: int, cap: float) -> Ints | None:
+    """Backtrack over the ways to place the weights, heaviest first, each in the fullest part it fits."""
+    order = np.argsort(-weights, kind="stable")
+    loads = np.zeros(k)
+    trail: list[tuple[int, float]] = []  # each weight's part, and that part's load before
+    ceiling = np.inf  # after a dead end, only parts emptier than the one just tried are worth trying
+    for _ in range(len(order) + _MOST_STEPS):
+        if len(trail) == len(order):
+            labels = np.empty(len(order), np.int32)
+            labels[order] = [part for part, _ in trail]
+            return labels
+        weight = weights[order[len(trail)]]
+        open_loads = np.where((loads + weight <= cap) & (loads < ceiling), loads, -1.0)
+        part = int(open_loads.argmax())
+        if open_loads[part] >= 0:
+            trail.append((part, loads[part]))
+            loads[part], ceiling = loads[part] + weight, np.inf
+        elif trail:
+            part, ceiling = trail.pop()
+            loads[part] = ceiling
+        else:
+            break
+    return None

@@ -1,0 +1,1 @@
+"""Graphs from points and images."""

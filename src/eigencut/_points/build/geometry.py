@@ -1,0 +1,125 @@
+"""Arithmetic on rows of points, dense or sparse alike."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Literal, TypeVar, get_args
+
+import numpy as np
+from scipy import sparse
+
+from eigencut._validation import check_choice
+from eigencut._typing import Floats, Ints
+from eigencut.errors import InputError
+from eigencut._points.build.point_set import Rows
+from eigencut._runtime.pool import free_threads, parallel_map
+from eigencut._runtime.context import report
+
+Metric = Literal["euclidean", "cosine"]
+Result = TypeVar("Result")
+
+#: Distances that agree to this relative precision tie, whatever the unit of length.
+TIE = 1e-10
+# Entries in a block of temporary values that should stay in cache.
+_CACHED_ENTRIES = 2**16
+# Coordinates between two to the plus and minus this power can be squared as they are.
+_SAFE_EXPONENT = 100
+
+
+def map_blocks(function: Callable[[slice], Result], n: int, size: int, stage: str = "") -> list[Result]:
+    """Apply a function to consecutive slices of range(n) on the call's threads, reporting progress."""
+    size = max(size, 1)
+    blocks = [slice(start, min(start + size, n)) for start in range(0, n, size)]
+    results: list[Result] = []
+    step = max(8 * free_threads(), len(blocks) // 50)
+    for start in range(0, len(blocks), step):
+        if stage:
+            report(stage, start / len(blocks))
+        results += parallel_map(function, blocks[start : start + step])
+    return results
+
+
+def row_cost(rows: Rows) -> int:
+    """The entries stored for a typical row."""
+    return rows.nnz // max(rows.shape[0], 1) + 1 if sparse.issparse(rows) else int(rows.shape[1])
+
+
+def cached_rows(entries: int) -> int:
+    """How many rows of so many entries to work on at a time."""
+    return max(_CACHED_ENTRIES // max(entries, 1), 1)
+
+
+def squared_lengths(rows: Rows) -> Floats:
+    """The squared Euclidean length of each row."""
+    if sparse.issparse(rows):
+        return rows.multiply(rows).sum(axis=1)
+    return np.einsum("ij,ij->i", rows, rows).astype(np.float64, copy=False)
+
+
+def distances_between(queries: Rows, rows: Rows, picks: Ints) -> Floats:
+    """The distance from query i to each row picks[i, j], from float64 coordinate differences."""
+    count, width = picks.shape
+    squares = np.empty((count, width))
+    step = cached_rows(width * row_cost(rows))
+    for start in range(0, count, step):
+        block = picks[start : start + step]
+        if sparse.issparse(rows):
+            gaps = rows[block.ravel()] - queries[start + np.arange(len(block)).repeat(width)]
+        else:
+            gaps = rows.take(block, axis=0).astype(np.float64, copy=False)
+            gaps -= queries[start : start + step, None]
+            gaps = gaps.reshape(-1, rows.shape[1])
+        squares[start : start + step] = squared_lengths(gaps).reshape(-1, width)
+    return np.sqrt(squares)
+
+
+def all_distances(queries: Rows, rows: Rows) -> Floats:
+    """All distances, with the same bits for (i, j) as for (j, i)."""
+    if not sparse.issparse(rows):
+        from scipy.spatial.distance import cdist
+
+        return cdist(queries, rows)
+    squares = squared_lengths(queries)[:, None] + squared_lengths(rows) - 2 * (rows @ queries.T).T.toarray()
+    return np.sqrt(squares.clip(0))
+
+
+def safe_exponent(rows: Rows) -> int:
+    """The power of two to divide by, so that squares neither overflow nor vanish. Usually 0."""
+    if rows.dtype != np.float64:
+        return 0
+    exponent = int(np.frexp(max(rows.max(), -rows.min()))[1])
+    if abs(exponent) <= _SAFE_EXPONENT:
+        return 0
+    return exponent - _SAFE_EXPONENT if exponent > 0 else exponent
+
+
+def rescaled(rows: Rows, exponent: int) -> Rows:
+    """Rows divided by a power of two, which is exact."""
+    if not exponent:
+        return rows
+    if sparse.issparse(rows):
+        return sparse.csr_array((np.ldexp(rows.data, -exponent), rows.indices, rows.indptr), rows.shape)
+    return np.ldexp(rows, -exponent, dtype=np.float64)
+
+
+def in_metric(rows: Rows, metric: Metric) -> Rows:
+    """Rows whose Euclidean distances rank as the metric does: for cosine, those of length 1."""
+    check_choice("metric", metric, get_args(Metric))
+    if metric == "euclidean":
+        return rows
+    peaks = abs(rows).max(axis=1)
+    peaks = peaks.toarray() if sparse.issparse(peaks) else peaks.astype(np.float64)
+    if not peaks.all():
+        raise InputError(
+            f"row {int(peaks.argmin())} is all zeros, so it has no direction; "
+            'leave it out, or use metric="euclidean"'
+        )
+    rows = _divided(rows, peaks)
+    return _divided(rows, np.sqrt(squared_lengths(rows)))
+
+
+def _divided(rows: Rows, divisors: Floats) -> Rows:
+    if sparse.issparse(rows):
+        entries = rows.data / divisors.repeat(np.diff(rows.indptr))
+        return sparse.csr_array((entries, rows.indices, rows.indptr), rows.shape)
+    return rows / divisors[:, None]

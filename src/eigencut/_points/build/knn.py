@@ -1,0 +1,145 @@
+"""The nearest-neighbour graph."""
+
+from __future__ import annotations
+
+from typing import Literal, get_args
+
+import numpy as np
+from scipy import sparse
+
+from eigencut._validation import check_choice, check_count
+from eigencut._typing import Ints
+from eigencut._points.build.duplicates import first_copies
+from eigencut._points.build.geometry import Metric, cached_rows, in_metric, map_blocks
+from eigencut._points.build.neighbors import Neighbors, NeighborSearch
+from eigencut._points.build.point_graph import PointGraph, check_fits, edges_between
+from eigencut._points.build.similarity import Similarity
+from eigencut._points.build.point_set import PointsLike, as_table
+from eigencut._runtime.context import Progress, session
+
+Join = Literal["union", "mutual"]
+Weights = Literal["local", "uniform"]
+
+# The default neighbours in up to so many dimensions, and in more, where fewer picks are returned.
+_FEW_COLUMNS, _NEIGHBORS_IN_FEW, _NEIGHBORS_IN_MANY = 8, 10, 15
+
+
+class NeighborGraph(PointGraph):
+    """What `knn_graph` returns. `firsts` holds, for each row, the lowest row equal to it."""
+
+    firsts: Ints
+
+
+def knn_graph(
+    X: PointsLike,
+    n_neighbors: int | None = None,
+    *,
+    metric: Metric = "euclidean",
+    join: Join = "union",
+    weights: Weights = "local",
+    exact: bool = False,
+    threads: int | None = None,
+    progress: Progress = None,
+) -> NeighborGraph:
+    """Join each point to its nearest neighbours.
+
+    A point is not its own neighbour, and ties go to the lower index. Equal rows count as one point
+    in the search: the first takes the edges, and each later copy hangs on it by an edge of weight 1.
+
+    Parameters
+    ----------
+    X
+        One row a point: an array, a SciPy sparse matrix, a data frame or the result of `read_points`.
+        A flat array is one column. A frame's index names the vertices, unless it has repeats.
+    n_neighbors
+        How many neighbours each point picks: by default 10, or 15 beyond eight columns, and fewer
+        among very few points.
+    metric
+        ``"euclidean"``, or ``"cosine"`` to compare directions.
+    join
+        ``"union"`` makes an edge when either end picks the other, ``"mutual"`` when both do.
+    weights
+        ``"local"`` weights fall with distance, measured in the spacing of the points around both
+        ends, so the unit of length has no effect. ``"uniform"`` weights are 1.
+    exact
+        Always find the true neighbours. Otherwise a large search among many dense columns uses
+        NN-descent, and may miss up to 2% of them.
+
+    Returns
+    -------
+    Graph
+
+    Examples
+    --------
+    >>> points = [[0.0], [1.0], [3.0], [7.0]]
+    >>> knn_graph(points, 1), knn_graph(points, 1, join="mutual")
+    (Graph(4 vertices, 3 edges), Graph(4 vertices, 1 edge))
+    """
+    check_choice("join", join, get_args(Join))
+    check_choice("weights", weights, get_args(Weights))
+    with session(threads, progress):
+        table = as_table(X)
+        rows = in_metric(table.rows, metric)
+        n, firsts = rows.shape[0], first_copies(rows, metric)
+        distinct = np.flatnonzero(firsts == np.arange(n))
+        if count := _neighbor_count(n_neighbors, n, rows.shape[1], len(distinct)):
+            search = NeighborSearch(rows if len(distinct) == n else rows[distinct])
+            matrix = _joined(search.among(count, exact=exact), join, weights)
+        else:
+            matrix = sparse.csr_array((1, 1))
+        if len(distinct) < n:
+            matrix = _with_copies(matrix, distinct, firsts, weights)
+        graph = NeighborGraph.of(table, matrix, metric)
+        graph.firsts = firsts
+        return graph
+
+
+def _neighbor_count(asked: int | None, n: int, columns: int, distinct: int) -> int:
+    if asked is None:
+        usual = _NEIGHBORS_IN_FEW if columns <= _FEW_COLUMNS else _NEIGHBORS_IN_MANY
+        return min(usual, max(distinct // 3, 2), distinct - 1)
+    count = min(check_count("n_neighbors", asked, 1, max(n - 1, 1), f"there are {n} points"), distinct - 1)
+    check_fits(distinct * count, f"{count:,} neighbours for each point", "lower n_neighbors")
+    return count
+
+
+def _joined(found: Neighbors, join: Join, weights: Weights) -> sparse.csr_array:
+    """The symmetric weights. The lists are overwritten, since they are most of the memory in use."""
+    indices, entries = np.ascontiguousarray(found.indices), np.ascontiguousarray(found.distances)
+    n, count = indices.shape
+    similarity = Similarity(entries) if weights == "local" else None
+
+    def weigh(block: slice) -> None:
+        """Sort each list by index, and replace its distances by the roots of its weights."""
+        order = indices[block].argsort(axis=1) + np.arange(0, indices[block].size, count)[:, None]
+        full = similarity.weights(block, indices[block], entries[block]).take(order) if similarity else 1.0
+        entries[block] = np.sqrt(full)
+        indices[block] = indices[block].take(order)
+
+    map_blocks(weigh, n, cached_rows(count))
+    starts = np.arange(0, indices.size + 1, count, dtype=np.int32)
+    picks = sparse.csr_array((entries.ravel(), indices.ravel(), starts), (n, n))
+    if join == "mutual":
+        return picks.multiply(picks.T)
+    if similarity is None:
+        return picks.maximum(picks.T)
+    matrix = picks + picks.T  # the mean of the roots, squared: a one-sided pick weighs a quarter
+    matrix.data *= 0.5
+    matrix.data **= 2
+    return matrix
+
+
+def _with_copies(
+    matrix: sparse.csr_array, distinct: Ints, firsts: Ints, weights: Weights
+) -> sparse.csr_array:
+    """Spread the graph of the distinct points over all rows. Local weights grow with the copies."""
+    n = len(firsts)
+    lengths = np.zeros(n + 1, np.int32)
+    lengths[distinct + 1] = np.diff(matrix.indptr)
+    indices = distinct.astype(np.int32)[matrix.indices]
+    if weights == "local":
+        roots = np.sqrt(np.bincount(firsts, minlength=n))
+        matrix.data *= roots[indices] * roots.repeat(lengths[1:])
+    spread = sparse.csr_array((matrix.data, indices, lengths.cumsum(dtype=np.int32)), (n, n))
+    copies = np.flatnonzero(firsts != np.arange(n))
+    return spread + edges_between(copies, firsts[copies], np.ones(len(copies)), n)

@@ -1,0 +1,1 @@
+"""Clustering points, and placing new ones."""

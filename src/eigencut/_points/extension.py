@@ -1,0 +1,102 @@
+"""Carrying labels and coordinates from fitted points to new ones."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from scipy import sparse
+
+from eigencut._points.build.duplicates import first_copies
+from eigencut._points.build.geometry import TIE, Metric, in_metric
+from eigencut._points.build.neighbors import NeighborSearch
+from eigencut._points.build.point_set import PointsLike, Rows, Table, as_table
+from eigencut._runtime.context import session
+from eigencut._typing import Floats, Ints
+from eigencut.errors import InputError
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Extension:
+    """Gives a new point the weighted vote, or the weighted mean, of its nearest fitted points.
+
+    A neighbour at distance d weighs ``1 / d**2 - 1 / r**2``, where r is the distance of the first
+    point left out. Means therefore vary continuously, and a fitted point gets its own values back.
+    This is Shepard's interpolation.
+    """
+
+    points: Table  #: the fitted points that may be consulted
+    vertices: Ints  #: their indices among all fitted points
+    n_fitted: int
+    metric: Metric
+    n_neighbors: int = 10
+
+    @classmethod
+    def of(cls, X: PointsLike, metric: Metric = "euclidean", among: Ints | None = None) -> Extension:
+        """Keep a copy of the fitted points, or of those with the indices `among`."""
+        table = as_table(X)
+        n = table.rows.shape[0]
+        vertices = np.arange(n) if among is None else among
+        return cls(Table(table.rows[vertices], None, table.columns), vertices, n, metric)
+
+    def weights(self, X_new: PointsLike) -> sparse.csr_array:
+        """A matrix with a row for each new point and a column for each fitted one. Rows sum to 1."""
+        with session():
+            queries = in_metric(self._matching_rows(X_new), self.metric)
+            search, vertices = self._search
+            indices, distances = search.query(queries, min(self.n_neighbors + 1, len(vertices)))
+        starts = np.arange(0, indices.size + 1, indices.shape[1])
+        entries = _shares(distances, self.n_neighbors, TIE if self.metric == "cosine" else 0.0).ravel()
+        return sparse.csr_array((entries, vertices[indices].ravel(), starts), (len(indices), self.n_fitted))
+
+    def interpolate(self, X_new: PointsLike, values: Floats) -> Floats:
+        """Extend an array with one row for each fitted point to the new points."""
+        return self.weights(X_new) @ values
+
+    def vote(self, X_new: PointsLike, labels: Ints) -> Ints:
+        """Extend non-negative labels to the new points. A tied vote goes to the lower label."""
+        weights = self.weights(X_new)
+        if not weights.shape[0]:
+            return labels[:0]
+        shares, choices = (
+            part.reshape(weights.shape[0], -1) for part in (weights.data, labels[weights.indices])
+        )
+        totals = sum(shares[:, [j]] * (choices == choices[:, [j]]) for j in range(shares.shape[1]))
+        return np.where(totals == np.max(totals, axis=1, keepdims=True), choices, labels.max()).min(axis=1)
+
+    @cached_property
+    def _search(self) -> tuple[NeighborSearch, Ints]:
+        """The search among the distinct fitted points, and their indices."""
+        rows = in_metric(self.points.rows, self.metric)
+        distinct = first_copies(rows, self.metric) == np.arange(rows.shape[0])
+        return NeighborSearch(rows if distinct.all() else rows[distinct]), self.vertices[distinct]
+
+    def _matching_rows(self, X_new: PointsLike) -> Rows:
+        """New points, with named columns put in the fitted order. A flat list may be one point."""
+        table = as_table(X_new, allow_empty=True)
+        columns, dim = self.points.columns, self.points.rows.shape[1]
+        if columns is not None and table.columns is not None and table.columns != columns:
+            return table.rows[:, _positions(columns, table.columns)]
+        rows = table.rows.T if table.rows.shape == (dim, 1) and np.ndim(X_new) == 1 else table.rows
+        if rows.shape[1] != dim:
+            raise InputError(f"the new points have {rows.shape[1]} columns, but the fitted ones had {dim}")
+        return rows
+
+
+def _positions(wanted: Sequence[Hashable], given: Sequence[Hashable]) -> list[int]:
+    for name in wanted:
+        if given.count(name) != 1:
+            raise InputError(f"the new points need exactly one column {name!r}, as the fitted ones had")
+    return [given.index(name) for name in wanted]
+
+
+def _shares(distances: Floats, n_neighbors: int, zero: float) -> Floats:
+    """Weights that sum to 1 in each row of ascending distances. Up to `zero`, points coincide."""
+    nearest = distances[:, :1]
+    shares = np.divide(nearest, distances, out=np.ones_like(distances), where=distances > nearest) ** 2
+    shares[nearest[:, 0] <= zero, 1:] = 0
+    if distances.shape[1] > n_neighbors:
+        shares -= shares[:, -1:] * (shares[:, -1:] < 1)
+    return shares / shares.sum(axis=1, keepdims=True)

@@ -1,0 +1,146 @@
+"""The state of a model: nested dicts of arrays and plain values, as laid out in docs/points.md.
+
+Files and pickles hold the state, never the objects, so its keys outlive any renaming in the code. To
+change it, raise `VERSION` and have `restore` and `checked` first convert each earlier version to the next.
+"""
+
+from __future__ import annotations
+
+from dataclasses import asdict, replace
+from pkgutil import resolve_name
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from eigencut._cluster.choose_k import Candidate
+from eigencut._graph.graph import Graph
+from eigencut._points.build.point_graph import PointGraph
+from eigencut._points.build.point_set import Table
+from eigencut._points.extension import Extension
+from eigencut._spectral.spectrum import Spectrum
+from eigencut.errors import InputError
+
+State: TypeAlias = dict[str, Any]
+
+VERSION = 1
+#: The class of each kind of model. Classes are found by their public names, as pickle would find them.
+PUBLIC_NAMES = {
+    "PointClustering": "eigencut:PointClustering",
+    "SpectralClustering": "eigencut.sklearn:SpectralClustering",
+    "SpectralEmbedding": "eigencut.sklearn:SpectralEmbedding",
+}
+# Public attributes that are stored as they are, under their own names.
+_RESULT = ("labels", "k", "objective", "lower_bound", "isolates", "status", "notes", "mode", "method")
+_SPECTRUM = ("values", "vectors", "errors", "splits_eigenspace", "solver", "mode")
+_GRAPH = ("weights", "names", "notes", "vertex_weights")
+
+
+def check_version(state: State) -> None:
+    """Refuse a state that is not one of ours, or that a later release wrote."""
+    if not isinstance(state, dict) or state.get("format") != "eigencut":
+        raise InputError("this is not a saved eigencut model")
+    if state["version"] > VERSION:
+        raise InputError(
+            f"a newer eigencut saved this model, in format version {state['version']}, "
+            f"and this one reads up to version {VERSION}; upgrade eigencut"
+        )
+
+
+def result_state(result: Any) -> State:
+    """The state of a `PointClustering`."""
+    graph, pairs = result.graph, result.spectrum
+    return {
+        **_heading("PointClustering"),
+        **_attributes(result, _RESULT),
+        "fragments": [fragment.tolist() for fragment in result.fragments],
+        "candidates": [[candidate.k, candidate.strength] for candidate in result.candidates],
+        "graph": {**_attributes(graph, _GRAPH), "metric": getattr(graph, "metric", None)},
+        "spectrum": pairs and _spectrum_state(pairs),
+        "placement": _placement(result.extension),
+    }
+
+
+def estimator_state(estimator: Any) -> State:
+    """The state of an estimator, fitted or not: its parameters and fitted attributes."""
+    attributes = dict(estimator.__getstate__())
+    extension = attributes.pop("_extension", None)
+    return {
+        **_heading(estimator._kind),
+        "attributes": attributes,
+        "placement": extension and _placement(extension),
+    }
+
+
+def _heading(kind: str) -> State:
+    return {"format": "eigencut", "version": VERSION, "kind": kind}
+
+
+def _attributes(owner: Any, names: tuple[str, ...]) -> State:
+    return {name: getattr(owner, name) for name in names}
+
+
+def _spectrum_state(pairs: Spectrum) -> State:
+    return {**_attributes(pairs, _SPECTRUM), "work": asdict(pairs.work)}
+
+
+def _placement(extension: Any) -> State:
+    """What `predict` and `transform` need to place new samples."""
+    common = {"neighbors": extension.n_neighbors, "vertices": extension.vertices}
+    if isinstance(extension, Extension):
+        points = {"points": extension.points.rows, "columns": extension.points.columns}
+        return {"rule": "shepard", **common, **points, "metric": extension.metric, "n": extension.n_fitted}
+    fitted = {"fingerprints": extension.fingerprints, "eigenvalues": extension.eigenvalues}
+    return {"rule": "nystrom", **common, **fitted}
+
+
+def restore(state: State, subclass: type | None = None) -> Any:
+    """Rebuild a model from its versioned state. Pickles call this; to read a file, use `load`.
+
+    Like `pickle`, it trusts what it is given. `subclass` is a user's own subclass of an estimator.
+    """
+    check_version(state)
+    public: Any = resolve_name(PUBLIC_NAMES[state["kind"]])
+    if state["kind"] == "PointClustering":
+        return public(**_result_fields(state))
+    estimator = public.__new__(subclass or public)
+    public.__init__(estimator)  # a parameter that is newer than the state gets its default
+    vars(estimator).update(state["attributes"])
+    if state["placement"]:
+        estimator._extension = _extension(state["placement"], public)
+    return estimator
+
+
+restore.__module__ = "eigencut"  # the one name of ours that a pickle holds
+
+
+def _result_fields(state: State) -> dict[str, Any]:
+    stored, pairs = state["graph"], state["spectrum"]
+    graph = (PointGraph if stored["metric"] else Graph)._trusted(
+        stored["weights"], stored["names"], stored["notes"]
+    )
+    graph.vertex_weights = stored["vertex_weights"]
+    if isinstance(graph, PointGraph):
+        graph.metric = stored["metric"]
+    return {
+        **{name: state[name] for name in _RESULT},
+        "fragments": tuple(np.array(fragment, np.intp) for fragment in state["fragments"]),
+        "candidates": tuple(Candidate(k, strength) for k, strength in state["candidates"]),
+        "graph": graph,
+        "spectrum": pairs and _spectrum(pairs, graph),
+        "extension": _extension(state["placement"]),
+    }
+
+
+def _spectrum(stored: State, graph: Graph) -> Spectrum:
+    pairs: Any = Spectrum(**{name: stored[name] for name in _SPECTRUM}, graph=graph)
+    return replace(pairs, work=replace(pairs.work, **stored["work"])) if stored.get("work") else pairs
+
+
+def _extension(placement: State, estimator_class: Any = None) -> Any:
+    vertices, neighbors = placement["vertices"], placement["neighbors"]
+    if placement["rule"] == "shepard":
+        points = Table(placement["points"], None, placement["columns"])
+        return Extension(points, vertices, placement["n"], placement["metric"], neighbors)
+    return estimator_class._RowExtension(
+        placement["fingerprints"], vertices, placement["eigenvalues"], neighbors
+    )

@@ -1,0 +1,72 @@
+"""How a cut stands against its lower bound, in plain words."""
+
+from __future__ import annotations
+
+import math
+from typing import TYPE_CHECKING, NamedTuple
+
+from eigencut._report.wording import counted, number
+
+if TYPE_CHECKING:
+    from eigencut._cuts.scores import Objective
+    from eigencut._graph.graph import Graph
+
+OBJECTIVE_NAMES = {"ncut": "Ncut", "ratio_cut": "RatioCut", "conductance": "Conductance"}
+_MEANINGS = {
+    "ncut": "Ncut adds up, over the {noun}s, the share of each one's edge weight that leads outside it.",
+    "ratio_cut": "RatioCut adds up, over the {noun}s, the edge weight that leaves each one per member.",
+    "conductance": "Conductance is the share of the lighter side's edge weight that crosses the cut.",
+}
+# A value this close to its bound meets it, within the accuracy of the eigenvalues.
+_MEETS = 1 + 1e-5
+
+
+def cut_share(cut: float, graph: Graph) -> float:
+    """The weight of a cut as a share of all edge weight, whose sum might overflow."""
+    heaviest = float(graph.degrees.max()) if cut else 1.0
+    return float(2 * (cut / heaviest) / (graph.degrees / heaviest).sum()) if cut else 0.0
+
+
+class Standing(NamedTuple):
+    """The value of a division into k parts, and a value that no such division can beat."""
+
+    objective: Objective
+    value: float
+    bound: float
+    k: int
+    noun: str
+
+    @property
+    def name(self) -> str:
+        """The objective's name, as it opens a sentence."""
+        return OBJECTIVE_NAMES[self.objective]
+
+    @property
+    def meaning(self) -> str:
+        """What the objective measures."""
+        chance = {"ncut": self.k - 1, "conductance": 0.5}.get(self.objective)
+        scale = f"; an even division made at random scores about {number(chance)}" if chance else ""
+        return f"{_MEANINGS[self.objective].format(noun=self.noun)} Lower is better{scale}."
+
+    @property
+    def verdict(self) -> str:
+        """What the bound proves, and no more."""
+        rivals = f"division into {counted(self.k, self.noun)}"
+        if self.value == 0:
+            return f"No edge is cut, so no {rivals} can do better."
+        if self.value <= self.bound * _MEETS:
+            return f"This meets the lower bound, so no {rivals} can do better."
+        ratio = self.value / self.bound if self.bound > 0 else math.inf
+        if math.isinf(ratio):
+            return (
+                f"The lower bound is 0, because the graph falls (or all but falls) into {self.k:,} or more "
+                "pieces by itself. It says nothing about how good this result is."
+            )
+        proof = f"No {rivals} can score below {number(self.bound)}, so this one is at most"
+        if ratio < 2:
+            return f"{proof} {math.ceil(100 * (ratio - 1))}% above the best possible."
+        times = math.ceil(10 * ratio) / 10 if ratio < 100 else math.ceil(ratio)
+        return (
+            f"{proof} {number(times)} times the best possible. "
+            "The bound is often out of reach, so the true gap may be much smaller."
+        )

@@ -1,0 +1,153 @@
+"""Where to put each vertex in the plane."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy import linalg, sparse
+from scipy.sparse import csgraph
+from scipy.spatial import KDTree
+
+from eigencut._cluster.degenerate_cuts import is_network
+from eigencut._report.data import Study
+from eigencut._report.stats import PICTURE_TOL, Evidence
+from eigencut._spectral.embedding import embed
+from eigencut._spectral.regularized import regularized_pairs
+from eigencut._typing import Array, Floats, Ints
+
+_MOST_COMPONENTS = 12
+_MOST_PROJECTED = 24
+# The share of vertices that must lie nearest their own part's centre for a view to be good enough.
+_CLEAR_VIEW = 0.7
+_CUT_EDGE_LENGTH = 2.2
+_STRESS_ROUNDS = 150
+_SAMPLE = 20_000
+
+
+class Layout(NamedTuple):
+    """Places for some of the vertices, and a sentence that says how they came about."""
+
+    vertices: Ints
+    places: Floats
+    how: str
+
+
+def principal_plane(rows: Array) -> Floats:
+    """Dense or sparse rows, projected on the two directions in which a sample of them spreads most."""
+    sample = rows[:: 1 + rows.shape[0] // _SAMPLE].astype(np.float64)
+    sample = sample / (scale := abs(sample).max() or 1.0)
+    mean = np.asarray(sample.mean(axis=0)).ravel()
+    directions = np.random.default_rng(0).standard_normal((rows.shape[1], min(rows.shape[1], 8)))
+    for _ in range(8):
+        directions = linalg.qr(sample.T @ (sample @ directions - mean @ directions), mode="economic")[0]
+    turn = linalg.svd(sample @ directions - mean @ directions, full_matrices=False)[2]
+    directions = directions @ turn[:2].T
+    return _two_columns(rows @ directions - scale * (mean @ directions))
+
+
+def _two_columns(places: Floats) -> Floats:
+    return np.pad(places[:, :2], [(0, 0), (0, max(2 - places.shape[1], 0))])
+
+
+def spring_layout(study: Study) -> Floats:
+    """Places whose distances follow those along the edges, by stress majorisation; for small graphs."""
+    edges, n = study.graph.weights.tocoo(), study.graph.n_vertices
+    lengths = np.where(study.codes[edges.row] == study.codes[edges.col], 1.0, _CUT_EDGE_LENGTH)
+    distances = csgraph.shortest_path(sparse.csr_array((lengths, (edges.row, edges.col)), (n, n)))
+    apart = np.isinf(distances)
+    distances[apart] = 0.5 * distances[~apart].max() + 2
+    pulls = np.divide(1, distances, out=np.zeros((n, n)), where=distances > 0)
+    inverse = linalg.pinvh(csgraph.laplacian(pulls**2))
+    places = principal_plane(distances) + 1e-2 * np.random.default_rng(0).standard_normal((n, 2))
+    points = places[:, 0] + 1j * places[:, 1]
+    for _ in range(_STRESS_ROUNDS):
+        ratios = pulls / np.maximum(abs(points[:, None] - points), 1e-9)
+        points = inverse @ (ratios.sum(axis=1) * points - ratios @ points)
+    return principal_plane(np.column_stack([points.real, points.imag]))
+
+
+def spectral_layout(evidence: Evidence) -> Layout:
+    """The view of the eigenvectors that shows most. The graph must have an edge."""
+    study, core = evidence.study, evidence.core
+    if is_network(core):
+        wanted = min(2 * study.k + 6, core.n_vertices // 8) if _has_corners(study) else 0
+        count = min(max(wanted, study.k, 3), _MOST_PROJECTED, core.n_vertices)
+        _, vectors = regularized_pairs(core, count, float((core.degrees / core.n_vertices).sum()))
+        return _projected(study, vectors, "eigenvectors (with degrees raised, to tame dangling branches)")
+    flat = _component_by_component(evidence)
+    if _has_corners(study) and _clarity(flat.places, study.codes[flat.vertices]) < _CLEAR_VIEW:
+        return _projected(study, evidence.pairs.vectors[:, : study.k], "eigenvectors")
+    return flat
+
+
+def _has_corners(study: Study) -> bool:
+    """Whether the parts are enough, and few enough, to be set around a polygon."""
+    return 3 <= study.k <= _MOST_PROJECTED
+
+
+def part_centres(places: Floats, codes: Ints) -> tuple[Ints, Floats]:
+    """The codes that occur, and the mean place of each."""
+    sizes = np.bincount(codes)
+    means: Array = np.column_stack([np.bincount(codes, column / sizes[codes]) for column in places.T])
+    return np.flatnonzero(sizes), means[sizes > 0]
+
+
+def _clarity(places: Floats, codes: Ints) -> float:
+    present, centres = part_centres(places, codes)
+    step = 1 + len(places) // _SAMPLE
+    return float(np.mean(present[KDTree(centres).query(places[::step])[1]] == codes[::step]))
+
+
+def _projected(study: Study, vectors: Floats, what: str) -> Layout:
+    """Rows scaled to length 1, in the linear map that best takes each part to a corner of its own."""
+    lengths = np.linalg.norm(vectors, axis=1)
+    shown = lengths > 1e-9 * lengths.max()
+    vertices, rows = study.kept[shown], vectors[shown] / lengths[shown, None]
+    how = f"Each {study.member} is placed by its direction in the {vectors.shape[1]} lowest {what}"
+    if not _has_corners(study):
+        return Layout(vertices, principal_plane(rows), how + ".")
+    angles = 2 * np.pi * study.codes[vertices] / study.k
+    evened = (
+        rows.T / np.bincount(study.codes)[study.codes[vertices]]
+    )  # small parts count as much as large ones
+    view = linalg.lstsq(evened @ rows, evened @ np.column_stack([np.cos(angles), np.sin(angles)]))[0]
+    return Layout(vertices, rows @ view, f"{how}; the view is turned to show the {study.noun}s apart.")
+
+
+def _component_by_component(evidence: Evidence) -> Layout:
+    """The first two coordinates of each large component, side by side."""
+    study, core = evidence.study, evidence.core
+    how = f"The second and third eigenvectors place each {study.member}, so that heavy edges are short"
+    if core.n_components == 1:
+        return Layout(study.kept, _squared_up(evidence.pairs.coordinates[:, 1:3]), how + ".")
+    sizes = np.bincount(core.components)
+    largest = np.argsort(-sizes, kind="stable")[:_MOST_COMPONENTS]
+    largest = largest[sizes[largest] >= max(sizes.max() / 100, 2)]
+    sides = np.sqrt(sizes[largest] / sizes.max())
+    members, places = [], []
+    for component, side, corner in zip(largest, sides, _shelved(sides), strict=True):
+        members.append(np.flatnonzero(core.components == component))
+        dim = min(2, len(members[-1]) - 1)
+        plane = embed(core.subgraph(members[-1]), dim, mode=study.mode, tol=PICTURE_TOL).coordinates
+        places.append(corner + 0.9 * side * _squared_up(plane))
+    return Layout(study.kept[np.concatenate(members)], np.vstack(places), how + ", in each large component.")
+
+
+def _squared_up(places: Floats) -> Floats:
+    """Places stretched to fill the unit square."""
+    places = _two_columns(places)
+    spans = np.ptp(places, axis=0)
+    return (places - places.min(axis=0)) / (spans + (spans == 0))
+
+
+def _shelved(sides: Floats) -> list[tuple[float, float]]:
+    """Lower left corners for squares of falling size, set in rows from the top."""
+    width = max(1.5 * np.linalg.norm(sides), sides[:2].sum())
+    corners, left, top, height = [], 0.0, 0.0, sides[0]
+    for side in sides:
+        if left + side > width:
+            left, top, height = 0.0, top - height, side
+        corners.append((left, top - side))
+        left += side
+    return corners

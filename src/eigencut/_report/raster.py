@@ -1,0 +1,85 @@
+"""Pictures made of pixels, whose size does not grow with the graph's."""
+
+from __future__ import annotations
+
+import struct
+import zlib
+from itertools import product
+
+import numpy as np
+from scipy import sparse
+
+from eigencut._report.chart import INK, rgb
+from eigencut._report.data import Study
+from eigencut._typing import Array, Floats, Ints
+
+_MATRIX_CELLS = 300
+_TINT = 0.45
+
+
+def png(pixels: Array) -> bytes:
+    """An RGB array of bytes as a PNG file. Pillow is an extra, and the report must work without it."""
+
+    def chunk(kind: bytes, content: bytes) -> bytes:
+        return (
+            struct.pack(">I", len(content)) + kind + content + struct.pack(">I", zlib.crc32(kind + content))
+        )
+
+    height, width, _ = pixels.shape
+    header = struct.pack(">IIBBBBB", width, height, 8, 2, 0, 0, 0)
+    rows = np.insert(pixels.reshape(height, -1), 0, 0, axis=1)  # each starts with its filter: none
+    chunks = chunk(b"IHDR", header), chunk(b"IDAT", zlib.compress(rows.tobytes())), chunk(b"IEND", b"")
+    return b"\x89PNG\r\n\x1a\n" + b"".join(chunks)
+
+
+def stippled(places: Floats, colors: Array, size: tuple[int, int]) -> Array:
+    """Dots at places given in pixels. They are shuffled, so that no part hides another."""
+    canvas = np.full((size[1], size[0], 3), 255, np.uint8)
+    order = np.random.default_rng(0).permutation(len(places))
+    side = int(np.clip(np.sqrt(0.4 * size[0] * size[1] / len(places)), 1, 3))
+    corners, colors = (places[order] - (side - 1) / 2).astype(np.intp), colors[order]
+    for shift in product(range(side), repeat=2):
+        columns, rows = (corners + shift).clip(0, np.subtract(size, 1)).T
+        canvas[rows, columns] = colors
+    return canvas
+
+
+def shades(image: Array) -> Floats:
+    """An image as RGB shares from 0 to 1, whatever its range and channels."""
+    values = np.atleast_3d(np.asarray(image, np.float64))
+    values = values[..., :3] if values.shape[2] >= 3 else values[..., :1].repeat(3, axis=2)
+    low, high = min(values.min(), 0), max(values.max(), 1)
+    return (values - low) / (high - low)
+
+
+def segments(study: Study, step: int = 1) -> Array:
+    """Every `step`-th pixel of the image in grey, tinted by part, with dark borders between parts."""
+    shape = study.image.shape[:2]
+    codes = study.codes.reshape(shape)[::step, ::step]
+    grey = np.round(31 * shades(study.image[::step, ::step]).mean(axis=2, keepdims=True)) / 31
+    canvas = (1 - _TINT) * 255 * grey + _TINT * study.colors.reshape(*shape, 3)[::step, ::step]
+    canvas[1:][codes[1:] != codes[:-1]] /= 4
+    canvas[:, 1:][codes[:, 1:] != codes[:, :-1]] /= 4
+    return canvas.astype(np.uint8)
+
+
+def matrix_pixels(study: Study, order: Ints) -> Array:
+    """The weights with rows and columns in `order`: coloured inside parts, and dark between them."""
+    n, weights = len(order), study.graph.weights
+    cells = min(n, _MATRIX_CELLS)
+    cell_of = np.empty(n, np.intp)
+    cell_of[order] = np.arange(n) * cells // n
+    gather = sparse.csr_array((np.ones(n), cell_of, np.arange(n + 1)), (n, cells))
+    relative = sparse.csr_array((weights.data / weights.data.max(), weights.indices, weights.indptr), (n, n))
+    totals = (gather.T @ (relative @ gather)).toarray()
+    filled = totals > 0
+    logs = np.log(totals[filled])
+    strength = np.zeros_like(totals)
+    strength[filled] = 0.3 + 0.7 * ((logs - logs.min()) / np.ptp(logs) if np.ptp(logs) > 1e-9 else 1)
+
+    typical = order[(2 * np.arange(cells) + 1) * n // (2 * cells)]
+    inside = (study.codes[typical][:, None] == study.codes[typical])[..., None]
+    colors = np.where(inside, study.colors[typical][:, None], rgb(INK))
+    strength = np.round(16 * strength)[..., None] / 16
+    cover = np.where(inside, 0.1 + 0.9 * strength**0.5, strength**1.5)
+    return (255 + cover * (colors - 255.0)).astype(np.uint8)

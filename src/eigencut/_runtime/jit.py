@@ -1,0 +1,122 @@
+"""The `kernel` decorator: Numba code that a small job need not wait for."""
+
+from __future__ import annotations
+
+import functools
+import inspect
+import signal
+import threading
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, TypeVar, cast
+
+import numpy as np
+
+from eigencut._runtime.context import report
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+# A call whose largest array has more entries than this is always compiled.
+_SMALL = 20_000
+# Seconds that a process spends interpreting before compiling becomes the better bargain.
+_PATIENCE = 1.5
+
+
+@contextmanager
+def _interrupts_deferred() -> Iterator[None]:
+    """Hold back Ctrl-C for the moment that one kernel takes to compile: LLVM's callbacks would swallow it."""
+    handler = signal.getsignal(signal.SIGINT)
+    if threading.current_thread() is not threading.main_thread() or not callable(handler):
+        yield
+        return
+    held: list[tuple[Any, ...]] = []
+    signal.signal(signal.SIGINT, lambda *details: held.append(details))
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGINT, handler)
+        if held:
+            handler(*held[0])
+
+
+class _Kernel:
+    """A function that runs compiled, or as plain Python while that is quicker than compiling."""
+
+    interpreted_seconds = 0.0
+
+    def __init__(self, source: Callable[..., Any], *, portable: bool) -> None:
+        functools.update_wrapper(self, source)
+        self.source = source
+        self.portable = portable
+        self.run: Callable[..., Any] = self._choose
+
+    @functools.cached_property
+    def dispatcher(self) -> Any:
+        from numba import njit
+
+        options: dict[str, Any] = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
+        try:
+            dispatcher = njit(cache=True, **options)(self.source)
+        except RuntimeError:  # no cache folder is writable
+            dispatcher = njit(**options)(self.source)
+        dispatcher.compile = _interrupts_deferred()(dispatcher.compile)
+        return dispatcher
+
+    @property
+    def _numba_type_(self) -> Any:
+        """Lets one kernel call another."""
+        return self.dispatcher._numba_type_
+
+    @functools.cached_property
+    def on_disk(self) -> bool:
+        """Whether compiled code is waiting in Numba's cache."""
+        folder, source = self.dispatcher.stats.cache_path, Path(inspect.getfile(self.source))
+        indexes = Path(folder).glob(f"{source.stem}.{self.source.__name__}-*.nbi") if folder else ()
+        return any(indexes)
+
+    def _choose(self, *args: Any) -> Any:
+        small = all(arg.size <= _SMALL for arg in args if isinstance(arg, np.ndarray))
+        if not self.on_disk:
+            if self.portable and small and _Kernel.interpreted_seconds < _PATIENCE:
+                return self._interpret(*args)
+            report("compiling (first run only)")
+        self.run = self.dispatcher
+        return self.run(*args)
+
+    def _interpret(self, *args: Any) -> Any:
+        start = time.perf_counter()
+        with np.errstate(all="ignore"):
+            result = self.source(*args)
+        _Kernel.interpreted_seconds += time.perf_counter() - start
+        return result
+
+    def __call__(self, *args: Any) -> Any:
+        return self.run(*args)
+
+
+def kernel(source: Function) -> Function:
+    """Compile a function with Numba: cached, without the GIL, and only once it pays.
+
+    Small calls run as plain Python until compiled code exists, and must give the same bits that
+    way. So keep to float64, avoid integer overflow, and leave functions such as ``exp`` to NumPy.
+    Arguments are positional.
+    """
+    return cast(Function, _Kernel(source, portable=True))
+
+
+def compiled(source: Function) -> Function:
+    """Like `kernel`, for code that has no plain-Python meaning and is always compiled."""
+    return cast(Function, _Kernel(source, portable=False))
+
+
+def subroutine(source: Function) -> Function:
+    """Mark a function that only kernels call. It is compiled into them, or interpreted with them.
+
+    Keep it in its callers' file: Numba's cache does not notice edits elsewhere. It may not allocate:
+    reference counting is off, as counting each array argument would cost more than a short call.
+    """
+    from numba.extending import register_jitable
+
+    return register_jitable(error_model="numpy", _nrt=False)(source)

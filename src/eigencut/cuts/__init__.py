@@ -1,1 +1,0 @@
-"""Scores, sweeps, rounding, refinement, clustering and partitioning."""

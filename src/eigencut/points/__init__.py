@@ -1,1 +1,0 @@
-"""Graphs from points and images, and clustering of points."""
