@@ -29,7 +29,7 @@ def main() -> None:
 
     rng = np.random.default_rng(0)
     graph = eigencut.Graph(graphs.mesh(1_500_000, rng))
-    operator = Layout(graph.weights, graph.degrees, graph.degrees, graph._traversal.order).operator.single
+    operator = Layout(graph.weights, graph.degrees, graph.degrees, graph.traversal.order).operator.single
     blocks = ThreadedBlocks(operator, 2, 16)
     blocks.randomize([0, 1])
     parts = list(

@@ -18,13 +18,13 @@ from scipy import sparse
 from sklearn.cluster import k_means
 from sklearn.cluster._spectral import cluster_qr, discretize
 from sklearn.metrics import adjusted_mutual_info_score
-from tests.support.planted import dangling, path, planted
 
 import eigencut
 from benchmarks import graphs
 from benchmarks.measure import best_time
 from eigencut import Graph
 from eigencut._typing import Ints
+from tests.support.planted import dangling, path, planted
 
 MESHES_AND_ROADS = ("4elt", "surf-bunny", "wing", "copter2", "power-us", "road-ny", "road-ny-w", "road-fla")
 NETWORKS = ("cora", "lastfm-asia", "facebook-pages")

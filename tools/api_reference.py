@@ -51,14 +51,15 @@ def _part(module: str) -> Iterator[str]:
 
 
 def _members(thing: Any) -> Iterator[tuple[str, Any]]:
-    """The documented methods and properties that a class has from eigencut."""
+    """The documented methods and properties that a class has from eigencut, but not the internal ones."""
     if not inspect.isclass(thing):
         return
     owners = [base for base in thing.__mro__ if base.__module__.startswith("eigencut.")]
     for name in dict.fromkeys(name for base in owners for name in vars(base) if not name.startswith("_")):
         value = getattr(thing, name)
         own_routine = inspect.isroutine(value) and getattr(value, "__module__", "").startswith("eigencut.")
-        if own_routine or isinstance(value, property | cached_property):
+        internal = (inspect.getdoc(value) or "").startswith("Internal: ")
+        if (own_routine or isinstance(value, property | cached_property)) and not internal:
             yield name, value
 
 

@@ -96,7 +96,7 @@ def test_an_emptied_centre_stays_put_and_is_left_out_of_the_labels(monkeypatch):
     assert (labels.tolist(), centres[1, 0], settled) == ([0, 0, 2, 2], 0, True)
 
     rounds = lloyd.lloyd_rounds
-    monkeypatch.setattr(lloyd, "lloyd_rounds", lambda rows, _, peers: rounds(rows, start))
+    monkeypatch.setattr(lloyd, "lloyd_rounds", lambda rows, _, comm: rounds(rows, start))
     assert lloyd.lloyd_labels(rows, 3).tolist() == [0, 0, 1, 1]
 
 

@@ -136,7 +136,7 @@ def test_ordering_by_community_gathers_groups_and_changes_no_eigenvalue(monkeypa
     before = spectrum(graph, 8).values
     monkeypatch.setattr(ordering, "_CACHED_VERTICES", 0)
     monkeypatch.setattr(ordering, "_RUN", 1)
-    order = ordering.filter_order(graph.weights, graph._traversal.order)
+    order = ordering.filter_order(graph.weights, graph.traversal.order)
     assert np.array_equal(np.sort(order), np.arange(4000))
     assert np.mean(np.diff(truth[order]) == 0) > 0.6
     assert_allclose(spectrum(graph, 8).values, before, rtol=1e-6)

@@ -9,45 +9,45 @@ from support.planted import agreement, clique, dangling, grid, planted, random_g
 from eigencut import Graph, cluster, score
 from eigencut._multilevel import fm as moves
 from eigencut._multilevel import levels
-from eigencut._multilevel.levels import coarsened, finest_level
-from eigencut._multilevel.objective import Goal, assessed
-from eigencut._multilevel.split_merge import refined, regrouped
-from eigencut._multilevel.v_cycle import polished
+from eigencut._multilevel.levels import coarsen, weighted_graph
+from eigencut._multilevel.objective import Objective, evaluate
+from eigencut._multilevel.split_merge import refine_multilevel, split_and_merge
+from eigencut._multilevel.v_cycle import fm_refine
 from eigencut._runtime import jit as kernels
 
 GOALS = [
-    Goal(moves.RATIO_SUM, 4),
-    Goal(moves.RATIO_MAX, 2, least_size=10),
-    Goal(moves.COHESION, 4),
-    Goal(moves.BALANCED_CUT, 4, most_mass=150.0),
+    Objective(moves.RATIO_SUM, 4),
+    Objective(moves.RATIO_MAX, 2, least_size=10),
+    Objective(moves.COHESION, 4),
+    Objective(moves.BALANCED_CUT, 4, most_mass=150.0),
 ]
 
 
 def level_of(weights):
-    return finest_level(Graph(weights).weights)
+    return weighted_graph(Graph(weights).weights)
 
 
 def test_coarsening_keeps_the_cuts_and_masses_of_the_parts():
     graph = Graph(random_graph(200, 0, 0.03))
-    level, labels = finest_level(graph.weights), np.arange(200, dtype=np.int32) % 3
-    hierarchy = coarsened(level, labels, 12, np.random.default_rng(0))
+    level, labels = weighted_graph(graph.weights), np.arange(200, dtype=np.int32) % 3
+    hierarchy = coarsen(level, labels, 12, np.random.default_rng(0))
     assert hierarchy.top.n < 40
-    on_top = assessed(hierarchy.top, hierarchy.on_top(labels), Goal(moves.RATIO_SUM, 3))
+    on_top = evaluate(hierarchy.top, hierarchy.on_top(labels), Objective(moves.RATIO_SUM, 3))
     assert on_top.cost == pytest.approx(score(graph, labels).ncut)
 
 
 @pytest.mark.parametrize("weights", [HARD["star"](2000, 0).W, sparse.csr_array((2000, 2000))])
 def test_leaves_and_isolates_are_coarsened_too(weights):
-    level = finest_level(Graph(weights).weights, np.ones(2000))
-    assert 10 <= coarsened(level, np.zeros(2000, np.int32), 30, None).top.n <= 60
+    level = weighted_graph(Graph(weights).weights, np.ones(2000))
+    assert 10 <= coarsen(level, np.zeros(2000, np.int32), 30, None).top.n <= 60
 
 
 @pytest.mark.parametrize("goal", GOALS)
 def test_running_totals_match_a_recount_and_the_cost_falls(goal):
     level = level_of(random_graph(120, 1, 0.08))
     labels = np.arange(120, dtype=np.int32) % goal.k
-    before, after = assessed(level, labels.copy(), goal), polished(level, labels, goal)
-    recount = assessed(level, labels, goal)
+    before, after = evaluate(level, labels.copy(), goal), fm_refine(level, labels, goal)
+    recount = evaluate(level, labels, goal)
     assert after.cost == pytest.approx(recount.cost) and after.cost < before.cost
     assert not (recount.border & ~after.border).any()
 
@@ -56,15 +56,15 @@ def test_search_crosses_a_plateau():
     # A bump on a straight boundary, which no single move makes shorter.
     labels = np.repeat([0, 1], 50).astype(np.int32)
     labels[[53, 54, 55, 63, 64, 65]] = 0
-    level = finest_level(Graph(grid(10, 10)).weights, np.ones(100))
-    polished(level, labels, Goal(moves.BALANCED_CUT, 2, most_mass=57.0))
+    level = weighted_graph(Graph(grid(10, 10)).weights, np.ones(100))
+    fm_refine(level, labels, Objective(moves.BALANCED_CUT, 2, most_mass=57.0))
     assert score(grid(10, 10), labels).cut == 10
 
 
 def test_splitting_and_merging_moves_a_cluster_to_where_it_is_needed():
-    level, goal = level_of(dangling(clique(30), [clique(10), clique(10)])), Goal(moves.RATIO_SUM, 3)
-    start = assessed(level, np.repeat([0, 1, 2, 1], [15, 15, 10, 10]).astype(np.int32), goal)
-    labels = regrouped(level, start, goal, np.random.default_rng(0)).labels
+    level, goal = level_of(dangling(clique(30), [clique(10), clique(10)])), Objective(moves.RATIO_SUM, 3)
+    start = evaluate(level, np.repeat([0, 1, 2, 1], [15, 15, 10, 10]).astype(np.int32), goal)
+    labels = split_and_merge(level, start, goal, np.random.default_rng(0)).labels
     assert sorted(np.bincount(labels)) == [10, 10, 30]
 
 
@@ -77,7 +77,7 @@ def test_interpreted_and_compiled_kernels_agree_bit_for_bit(goal, monkeypatch):
             if isinstance(function, kernels._Kernel):
                 monkeypatch.setattr(function, "run", getattr(function, form))
         with np.errstate(all="ignore"):
-            found = refined(level, (start, start), goal)
+            found = refine_multilevel(level, (start, start), goal)
         results.append((found.labels.tolist(), found.cost))
     assert results[0] == results[1]
 

@@ -16,7 +16,7 @@ from eigencut._cli.options import Format, Shared
 from eigencut._cli.summaries import Answer, Lines
 from eigencut._cli.terminal import is_terminal, print_summary
 from eigencut._report.wording import counted
-from eigencut._runtime.context import report
+from eigencut._runtime.context import report_progress
 from eigencut.errors import InputError
 from eigencut.io.destinations import (
     check_destinations,
@@ -68,7 +68,7 @@ class Delivery:
     def write_files(self, subject: Subject, answer: Answer) -> None:
         """Write the table's file first, so that it is safe whatever becomes of the report."""
         if self.file is not None:
-            report("writing")
+            report_progress("writing")
             write_file(self.file, self._table(subject, answer))
         if self.wanted.report is not None:
             from eigencut._report.page import render_page

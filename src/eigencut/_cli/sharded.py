@@ -12,7 +12,7 @@ from eigencut._cli.delivery import Delivery
 from eigencut._cli.inputs import Subject, graph_settings
 from eigencut._cli.options import Shared, flag, given
 from eigencut._cli.summaries import Answer, Table
-from eigencut._runtime.context import report, session
+from eigencut._runtime.context import report_progress, session
 from eigencut.distributed.sources import file_pieces
 from eigencut.errors import InputError
 
@@ -37,7 +37,7 @@ def run_sharded(
         command, unwritten, [*inputs, *{piece.path for piece in file_pieces(options.source.file)}]
     )
     with session(options.computing.threads, progress), ExitStack() as stack:
-        report("connecting")
+        report_progress("connecting")
         client = stack.enter_context(distributed.connect(str(options.computing.scheduler)))
         graph: Any = distributed.read_graph(
             options.source.file, client, **graph_settings(options.source, options.edges)
@@ -47,7 +47,7 @@ def run_sharded(
         if in_parts:
             from eigencut.distributed.results import write_parquet
 
-            report("writing")
+            report_progress("writing")
             columns = dict(
                 zip(answer.table.headings, [answer.table.names, *answer.table.columns], strict=True)
             )

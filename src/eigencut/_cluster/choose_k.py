@@ -13,7 +13,7 @@ import numpy as np
 
 from eigencut._cluster.degenerate_cuts import regularizer
 from eigencut._cluster.rounding import Sample, labelled, orthogonal_axes, pivot_rows, sampled
-from eigencut._runtime.communicator import ALONE, Peers, first_row
+from eigencut._runtime.communicator import SERIAL, Communicator, first_row
 from eigencut._typing import Floats, Ints
 
 #: The strength from which evidence is clear, and that below which it is no evidence at all.
@@ -62,20 +62,20 @@ def may_hide_groups(values: Floats, frequencies: Ints, wider: int) -> bool:
 
 
 def ranked_candidates(
-    values: Floats, vectors: Floats, masses: Floats, peers: Peers = ALONE
+    values: Floats, vectors: Floats, masses: Floats, comm: Communicator = SERIAL
 ) -> list[Candidate]:
     """Possible values of k, best first: the clear ones by the width of their gap, the rest by strength.
 
     One cluster is the stronger, the weaker the best case for more.
     """
-    gaps, size = np.diff(values), sum(peers.everyone(len(vectors)))
+    gaps, size = np.diff(values), sum(comm.allgather(len(vectors)))
     last = len(gaps) if len(values) == size else len(gaps) - _FEWEST_LATER
     counts = np.arange(2, min(last, size // 2) + 1)
     counts = counts[gaps[counts - 1] > 1e-9 * values[counts]]
     by_width, by_share = np.argsort(-gaps[counts - 1]), np.argsort(values[counts - 1] / values[counts])
-    sample, candidates = sampled(vectors, peers), []
-    drawn = sample.vertices - first_row(len(vectors), peers)
-    masses = np.concatenate(peers.everyone(masses[drawn[(drawn >= 0) & (drawn < len(masses))]]))
+    sample, candidates = sampled(vectors, comm), []
+    drawn = sample.vertices - first_row(len(vectors), comm)
+    masses = np.concatenate(comm.allgather(masses[drawn[(drawn >= 0) & (drawn < len(masses))]]))
     for k in np.union1d(counts[by_width[:_SHORTLIST]], counts[by_share[:_SHORTLIST]]).tolist():
         later = gaps[k : k + _MOST_LATER].max(initial=gaps[k - 1] / _MOST_PROMINENCE)
         strength = gaps[k - 1] / later * _odds_of_fit(sample, masses, k) / _CLEAR_PRODUCT

@@ -8,8 +8,8 @@ import numpy as np
 
 from eigencut._graph.graph import Graph
 from eigencut._multilevel.fm import RATIO_SUM
-from eigencut._multilevel.levels import SIZE, Level
-from eigencut._multilevel.objective import Goal, assessed
+from eigencut._multilevel.levels import SIZE, WeightedGraph
+from eigencut._multilevel.objective import Objective, evaluate
 from eigencut._typing import Array, Bools, Floats, Ints
 
 # A component is tiny below this share of the largest. It, or a cluster, is small below this share
@@ -78,9 +78,9 @@ class Survey(NamedTuple):
     real: Bools  #: small, but well knit and all but cut off from the rest
 
 
-def surveyed(level: Level, neighbours: Array, labels: Ints, k: int) -> Survey:
+def surveyed(level: WeightedGraph, neighbours: Array, labels: Ints, k: int) -> Survey:
     """Judge the clusters on a level whose masses are degrees. `neighbours` are counted in the graph."""
-    found = assessed(level, labels, Goal(RATIO_SUM, k))
+    found = evaluate(level, labels, Objective(RATIO_SUM, k))
     return survey_of(found.parts[:, SIZE], np.bincount(labels, neighbours, k), found.costs)
 
 

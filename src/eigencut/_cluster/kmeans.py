@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from eigencut._runtime.communicator import ALONE, Peers
-from eigencut._runtime.context import report
+from eigencut._runtime.communicator import SERIAL, Communicator
+from eigencut._runtime.context import report_progress
 from eigencut._runtime.jit import kernel
 from eigencut._runtime.pool import parallel_map
 from eigencut._typing import Floats, Ints
@@ -29,28 +29,28 @@ class Rounds(NamedTuple):
     settled: bool  #: False if labels were still changing
 
 
-def lloyd_labels(rows: Floats, k: int, peers: Peers = ALONE) -> Ints:
+def lloyd_labels(rows: Floats, k: int, comm: Communicator = SERIAL) -> Ints:
     """Label rows of rank k from 0 by their non-empty clusters, in centre order."""
-    labels, _, settled = lloyd_rounds(rows, farthest_first(rows, k, peers), peers=peers)
-    labels = (np.cumsum(np.sum(peers.everyone(np.bincount(labels, minlength=k)), axis=0) > 0) - 1)[labels]
+    labels, _, settled = lloyd_rounds(rows, farthest_first(rows, k, comm), comm=comm)
+    labels = (np.cumsum(np.sum(comm.allgather(np.bincount(labels, minlength=k)), axis=0) > 0) - 1)[labels]
     if not settled:
         raise ConvergenceError(f"labels were still changing after {MAX_ROUNDS:,} rounds of k-means", labels)
     return labels
 
 
-def farthest_first(rows: Floats, k: int, peers: Peers = ALONE) -> Floats:
+def farthest_first(rows: Floats, k: int, comm: Communicator = SERIAL) -> Floats:
     """Pick k rows, each as far as can be from those before it; ties go to the lowest."""
     rows = np.ascontiguousarray(rows, np.float64)
-    width, chunks = _tie_width(rows, peers), _chunks(rows, k)
+    width, chunks = _tie_width(rows, comm), _chunks(rows, k)
     picked: list[Floats] = []
     distances = np.full(len(rows), np.inf)
     while len(picked) < k:
         if picked:
             parallel_map(lambda chunk: _draw_closer(rows[chunk], picked[-1], distances[chunk]), chunks)
-        farthest = max(peers.everyone(distances.max(initial=-np.inf)))
+        farthest = max(comm.allgather(distances.max(initial=-np.inf)))
         candidate = np.flatnonzero(distances >= farthest - width)[:1]
-        offers = peers.everyone(rows[candidate])
-        if not any(map(len, offers[: peers.rank])):
+        offers = comm.allgather(rows[candidate])
+        if not any(map(len, offers[: comm.rank])):
             distances[candidate] = -np.inf
         picked.append(np.concatenate(offers)[0])
     return np.array(picked)
@@ -61,7 +61,7 @@ def lloyd_rounds(
     centres: Floats,
     max_rounds: int | None = None,
     weights: Floats | None = None,
-    peers: Peers = ALONE,
+    comm: Communicator = SERIAL,
 ) -> Rounds:
     """Label rows by their nearest centres and move centres to their rows' means, until nothing changes.
 
@@ -70,7 +70,7 @@ def lloyd_rounds(
     """
     rows, centres = np.ascontiguousarray(rows, np.float64), np.array(centres, np.float64)
     row_weights = np.ones(len(rows)) if weights is None else np.ascontiguousarray(weights, np.float64)
-    (k, dim), width, chunks = centres.shape, _tie_width(rows, peers), _chunks(rows, len(centres))
+    (k, dim), width, chunks = centres.shape, _tie_width(rows, comm), _chunks(rows, len(centres))
     labels, lead = np.full(len(rows), -1, np.int32), np.full(len(rows), -np.inf)
     sums, masses, loss = np.zeros((len(chunks), k, dim)), np.zeros((len(chunks), k)), np.zeros(k)
 
@@ -83,9 +83,9 @@ def lloyd_rounds(
         return changed
 
     for _ in range((MAX_ROUNDS if max_rounds is None else max_rounds) + 1):
-        report("k-means")
+        report_progress("k-means")
         own = sum(parallel_map(relabel, range(len(chunks)))), sums.sum(axis=0), masses.sum(axis=0)[:, None]
-        changed, total, mass = (sum(parts) for parts in zip(*peers.everyone(own), strict=True))
+        changed, total, mass = (sum(parts) for parts in zip(*comm.allgather(own), strict=True))
         if not changed:
             return Rounds(labels, centres, True)
         means = np.divide(total, mass, out=centres.copy(), where=mass > 0)
@@ -94,9 +94,9 @@ def lloyd_rounds(
     return Rounds(labels, centres, False)
 
 
-def _tie_width(rows: Floats, peers: Peers) -> float:
+def _tie_width(rows: Floats, comm: Communicator) -> float:
     return DISTANCE_TIE * float(
-        np.sqrt(max(peers.everyone(np.einsum("ij,ij->i", rows, rows).max(initial=0))))
+        np.sqrt(max(comm.allgather(np.einsum("ij,ij->i", rows, rows).max(initial=0))))
     )
 
 

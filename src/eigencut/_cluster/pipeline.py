@@ -14,12 +14,20 @@ from eigencut._eigen.solve import is_dense
 from eigencut._graph.graph import Graph
 from eigencut._graph.traversal import traverse
 from eigencut._multilevel.fm import COHESION, RATIO_SUM
-from eigencut._multilevel.levels import LIGHTEST, MASS, WEIGHT_ERROR, Level, contracted, finest_level, severed
-from eigencut._multilevel.objective import Goal, assessed
+from eigencut._multilevel.levels import (
+    LIGHTEST,
+    MASS,
+    WEIGHT_ERROR,
+    WeightedGraph,
+    contract,
+    drop_cut_edges,
+    weighted_graph,
+)
+from eigencut._multilevel.objective import Objective, evaluate
 from eigencut._multilevel.packing import onto_lightest
-from eigencut._multilevel.split_merge import refined
-from eigencut._multilevel.v_cycle import SMALL_EXTENT, polished
-from eigencut._runtime.context import report
+from eigencut._multilevel.split_merge import refine_multilevel
+from eigencut._multilevel.v_cycle import SMALL_EXTENT, fm_refine
+from eigencut._runtime.context import report_progress
 from eigencut._spectral.regularized import regularized_pairs
 from eigencut._spectral.spectrum import Spectrum, spectrum
 from eigencut._typing import Array, Floats, Ints
@@ -52,20 +60,20 @@ class Optimizer:
         self._regularized: tuple[Floats, Floats] | None = None
 
     @cached_property
-    def _by_volume(self) -> Level:
-        return finest_level(self.graph.weights)
+    def _by_volume(self) -> WeightedGraph:
+        return weighted_graph(self.graph.weights)
 
     @cached_property
-    def _level(self) -> Level:
+    def _level(self) -> WeightedGraph:
         if self.mode == "normalized":
             return self._by_volume
-        return finest_level(self.graph.weights, np.ones(self.graph.n_vertices))
+        return weighted_graph(self.graph.weights, np.ones(self.graph.n_vertices))
 
     @cached_property
     def _unitless(self) -> Graph:
         """The graph with the level's weights."""
         level = self._level
-        return self.graph if level.weights is self.graph.weights.data else Graph._trusted(level.matrix)
+        return self.graph if level.weights is self.graph.weights.data else Graph.unchecked(level.matrix)
 
     @cached_property
     def _unit(self) -> float:
@@ -81,7 +89,7 @@ class Optimizer:
         given = pairs
         if pairs is None or len(pairs.values) < min(graph.n_vertices, components + choice.FEWEST_PAIRS):
             pairs = self.pairs(choice.window(graph.n_vertices, components), TOLERANCE)
-        report("choosing k")
+        report_progress("choosing k")
         ranked = self._ranked(pairs.values, pairs.vectors, self.mode)
         k = next((candidate.k for candidate in ranked if candidate.k > 1), 1)
         if self.guarded and k > components and self._misled(self._roundings(pairs.vectors, k)[0], k, pairs):
@@ -119,7 +127,7 @@ class Optimizer:
             if 1 < k < graph.n_components:
                 self.notes.append(f"shared {graph.n_components:,} whole components evenly among the clusters")
             return self._whole_components(k)
-        report("rounding")
+        report_progress("rounding")
         starts = self._roundings(pairs.vectors, k)
         if self._regularized is not None or self._misled(starts[0], k, pairs):
             start = self._roundings(self._regularized_pairs(k)[1], k, regularized=True)[0]
@@ -153,7 +161,7 @@ class Optimizer:
 
     def _regularized_pairs(self, count: int) -> tuple[Floats, Floats]:
         if self._regularized is None:
-            report("regularising")
+            report_progress("regularising")
             self._regularized = self._solve_regularized(count)
         return self._regularized
 
@@ -199,7 +207,7 @@ class Optimizer:
     def _least_objective(self, starts: list[Ints], values: Floats) -> Ints:
         if not self._level.scattered:
             return least_objective(self._level, starts, values / self._unit)
-        order, labels = self.graph._traversal.order, np.empty_like(starts[0])
+        order, labels = self.graph.traversal.order, np.empty_like(starts[0])
         starts = [start[order] for start in starts]
         labels[order] = least_objective(self._level.renumbered(order), starts, values / self._unit)
         return labels
@@ -208,35 +216,37 @@ class Optimizer:
         return without_whiskers(self._by_volume, np.diff(self.graph.weights.indptr), start, plain, k)
 
 
-def least_objective(level: Level, starts: list[Ints], values: Floats) -> Ints:
+def least_objective(level: WeightedGraph, starts: list[Ints], values: Floats) -> Ints:
     """Refine two roundings into as many clusters as there are eigenvalues, given in the level's scale."""
-    goal = Goal(RATIO_SUM, len(values))
-    best, other = sorted((assessed(level, labels, goal) for labels in starts), key=lambda start: start.cost)
+    goal = Objective(RATIO_SUM, len(values))
+    best, other = sorted((evaluate(level, labels, goal) for labels in starts), key=lambda start: start.cost)
     if (
         level.extent > SMALL_EXTENT
         and other.cost <= _NEAR_BOUND * values.sum()
         and np.count_nonzero(best.labels != other.labels) < 0.01 * level.n
     ):
-        found = polished(level, best.labels, goal, best.border)
+        found = fm_refine(level, best.labels, goal, best.border)
     else:
-        found = refined(level, (best.labels, other.labels), goal)
+        found = refine_multilevel(level, (best.labels, other.labels), goal)
     return _with_light_vertices_placed(level, found.labels)
 
 
-def without_whiskers(level: Level, neighbours: Array, start: Ints, plain: Ints, k: int) -> Ints:
+def without_whiskers(level: WeightedGraph, neighbours: Array, start: Ints, plain: Ints, k: int) -> Ints:
     """From a rounding free of whiskers, keep the small clusters that are real, and refine the others."""
-    labels = polished(level, _with_strays_attached(level, start), Goal(RATIO_SUM, k)).labels
+    labels = fm_refine(level, _with_strays_attached(level, start), Objective(RATIO_SUM, k)).labels
     free = ~surveyed(level, neighbours, labels, k).real
     count, vertices = int(free.sum()), np.flatnonzero(free[labels])
     if count > 1:
         rest = level if count == k else level.induced(vertices)
         start = (np.cumsum(free, dtype=np.int32) - 1)[labels[vertices]]
         other = plain[vertices] % count
-        labels[vertices] = np.flatnonzero(free)[refined(rest, (start, other), Goal(COHESION, count)).labels]
+        labels[vertices] = np.flatnonzero(free)[
+            refine_multilevel(rest, (start, other), Objective(COHESION, count)).labels
+        ]
     return _with_light_vertices_placed(level, _with_strays_attached(level, labels))
 
 
-def _with_strays_attached(level: Level, labels: Ints) -> Ints:
+def _with_strays_attached(level: WeightedGraph, labels: Ints) -> Ints:
     """Give each minor connected piece of a cluster the label of the nearest major piece of any.
 
     Regularised eigenvectors fade to noise along a whisker, and every cost that rewards mass tempts a
@@ -244,9 +254,9 @@ def _with_strays_attached(level: Level, labels: Ints) -> Ints:
     """
     from scipy.sparse.csgraph import dijkstra
 
-    pieces = traverse(severed(level, labels).matrix)
+    pieces = traverse(drop_cut_edges(level, labels).matrix)
     owners = labels[pieces.order[pieces.starts[:-1]]]
-    quotient = contracted(level, pieces.labels, len(owners))
+    quotient = contract(level, pieces.labels, len(owners))
     heaviest = np.zeros(labels.max() + 1)
     np.maximum.at(heaviest, owners, quotient.loads[:, MASS])
     major = np.flatnonzero(2 * quotient.loads[:, MASS] >= heaviest[owners])
@@ -255,7 +265,7 @@ def _with_strays_attached(level: Level, labels: Ints) -> Ints:
     return np.where(nearest >= 0, owners[nearest.clip(0)], owners)[pieces.labels]
 
 
-def _with_light_vertices_placed(level: Level, labels: Ints) -> Ints:
+def _with_light_vertices_placed(level: WeightedGraph, labels: Ints) -> Ints:
     """Give each vertex of next to no mass the label of its strongest neighbour, if that costs nothing."""
     masses, k = level.loads[:, MASS], int(labels.max()) + 1
     totals = np.bincount(labels, masses)
@@ -266,5 +276,7 @@ def _with_light_vertices_placed(level: Level, labels: Ints) -> Ints:
     strongest[light] = level.matrix[light].argmax(axis=1) if len(light) else light
     for _ in range(8):  # light vertices may hang on one another
         strongest[light] = strongest[strongest[light]]
-    before, after = (assessed(level, option, Goal(RATIO_SUM, k)) for option in (labels, labels[strongest]))
+    before, after = (
+        evaluate(level, option, Objective(RATIO_SUM, k)) for option in (labels, labels[strongest])
+    )
     return after.labels if after.cost <= before.cost * (1 + 1e-6) else labels

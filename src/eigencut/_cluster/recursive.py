@@ -9,7 +9,7 @@ import numpy as np
 from eigencut._cuts.scores import OBJECTIVE_OF, first_least
 from eigencut._cuts.sweep import fiedler_sweep
 from eigencut._graph.graph import Graph
-from eigencut._runtime.context import report
+from eigencut._runtime.context import report_progress
 from eigencut._spectral.embedding import fiedler
 from eigencut._typing import Bools, Ints
 from eigencut._validation import Mode
@@ -24,7 +24,7 @@ class _Part(NamedTuple):
 
     def components(self) -> list[Ints]:
         """The positions of each component's vertices, by lowest vertex."""
-        search = self.graph._traversal
+        search = self.graph.traversal
         return [np.sort(piece) for piece in np.split(search.order, search.starts[1:-1])]
 
 
@@ -38,9 +38,9 @@ def recursive_labels(graph: Graph, k: int, mode: Mode) -> Ints:
     lowest = np.zeros(n, np.intp)  # names each vertex's part by its lowest vertex
     values = np.full(n, np.inf)  # what the part of that name offers
     offers: dict[int, tuple[_Part, Bools]] = {}
-    fresh, count = [_Part(np.arange(n), Graph._trusted(graph.weights))], 1
+    fresh, count = [_Part(np.arange(n), Graph.unchecked(graph.weights))], 1
     while count < k:
-        report("bisecting", count / k)
+        report_progress("bisecting", count / k)
         pieces = [part.components() for part in fresh]
         count += _shed_components(fresh, pieces, k - count, lowest)
         if count == k:

@@ -12,7 +12,7 @@ import numpy as np
 from scipy import linalg
 
 from eigencut._cluster.kmeans import lloyd_rounds
-from eigencut._runtime.communicator import ALONE, Peers, first_row
+from eigencut._runtime.communicator import SERIAL, Communicator, first_row
 from eigencut._runtime.pool import parallel_map
 from eigencut._typing import Floats, Ints
 
@@ -30,19 +30,19 @@ class Sample(NamedTuple):
     counts: Floats  #: how many vertices each row stands for
 
 
-def sampled(vectors: Floats, peers: Peers = ALONE) -> Sample:
+def sampled(vectors: Floats, comm: Communicator = SERIAL) -> Sample:
     """Enough rows of orthonormal columns to round them; all, if there are few."""
     (n, k), squares = vectors.shape, np.einsum("ij,ij->i", vectors, vectors)
     size, vertices, counts = 1000 + 10 * k, np.arange(n), np.ones(n)
-    if sum(peers.everyone(n)) > size:
-        ends, totals = np.cumsum(squares), np.cumsum([0, *peers.everyone(squares.sum())])
-        stretch, (low, high) = totals[-1] / size, totals[peers.rank : peers.rank + 2]
+    if sum(comm.allgather(n)) > size:
+        ends, totals = np.cumsum(squares), np.cumsum([0, *comm.allgather(squares.sum())])
+        stretch, (low, high) = totals[-1] / size, totals[comm.rank : comm.rank + 2]
         # One draw from each of `size` even stretches, at a place that falls in step with no lattice.
         draws = (np.arange(size) + np.arange(1, size + 1) * (np.sqrt(5) - 1) / 2 % 1) * stretch
         drawn = np.searchsorted(ends[:-1], draws[(low <= draws) & (draws < high)] - low)
         vertices, repeats = np.unique(drawn, return_counts=True)
         counts = repeats * stretch / squares[vertices]
-    parts = peers.everyone((vertices + first_row(n, peers), vectors[vertices], counts))
+    parts = comm.allgather((vertices + first_row(n, comm), vectors[vertices], counts))
     return Sample(*map(np.concatenate, zip(*parts, strict=True)))
 
 
@@ -93,24 +93,24 @@ def labelled(vectors: Floats, axes: Floats) -> Ints:
     return labels
 
 
-def roundings(vectors: Floats, k: int, regularized: bool = False, peers: Peers = ALONE) -> list[Ints]:
+def roundings(vectors: Floats, k: int, regularized: bool = False, comm: Communicator = SERIAL) -> list[Ints]:
     """Two labellings by the first k columns, each of which uses all k labels: by k-means, and by QR."""
     vectors = vectors[:, :k]
-    sample = sampled(vectors, peers)
+    sample = sampled(vectors, comm)
     pivots = pivot_rows(sample.rows, k)
     fitted = (direction_axes if regularized else kmeans_axes)(sample, pivots)
     # All peers go by the first one's fit, since different processors may round differently.
-    seeds, *both = peers.everyone((sample.vertices[pivots], fitted, orthogonal_axes(sample.rows[pivots])))[0]
-    results, seeds = [labelled(vectors, axes) for axes in both], seeds - first_row(len(vectors), peers)
+    seeds, *both = comm.allgather((sample.vertices[pivots], fitted, orthogonal_axes(sample.rows[pivots])))[0]
+    results, seeds = [labelled(vectors, axes) for axes in both], seeds - first_row(len(vectors), comm)
     own = np.flatnonzero((seeds >= 0) & (seeds < len(vectors)))
     for labels in results:
-        if not np.sum(peers.everyone(np.bincount(labels, minlength=k)), axis=0).all():
+        if not np.sum(comm.allgather(np.bincount(labels, minlength=k)), axis=0).all():
             labels[seeds[own]] = own
     return results
 
 
-def by_lowest_vertex(labels: Ints, k: int, peers: Peers = ALONE) -> Ints:
+def by_lowest_vertex(labels: Ints, k: int, comm: Communicator = SERIAL) -> Ints:
     """Renumber k non-empty parts in the order of their lowest vertices."""
     lowest = np.full(k, np.iinfo(np.intp).max)
-    np.minimum.at(lowest, labels, np.arange(len(labels)) + first_row(len(labels), peers))
-    return np.argsort(np.argsort(np.min(peers.everyone(lowest), axis=0)))[labels]
+    np.minimum.at(lowest, labels, np.arange(len(labels)) + first_row(len(labels), comm))
+    return np.argsort(np.argsort(np.min(comm.allgather(lowest), axis=0)))[labels]

@@ -8,16 +8,16 @@ from typing import Literal, get_args
 
 import numpy as np
 
-from eigencut._cuts.scores import MODE_OF, VALUE_TIE, Objective, headroom, split_value
+from eigencut._cuts.scores import MODE_OF, VALUE_TIE, ObjectiveName, overflow_scale, split_value
 from eigencut._cuts.sweep import BALANCE_SLACK, Cut, check_constraints, fiedler_sweep, sign_cut
 from eigencut._graph.graph import Graph, GraphLike, as_graph
-from eigencut._multilevel.balance import balanced_labels, within
+from eigencut._multilevel.balance import balanced_labels, rebalance
 from eigencut._multilevel.fm import RATIO_MAX, RATIO_SUM
-from eigencut._multilevel.levels import MASS, Level, Rng, finest_level
-from eigencut._multilevel.objective import Goal, Labelling, assessed, cheapest
-from eigencut._multilevel.split_merge import halved
-from eigencut._multilevel.v_cycle import crossed, cycled, evolved
-from eigencut._runtime.context import Progress, report, session
+from eigencut._multilevel.levels import MASS, Rng, WeightedGraph, weighted_graph
+from eigencut._multilevel.objective import Labelling, Objective, cheapest, evaluate
+from eigencut._multilevel.split_merge import bisect_parts
+from eigencut._multilevel.v_cycle import combine, multistart, v_cycle
+from eigencut._runtime.context import Progress, report_progress, session
 from eigencut._spectral.embedding import fiedler
 from eigencut._typing import Bools, Floats, Ints
 from eigencut._validation import check_choice
@@ -49,7 +49,7 @@ class Bisection(Cut):
 def bisect(
     g: GraphLike,
     *,
-    objective: Objective = "conductance",
+    objective: ObjectiveName = "conductance",
     method: BisectMethod = "refined",
     min_size: int = 1,
     balance: float = 0,
@@ -98,8 +98,8 @@ def bisect(
             counted = "vertices" if objective == "ratio_cut" else "vertices with edges"
             raise InputError(f"two sides need at least 2 {counted}, and this graph has {size}")
         pair = fiedler(graph, mode=MODE_OF[objective])
-        limits = _Limits(masses * headroom(graph), min_size, balance)
-        report("sweeping")
+        limits = _Limits(masses * overflow_scale(graph), min_size, balance)
+        report_progress("sweeping")
         if method == "sign":
             cut = sign_cut(graph, pair.vector, objective)
             if not limits.admit(cut.side):
@@ -134,7 +134,7 @@ class _Limits:
         return self.min_size == 1 and self.masses[order[[0, -1]]].min() >= self.balance * self.masses.sum()
 
 
-def _refined_cut(graph: Graph, vector: Floats, objective: Objective, limits: _Limits) -> Cut:
+def _refined_cut(graph: Graph, vector: Floats, objective: ObjectiveName, limits: _Limits) -> Cut:
     """The best of the sweep and its refinements; under a tight balance, even where no prefix meets it."""
     refusal = None
     try:
@@ -145,7 +145,7 @@ def _refined_cut(graph: Graph, vector: Floats, objective: Objective, limits: _Li
         return cut
     domain = np.flatnonzero(limits.masses)
     weights = graph.subgraph(domain).weights
-    level = finest_level(weights, np.ones(len(domain)) if objective == "ratio_cut" else None)
+    level = weighted_graph(weights, np.ones(len(domain)) if objective == "ratio_cut" else None)
     swept = cut.side[domain]
     for labels in _refinements(level, swept.astype(np.int32), objective, limits):
         side = np.zeros(graph.n_vertices, np.bool_)
@@ -159,21 +159,21 @@ def _refined_cut(graph: Graph, vector: Floats, objective: Objective, limits: _Li
     return cut
 
 
-def _refinements(level: Level, swept: Ints, objective: Objective, limits: _Limits) -> list[Ints]:
+def _refinements(level: WeightedGraph, swept: Ints, objective: ObjectiveName, limits: _Limits) -> list[Ints]:
     """Improved labels, which the caller checks against the limits on the graph's exact weights."""
     total = level.loads[:, MASS].sum()
     # A level's masses are rounded, unless they are all the same or count edges; so leave a margin.
     margin = 0.0 if (level.loads[:, MASS] % 1 == 0).all() else 1e-7
     least = min(limits.balance * (1 + margin), 0.5) * (1 - BALANCE_SLACK) * total
-    goal = Goal(RATIO_MAX if objective == "conductance" else RATIO_SUM, 2, limits.min_size, least)
+    goal = Objective(RATIO_MAX if objective == "conductance" else RATIO_SUM, 2, limits.min_size, least)
     even = None
     if limits.balance >= _TIGHT_BALANCE:
-        even = within(level, balanced_labels(level, 2, total - least), total - least)
+        even = rebalance(level, balanced_labels(level, 2, total - least), total - least)
     starts = [swept] if even is None else [swept, even]
-    start = cheapest(*(assessed(level, labels, goal) for labels in starts)).labels
-    return [evolved(level, (start, swept), goal, _strategy, max(level.n // 16, 80)).labels, *starts[1:]]
+    start = cheapest(*(evaluate(level, labels, goal) for labels in starts)).labels
+    return [multistart(level, (start, swept), goal, _strategy, max(level.n // 16, 80)).labels, *starts[1:]]
 
 
-def _strategy(level: Level, found: Labelling, goal: Goal, rng: Rng) -> Labelling:
-    fresh = halved(level, np.zeros_like(found.labels), goal, rng)
-    return crossed(level, cycled(level, found, goal, rng), fresh, goal, rng)
+def _strategy(level: WeightedGraph, found: Labelling, goal: Objective, rng: Rng) -> Labelling:
+    fresh = bisect_parts(level, np.zeros_like(found.labels), goal, rng)
+    return combine(level, v_cycle(level, found, goal, rng), fresh, goal, rng)

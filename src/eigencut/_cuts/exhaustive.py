@@ -6,10 +6,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from eigencut._cuts.scores import first_least, headroom, objective_value
+from eigencut._cuts.scores import first_least, objective_value, overflow_scale
 from eigencut._graph.graph import Graph, GraphLike, as_graph
 from eigencut._graph.result import VertexResult
-from eigencut._runtime.context import Progress, report, session
+from eigencut._runtime.context import Progress, report_progress, session
 from eigencut._runtime.jit import kernel
 from eigencut._typing import Array, Floats, Ints
 from eigencut._validation import Mode, check_count, check_mode
@@ -83,7 +83,7 @@ def _members(sets: Ints | int, n: int) -> Array:
 
 def _part_costs(graph: Graph, mode: Mode) -> Floats:
     """Cut over mass for every set, to a common scale; infinite for the empty one."""
-    n, scale = graph.n_vertices, headroom(graph)
+    n, scale = graph.n_vertices, overflow_scale(graph)
     inside = _members(np.arange(1, 2**n), n)
     cuts = (inside @ (graph.weights.toarray() * scale)).sum(axis=1, where=~inside)
     return np.append(np.inf, cuts / (inside @ (graph.masses(mode) * (scale if mode == "normalized" else 1))))
@@ -93,7 +93,7 @@ def _best_labels(costs: Floats, n: int, k: int) -> Ints:
     # least[j][s] is the cost of the best j + 1 parts of s. The j + 1 last parts lack the first vertices.
     least = [costs]
     for count in range(2, k):
-        report("searching", count / k)
+        report_progress("searching", count / k)
         layer = np.full(2 ** (n - k + count), np.inf)
         for start in range(1, len(layer), _SETS_AT_ONCE):
             _split_sets(costs, least[-1], start, layer[start : start + _SETS_AT_ONCE])

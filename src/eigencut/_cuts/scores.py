@@ -17,12 +17,12 @@ from eigencut._typing import Array, Bools, Floats, Ints
 from eigencut._validation import Mode
 from eigencut.errors import InputError
 
-Objective = Literal["conductance", "ncut", "ratio_cut"]
+ObjectiveName = Literal["conductance", "ncut", "ratio_cut"]
 
 #: The mode whose domain and masses an objective uses.
-MODE_OF: dict[Objective, Mode] = {"conductance": "normalized", "ncut": "normalized", "ratio_cut": "ratio"}
+MODE_OF: dict[ObjectiveName, Mode] = {"conductance": "normalized", "ncut": "normalized", "ratio_cut": "ratio"}
 #: The objective that a mode minimises.
-OBJECTIVE_OF: dict[Mode, Objective] = {"normalized": "ncut", "ratio": "ratio_cut"}
+OBJECTIVE_OF: dict[Mode, ObjectiveName] = {"normalized": "ncut", "ratio": "ratio_cut"}
 #: Objective values within this relative distance of the best are as good as it.
 VALUE_TIE = 1e-10
 
@@ -64,13 +64,13 @@ class Score:
         )
 
 
-def headroom(graph: Graph) -> float:
+def overflow_scale(graph: Graph) -> float:
     """A power of two to multiply weights by, so that no sum of them overflows. Nearly always 1."""
-    return headroom_for(graph.degrees.max(initial=0))
+    return overflow_scale_for(graph.degrees.max(initial=0))
 
 
-def headroom_for(greatest_degree: float) -> float:
-    """The `headroom` of a graph with this greatest degree."""
+def overflow_scale_for(greatest_degree: float) -> float:
+    """The `overflow_scale` of a graph with this greatest degree."""
     return 2.0**-34 if greatest_degree > 2.0**990 else 1.0
 
 
@@ -102,7 +102,7 @@ def part_cuts(graph: Graph, labels: Ints | Bools, scale: float = 1.0) -> Array:
 
 def _cuts_by_mass(graph: Graph, labels: Ints | Bools, mode: Mode) -> Floats:
     """Cut over mass, for each part that has any mass."""
-    scale = headroom(graph)
+    scale = overflow_scale(graph)
     cuts, masses = part_cuts(graph, labels, scale), np.bincount(labels, graph.masses(mode) * scale)
     return cuts[masses > 0] / masses[masses > 0]
 
@@ -112,7 +112,7 @@ def objective_value(graph: Graph, labels: Ints | Bools, mode: Mode) -> float:
     return float(_cuts_by_mass(graph, labels, mode).sum())
 
 
-def split_value(graph: Graph, side: Bools, objective: Objective) -> float:
+def split_value(graph: Graph, side: Bools, objective: ObjectiveName) -> float:
     """The objective of one side against the rest, both of which have mass."""
     terms = _cuts_by_mass(graph, side, MODE_OF[objective])
     return float(terms.max() if objective == "conductance" else terms.sum())
@@ -152,7 +152,7 @@ def score(g: GraphLike, labels: Any) -> Score:
     if graph.n_vertices == 0:
         raise InputError("the graph has no vertices, so there is no partition to score")
     codes, parts = vertex_labels(graph, labels)
-    scale, sizes = headroom(graph), np.bincount(codes)
+    scale, sizes = overflow_scale(graph), np.bincount(codes)
     cuts, volumes = part_cuts(graph, codes, scale), np.bincount(codes, graph.degrees * scale)
     return score_of_totals(parts, sizes, volumes, cuts, scale)
 

@@ -7,11 +7,18 @@ from typing import Any
 
 import numpy as np
 
-from eigencut._cuts.scores import MODE_OF, Objective, first_least, headroom, masses_around, split_value
+from eigencut._cuts.scores import (
+    MODE_OF,
+    ObjectiveName,
+    first_least,
+    masses_around,
+    overflow_scale,
+    split_value,
+)
 from eigencut._graph.graph import Graph, GraphLike, as_graph
 from eigencut._graph.result import VertexResult
 from eigencut._graph.vertex_data import vertex_numbers
-from eigencut._runtime.context import Progress, report, session
+from eigencut._runtime.context import Progress, report_progress, session
 from eigencut._runtime.jit import kernel
 from eigencut._runtime.pool import parallel_map
 from eigencut._typing import Array, Bools, Floats, Ints
@@ -45,7 +52,7 @@ class Cut(VertexResult):
 
     side: Bools
     value: float
-    objective: Objective
+    objective: ObjectiveName
     profile: Floats
     order: Ints
 
@@ -68,7 +75,7 @@ def sweep(
     g: GraphLike,
     scores: Any,
     *,
-    objective: Objective = "conductance",
+    objective: ObjectiveName = "conductance",
     min_size: int = 1,
     balance: float = 0,
     threads: int | None = None,
@@ -117,14 +124,14 @@ def sweep(
         graph = as_graph(g)
         domain = _domain(graph, objective)
         numbers = vertex_numbers(graph, scores, "scores")[domain]
-        report("sweeping")
+        report_progress("sweeping")
         order = np.argsort(numbers)
         ascending = numbers[order]
         rises = ascending[1:] != ascending[:-1]
         return best_prefix(graph, domain[_ties_by_index(order, rises)], objective, min_size, balance)
 
 
-def fiedler_order(graph: Graph, vector: Floats, objective: Objective) -> Ints:
+def fiedler_order(graph: Graph, vector: Floats, objective: ObjectiveName) -> Ints:
     """The objective's domain by increasing computed score, with near ties in vertex order."""
     domain = _domain(graph, objective)
     numbers = vector[domain]
@@ -137,13 +144,13 @@ def fiedler_order(graph: Graph, vector: Floats, objective: Objective) -> Ints:
 
 
 def fiedler_sweep(
-    graph: Graph, vector: Floats, objective: Objective, min_size: int = 1, balance: float = 0.0
+    graph: Graph, vector: Floats, objective: ObjectiveName, min_size: int = 1, balance: float = 0.0
 ) -> Cut:
     """`sweep` for a computed vector, whose entries may differ by rounding where they should tie."""
     return best_prefix(graph, fiedler_order(graph, vector, objective), objective, min_size, balance)
 
 
-def sign_cut(graph: Graph, vector: Floats, objective: Objective) -> Cut:
+def sign_cut(graph: Graph, vector: Floats, objective: ObjectiveName) -> Cut:
     """The vertices at which a computed Fiedler vector is positive, against the rest."""
     side = vector > _tie_width(vector)
     if not side.any():  # every positive entry is dwarfed by a negative one of next to no mass
@@ -153,7 +160,7 @@ def sign_cut(graph: Graph, vector: Floats, objective: Objective) -> Cut:
     return Cut(side, split_value(graph, side, objective), objective, profile, order, graph=graph)
 
 
-def best_prefix(graph: Graph, order: Ints, objective: Objective, min_size: int, balance: float) -> Cut:
+def best_prefix(graph: Graph, order: Ints, objective: ObjectiveName, min_size: int, balance: float) -> Cut:
     """The best admissible prefix of an ordering of the objective's domain."""
     profile, shares = _profile(graph, order, objective)
     lengths = np.arange(1, len(order))
@@ -174,7 +181,7 @@ def best_prefix(graph: Graph, order: Ints, objective: Objective, min_size: int, 
     return Cut(side, split_value(graph, side, objective), objective, profile, order, graph=graph)
 
 
-def _domain(graph: Graph, objective: Objective) -> Ints:
+def _domain(graph: Graph, objective: ObjectiveName) -> Ints:
     domain = np.flatnonzero(graph.masses(MODE_OF[objective]))
     if len(domain) < 2:
         counted = "vertices" if objective == "ratio_cut" else "vertices with edges"
@@ -203,9 +210,9 @@ def _ties_by_index(order: Ints, rises: Bools) -> Ints:
     return np.sort(offsets + order) - offsets
 
 
-def _profile(graph: Graph, order: Ints, objective: Objective) -> tuple[Floats, Floats]:
+def _profile(graph: Graph, order: Ints, objective: ObjectiveName) -> tuple[Floats, Floats]:
     """For each proper prefix, the objective and the lighter side's share of the mass."""
-    scale = headroom(graph)
+    scale = overflow_scale(graph)
     cuts = _prefix_cuts(graph, order, scale)
     before, after = masses_around(graph.masses(MODE_OF[objective])[order] * scale)
     inside, outside = before[1:-1], after[1:-1]

@@ -12,7 +12,7 @@ import numpy as np
 from eigencut._eigen.backends.protocol import Blocks, Panels, Residuals
 from eigencut._eigen.canonical import TIE_WIDTH
 from eigencut._eigen.ritz import Ritz
-from eigencut._runtime.context import report
+from eigencut._runtime.context import report_progress
 from eigencut._typing import EPS, Floats
 
 #: A block whose last value is within this fraction of the last wanted one has no room to converge in.
@@ -163,7 +163,7 @@ class Monitor:
         if self.excess <= 1 and not self.goal.could_be_undercut(found, len(targets)):
             return Verdict.MET if (errors <= targets).all() else Verdict.ROUNDED
         if self.history[0] > 1:
-            report(
+            report_progress(
                 "solving for eigenvectors",
                 1 - math.log(np.clip(self.excess, 1, self.history[0]), self.history[0]),
             )

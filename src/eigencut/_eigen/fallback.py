@@ -18,7 +18,7 @@ from eigencut._eigen.convergence import UNFILTERABLE, Goal, Monitor, Outcome, Ve
 from eigencut._eigen.lobpcg import Lobpcg
 from eigencut._eigen.ritz import Breakdown
 from eigencut._eigen.work import Tally, Work
-from eigencut._runtime.context import report
+from eigencut._runtime.context import report_progress
 
 Method = Literal["filtered", "multilevel", "factorized"]
 AnyBlocks = TypeVar("AnyBlocks", bound=Blocks)
@@ -103,7 +103,7 @@ class Ladder(Generic[AnyBlocks]):
     def _converge(self, rung: Rung, insist: bool, last_chance: bool) -> Verdict | None:
         """Run one rung, with more columns for as long as that helps. None stands for a breakdown."""
         while True:
-            report("solving for eigenvectors")
+            report_progress("solving for eigenvectors")
             try:
                 with np.errstate(all="ignore"):  # what overflows is caught as a breakdown
                     self.last = self._attempt(rung, insist, last_chance)

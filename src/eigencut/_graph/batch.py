@@ -25,7 +25,7 @@ class Batch(NamedTuple):
     def member(self, index: int) -> Graph:
         """One of the graphs."""
         span = slice(self.ptr[index], self.ptr[index + 1])
-        return Graph._trusted(self.union.weights[span, span])
+        return Graph.unchecked(self.union.weights[span, span])
 
 
 def as_batch(graphs: Any, edge_weight: Any = None, merge: Merge | None = None) -> Batch:
@@ -114,7 +114,7 @@ def _from_edge_index(edge_index: Any, starts: Any, edge_weight: Any, merge: Merg
     _refuse(ends, owners[ends[0]] != owners[ends[1]], "joins two graphs")
     records = Records(ends[0], ends[1], None, range(ptr[-1]))
     records = records if edge_weight is None else with_weights(records, edge_weight)
-    return Batch(Graph._trusted(*assemble(records, merge)), ptr)
+    return Batch(Graph.unchecked(*assemble(records, merge)), ptr)
 
 
 def _refuse(ends: Ints, wrong: Array, fault: str) -> None:

@@ -102,13 +102,13 @@ class Graph:
         >>> g.n_edges, list(g.names)
         (2, ['a', 'b', 'c'])
         """
-        return cls._trusted(*weights_from_edges(source, target, weight, merge))
+        return cls.unchecked(*weights_from_edges(source, target, weight, merge))
 
     @classmethod
-    def _trusted(
+    def unchecked(
         cls, weights: sparse.csr_array, names: Sequence[Hashable] | None = None, notes: Iterable[str] = ()
     ) -> Graph:
-        """Wrap float64 weights that are already valid, sorted and free of stored zeros."""
+        """Internal: wrap float64 weights that are already valid, sorted and free of stored zeros."""
         graph = cls.__new__(cls)
         graph.weights, graph.notes = compact(weights), tuple(notes)
         graph.names = range(weights.shape[0]) if names is None else names
@@ -134,18 +134,19 @@ class Graph:
         return degrees
 
     @cached_property
-    def _traversal(self) -> Traversal:
+    def traversal(self) -> Traversal:
+        """Internal: the breadth-first search that finds the components."""
         return traverse(self.weights)
 
     @property
     def components(self) -> Ints:
         """The component of each vertex. Components are numbered by their lowest vertex."""
-        return self._traversal.labels
+        return self.traversal.labels
 
     @property
     def n_components(self) -> int:
         """The number of connected components, isolates included."""
-        return len(self._traversal.starts) - 1
+        return len(self.traversal.starts) - 1
 
     @cached_property
     def isolates(self) -> Ints:
@@ -164,7 +165,7 @@ class Graph:
         names = kept.tolist()
         if self.names != range(self.n_vertices):
             names = [self.names[i] for i in names]
-        graph = Graph._trusted(self.weights[kept][:, kept], names)
+        graph = Graph.unchecked(self.weights[kept][:, kept], names)
         if self.vertex_weights is not None:
             graph.vertex_weights = self.vertex_weights[kept]
         return graph

@@ -5,14 +5,14 @@ They share a table with a row for each part, whose columns are named below.
 
 import numpy as np
 
-from eigencut._multilevel.levels import LEAK, MASS, SIZE
+from eigencut._multilevel.levels import EXTERNAL_CUT, MASS, SIZE
 from eigencut._runtime.jit import kernel, subroutine
 from eigencut._typing import Bools, Floats, Ints
 
 #: Kinds of cost. See `Goal`.
 RATIO_SUM, RATIO_MAX, COHESION, BALANCED_CUT = range(4)
 #: After CUT, MASS and SIZE, which follow a level's loads: a part's limits, two prices and its cost.
-CUT, LEAST_SIZE, LEAST_MASS, MOST_MASS, FINE, PRESSURE, COST, N_COLUMNS = LEAK, *range(3, 10)
+CUT, LEAST_SIZE, LEAST_MASS, MOST_MASS, FINE, PRESSURE, COST, N_COLUMNS = EXTERNAL_CUT, *range(3, 10)
 # For each vertex: its number of links plus 1 (0 if not listed yet), its place in the heap plus 1,
 # the last search that moved it, and its state in the queue of seeds.
 _LINKS, _PLACE, _MOVED, _QUEUED, N_MARKS = range(5)
@@ -127,7 +127,7 @@ def _best_move(state: _State, links: _Links, vertex: int) -> tuple[float, int, f
     for at in range(start, end):
         degree += link_weights[at]
         inside += link_weights[at] if linked[at] == own else 0.0
-    added, mass, size = degree + loads[vertex, LEAK], loads[vertex, MASS], loads[vertex, SIZE]
+    added, mass, size = degree + loads[vertex, EXTERNAL_CUT], loads[vertex, MASS], loads[vertex, SIZE]
     cut = parts[own, CUT] + (2 * inside - added)
     shrunk = _cost(kind, parts, own, cut, parts[own, MASS] - mass, parts[own, SIZE] - size)
     best, target = -np.inf, -1
@@ -162,7 +162,7 @@ def _move(state: _State, links: _Links, vertex: int, target: int) -> None:
     """Move a vertex, keeping the table and its neighbours' links up to date."""
     indptr, indices, weights, loads, labels, kind, parts = state
     source, labels[vertex] = labels[vertex], target
-    leaves = enters = loads[vertex, LEAK]
+    leaves = enters = loads[vertex, EXTERNAL_CUT]
     for edge in range(indptr[vertex], indptr[vertex + 1]):
         other, weight = indices[edge], weights[edge]
         leaves += -weight if labels[other] == source else weight
@@ -291,7 +291,7 @@ def tally(
             for edge in range(indptr[vertex], indptr[vertex + 1]):
                 leaving += weights[edge] * (labels[indices[edge]] != part)
             border[vertex] = leaving > 0
-        parts[part, CUT] += leaving + loads[vertex, LEAK]
+        parts[part, CUT] += leaving + loads[vertex, EXTERNAL_CUT]
         parts[part, MASS] += loads[vertex, MASS]
         parts[part, SIZE] += loads[vertex, SIZE]
     for row in range(len(parts)):
@@ -345,7 +345,7 @@ def grow(
                 pulls[other] += weights[edge]
                 if spread and labels[other] == old:
                     size = _push(heap, size, other, pulls[other] / degrees[other])
-            between, leak = between + degrees[vertex] - 2 * pulls[vertex], leak + loads[vertex, LEAK]
+            between, leak = between + degrees[vertex] - 2 * pulls[vertex], leak + loads[vertex, EXTERNAL_CUT]
             mass, count = mass + loads[vertex, MASS], count + loads[vertex, SIZE]
             rest = between + parts[old, CUT] - leak
             shrunk = _cost(kind, parts, old, rest, parts[old, MASS] - mass, parts[old, SIZE] - count)

@@ -13,8 +13,8 @@ from eigencut._typing import Bools, Floats, Ints
 
 Rng = np.random.Generator
 
-#: The columns of `Level.loads`.
-LEAK, MASS, SIZE = 0, 1, 2
+#: The columns of `WeightedGraph.loads`.
+EXTERNAL_CUT, MASS, SIZE = 0, 1, 2
 #: Lighter edges are raised to this, so that every edge still counts for something.
 LIGHTEST = 1e-300
 # Bits of each weight that are dropped, so that scaling all weights changes no decision.
@@ -33,7 +33,7 @@ _BLOCK = 1024
 _CACHED_VERTICES = 50_000
 
 
-class Level(NamedTuple):
+class WeightedGraph(NamedTuple):
     """A graph in CSR form, each of whose vertices stands for a group of the original ones."""
 
     indptr: Ints
@@ -75,26 +75,26 @@ class Level(NamedTuple):
         spans = self.indices[edges] - np.searchsorted(self.indptr, edges)
         return bool(np.median(abs(spans)) > _CACHED_VERTICES)
 
-    def renumbered(self, order: Ints) -> Level:
+    def renumbered(self, order: Ints) -> WeightedGraph:
         """The same level with its vertices in another order. Rows are left unsorted."""
         rows, places = compact(self.matrix[order]), np.empty(self.n, np.int32)
         places[order] = np.arange(self.n, dtype=np.int32)
-        return Level(rows.indptr, places[rows.indices], rows.data, self.loads.take(order, axis=0))
+        return WeightedGraph(rows.indptr, places[rows.indices], rows.data, self.loads.take(order, axis=0))
 
-    def induced(self, vertices: Ints) -> Level:
+    def induced(self, vertices: Ints) -> WeightedGraph:
         """The level on some of its vertices, which keep their masses."""
         inside = compact(self.matrix[vertices][:, vertices])
-        return Level(inside.indptr, inside.indices, inside.data, self.loads[vertices])
+        return WeightedGraph(inside.indptr, inside.indices, inside.data, self.loads[vertices])
 
 
 class Hierarchy(NamedTuple):
     """Ever coarser levels. `groups[i]` maps the vertices of level i to those of level i + 1."""
 
-    levels: list[Level]
+    levels: list[WeightedGraph]
     groups: list[Ints]
 
     @property
-    def top(self) -> Level:
+    def top(self) -> WeightedGraph:
         return self.levels[-1]
 
     def on_top(self, labels: Ints) -> Ints:
@@ -104,9 +104,9 @@ class Hierarchy(NamedTuple):
         return labels.copy()
 
 
-def finest_level(weights: sparse.csr_array, masses: Floats | None = None) -> Level:
+def weighted_graph(weights: sparse.csr_array, masses: Floats | None = None) -> WeightedGraph:
     """A graph as a level, scaled so that its heaviest edge weighs 1. Masses default to degrees."""
-    level = Level(weights.indptr, weights.indices, weights.data, np.zeros((weights.shape[0], 3)))
+    level = WeightedGraph(weights.indptr, weights.indices, weights.data, np.zeros((weights.shape[0], 3)))
     if (weights.data != 1).any():
         scaled = weights.data / weights.data.max()
         bits = np.maximum(scaled, LIGHTEST, out=scaled).view(np.int64)
@@ -118,17 +118,19 @@ def finest_level(weights: sparse.csr_array, masses: Floats | None = None) -> Lev
     return level
 
 
-def severed(level: Level, labels: Ints) -> Level:
+def drop_cut_edges(level: WeightedGraph, labels: Ints) -> WeightedGraph:
     """The level with the edges between parts turned into leaks, so that each part stands alone."""
     tails = level.tails
     inside = labels[tails] == labels[level.indices]
     indptr = np.append(0, np.cumsum(inside))[level.indptr].astype(level.indptr.dtype)
     loads = level.loads.copy()
-    loads[:, LEAK] += np.bincount(tails[~inside], level.weights[~inside], level.n)
-    return Level(indptr, level.indices[inside], level.weights[inside], loads)
+    loads[:, EXTERNAL_CUT] += np.bincount(tails[~inside], level.weights[~inside], level.n)
+    return WeightedGraph(indptr, level.indices[inside], level.weights[inside], loads)
 
 
-def coarsened(level: Level, labels: Ints, fewest: int, rng: Rng | None, by_mass: bool = False) -> Hierarchy:
+def coarsen(
+    level: WeightedGraph, labels: Ints, fewest: int, rng: Rng | None, by_mass: bool = False
+) -> Hierarchy:
     """Group neighbours of one label, again and again, until about `fewest` vertices are left.
 
     Groups are kept even in size, and with `by_mass` in mass too. Without `rng`, vertices choose
@@ -149,7 +151,7 @@ def coarsened(level: Level, labels: Ints, fewest: int, rng: Rng | None, by_mass:
         if count > _STALLED * n:
             break
         groups = numbers.take(groups) - 1
-        level, labels = contracted(level, groups, count), _by_group(labels, groups, count)
+        level, labels = contract(level, groups, count), _by_group(labels, groups, count)
         hierarchy.levels.append(level)
         hierarchy.groups.append(groups)
     return hierarchy
@@ -230,14 +232,14 @@ def _gather_strays(
                 waiting[queue] = vertex
 
 
-def contracted(level: Level, groups: Ints, count: int) -> Level:
+def contract(level: WeightedGraph, groups: Ints, count: int) -> WeightedGraph:
     """The level with each of `count` groups drawn into one vertex."""
     room = min(len(level.indices), count * count) + 2
     indptr, loads = np.zeros(count + 1, level.indptr.dtype), np.zeros((count, 3))
     indices, weights = np.empty(room, np.int32), np.empty(room)
     lists = np.full(count, -1, np.int32), np.empty(level.n, np.int32)
     _contract(*level, groups, *lists, np.full(count, -1, indptr.dtype), indptr, indices, weights, loads)
-    return Level(indptr, indices[: indptr[-1]], weights[: indptr[-1]], loads)
+    return WeightedGraph(indptr, indices[: indptr[-1]], weights[: indptr[-1]], loads)
 
 
 @kernel

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from eigencut._multilevel import fm as moves
-from eigencut._multilevel.levels import MASS, SIZE, Level
+from eigencut._multilevel.levels import MASS, SIZE, WeightedGraph
 from eigencut._typing import Bools, Floats, Ints
 
 # A slight preference for even parts, which keeps room free for later moves.
@@ -19,7 +19,7 @@ _LEEWAY, _MOST_LEEWAY = 0.5, 0.04
 
 
 @dataclass(frozen=True)
-class Goal:
+class Objective:
     """An objective for k parts, and limits on each of them.
 
     `kind` is one of:
@@ -43,7 +43,7 @@ class Goal:
     def balanced(self) -> bool:
         return self.kind == moves.BALANCED_CUT
 
-    def table(self, level: Level) -> Floats:
+    def table(self, level: WeightedGraph) -> Floats:
         """The kernels' table, with limits and prices for this level and totals of zero."""
         parts = np.zeros((self.k, moves.N_COLUMNS))
         parts[:, moves.LEAST_SIZE] = self.least_size
@@ -82,7 +82,7 @@ class Labelling(NamedTuple):
         return bool((self.parts[:, MASS] > self.parts[:, moves.MOST_MASS]).any())
 
 
-def assessed(level: Level, labels: Ints, goal: Goal, border: Bools | None = None) -> Labelling:
+def evaluate(level: WeightedGraph, labels: Ints, goal: Objective, border: Bools | None = None) -> Labelling:
     """Score int32 labels afresh. A `border` known to cover the boundary saves time, and is narrowed."""
     border = np.ones(level.n, np.bool_) if border is None else border
     parts = goal.table(level)
@@ -95,7 +95,7 @@ def cheapest(*labellings: Labelling) -> Labelling:
     return min(labellings, key=lambda labelling: labelling.cost)
 
 
-def filled(level: Level, labels: Ints, k: int) -> Ints:
+def fill_empty_parts(level: WeightedGraph, labels: Ints, k: int) -> Ints:
     """Give each empty part one vertex, the least connected that its own part can spare. Needs k <= n."""
     empty = np.flatnonzero(np.bincount(labels, minlength=k) == 0)
     if len(empty):

@@ -7,14 +7,14 @@ from collections.abc import Callable
 import numpy as np
 
 from eigencut._multilevel import fm as moves
-from eigencut._multilevel.levels import Hierarchy, Level, Rng, coarsened
-from eigencut._multilevel.objective import Goal, Labelling, assessed, cheapest, filled
-from eigencut._runtime.context import report
+from eigencut._multilevel.levels import Hierarchy, Rng, WeightedGraph, coarsen
+from eigencut._multilevel.objective import Labelling, Objective, cheapest, evaluate, fill_empty_parts
+from eigencut._runtime.context import report_progress
 from eigencut._runtime.pool import parallel_map
 from eigencut._typing import Bools, Ints
 
 #: Finds good labels for a small level, given some to start from.
-Strategy = Callable[[Level, Labelling, Goal, Rng], Labelling]
+Strategy = Callable[[WeightedGraph, Labelling, Objective, Rng], Labelling]
 
 # A level's searches together may move each boundary vertex about this often.
 _MOVES_PER_SEED = 3
@@ -29,9 +29,9 @@ SMALL_EXTENT = 30_000
 _FEW_VERTICES = 1000
 
 
-def polished(level: Level, labels: Ints, goal: Goal, border: Bools | None = None) -> Labelling:
+def fm_refine(level: WeightedGraph, labels: Ints, goal: Objective, border: Bools | None = None) -> Labelling:
     """Improve labels in place by moving single vertices. The cost returned is a running total."""
-    start = assessed(level, labels, goal, border)
+    start = evaluate(level, labels, goal, border)
     seeds, queue = np.flatnonzero(start.border), np.empty(level.n, np.int32)
     queue[: len(seeds)] = seeds
     depth = min(_DEPTH, _DEPTH_IN_EDGES * level.n / level.extent)
@@ -45,31 +45,35 @@ def polished(level: Level, labels: Ints, goal: Goal, border: Bools | None = None
     return start._replace(cost=float(goal.combined(start.costs)))
 
 
-def lifted(hierarchy: Hierarchy, found: Labelling, goal: Goal) -> Labelling:
+def uncoarsen(hierarchy: Hierarchy, found: Labelling, goal: Objective) -> Labelling:
     """Carry labels from the coarsest level to the finest, polishing them on the way, and score them."""
     for level, groups in zip(hierarchy.levels[-2::-1], hierarchy.groups[::-1], strict=True):
-        found = polished(level, found.labels.take(groups), goal, found.border.take(groups))
-    return assessed(hierarchy.levels[0], found.labels, goal, found.border)
+        found = fm_refine(level, found.labels.take(groups), goal, found.border.take(groups))
+    return evaluate(hierarchy.levels[0], found.labels, goal, found.border)
 
 
-def cycled(level: Level, found: Labelling, goal: Goal, rng: Rng, cells: Ints | None = None) -> Labelling:
+def v_cycle(
+    level: WeightedGraph, found: Labelling, goal: Objective, rng: Rng, cells: Ints | None = None
+) -> Labelling:
     """One V-cycle: coarsen inside the parts, or inside finer `cells`, and polish on every level.
 
     Returns the labelling given unless the new one is cheaper.
     """
-    hierarchy = coarsened(level, found.labels if cells is None else cells, 4 * goal.k, rng, goal.balanced)
-    on_top = polished(hierarchy.top, hierarchy.on_top(found.labels), goal)
-    return cheapest(found, lifted(hierarchy, on_top, goal))
+    hierarchy = coarsen(level, found.labels if cells is None else cells, 4 * goal.k, rng, goal.balanced)
+    on_top = fm_refine(hierarchy.top, hierarchy.on_top(found.labels), goal)
+    return cheapest(found, uncoarsen(hierarchy, on_top, goal))
 
 
-def crossed(level: Level, first: Labelling, second: Labelling, goal: Goal, rng: Rng) -> Labelling:
+def combine(
+    level: WeightedGraph, first: Labelling, second: Labelling, goal: Objective, rng: Rng
+) -> Labelling:
     """Improve the better of two labellings by a V-cycle in which the other's boundaries stay open."""
     cells = (first.labels.astype(np.int64) * goal.k + second.labels) % np.iinfo(np.int32).max
-    return cycled(level, cheapest(first, second), goal, rng, cells.astype(np.int32))
+    return v_cycle(level, cheapest(first, second), goal, rng, cells.astype(np.int32))
 
 
-def evolved(
-    level: Level, starts: tuple[Ints, Ints], goal: Goal, strategy: Strategy, fewest: int
+def multistart(
+    level: WeightedGraph, starts: tuple[Ints, Ints], goal: Objective, strategy: Strategy, fewest: int
 ) -> Labelling:
     """From each start, coarsen to `fewest` vertices, apply a strategy and come back; cross the two.
 
@@ -80,14 +84,16 @@ def evolved(
     def descendant(second: bool) -> Labelling:
         rng, start = np.random.default_rng(int(second)), starts[second]
         cells = np.zeros_like(start) if second else start
-        hierarchy = coarsened(level, cells, fewest, rng if second else None, goal.balanced)
-        found = assessed(hierarchy.top, filled(hierarchy.top, hierarchy.on_top(start), goal.k), goal)
-        return lifted(hierarchy, strategy(hierarchy.top, found, goal, rng), goal)
+        hierarchy = coarsen(level, cells, fewest, rng if second else None, goal.balanced)
+        found = evaluate(
+            hierarchy.top, fill_empty_parts(hierarchy.top, hierarchy.on_top(start), goal.k), goal
+        )
+        return uncoarsen(hierarchy, strategy(hierarchy.top, found, goal, rng), goal)
 
-    report("refining", 0.0)
+    report_progress("refining", 0.0)
     if level.n < _FEW_VERTICES:
-        first, second = descendant(False), assessed(level, starts[1], goal)
+        first, second = descendant(False), evaluate(level, starts[1], goal)
     else:
         first, second = (parallel_map if level.extent > SMALL_EXTENT else map)(descendant, (False, True))
-    report("refining", 0.7)
-    return crossed(level, first, second, goal, np.random.default_rng(2))
+    report_progress("refining", 0.7)
+    return combine(level, first, second, goal, np.random.default_rng(2))

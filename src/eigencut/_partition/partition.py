@@ -13,8 +13,8 @@ from eigencut._cuts.scores import part_cuts
 from eigencut._graph.graph import Graph, GraphLike, as_graph
 from eigencut._graph.result import VertexResult
 from eigencut._graph.vertex_data import vertex_numbers
-from eigencut._multilevel.balance import balanced_labels, within
-from eigencut._multilevel.levels import finest_level
+from eigencut._multilevel.balance import balanced_labels, rebalance
+from eigencut._multilevel.levels import weighted_graph
 from eigencut._runtime.context import Progress, session
 from eigencut._typing import Array, Floats, Ints
 from eigencut._validation import check_count, check_real
@@ -139,10 +139,10 @@ def _labels(graph: Graph, weights: Floats, k: int, imbalance: float) -> Ints:
         tight = min(max((1 + imbalance) * total / k, weights.max()), limit)
         caps = [tight, min(total / k + weights.max(), limit), limit]
     unit = 2.0 ** math.frexp(weights.max())[1] / 2
-    level = finest_level(graph.weights, weights / unit)
+    level = weighted_graph(graph.weights, weights / unit)
     found = balanced_labels(level, k, caps[0] / unit)
     for cap in sorted(set(caps)):
-        if (labels := within(level, found, cap / unit)) is not None:
+        if (labels := rebalance(level, found, cap / unit)) is not None:
             return labels
     raise InputError(
         f"found no way to share the vertex weights, up to {weights.max():g} each, among {k:,} parts "

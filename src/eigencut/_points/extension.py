@@ -12,7 +12,7 @@ from scipy import sparse
 from eigencut._points.build.duplicates import first_copies
 from eigencut._points.build.geometry import TIE, Metric, in_metric
 from eigencut._points.build.neighbors import NeighborSearch
-from eigencut._points.build.point_set import PointsLike, Rows, Table, as_table
+from eigencut._points.build.point_set import PointSet, PointsLike, Rows, as_point_set
 from eigencut._runtime.context import session
 from eigencut._typing import Floats, Ints
 from eigencut.errors import InputError
@@ -27,7 +27,7 @@ class Extension:
     This is Shepard's interpolation.
     """
 
-    points: Table  #: the fitted points that may be consulted
+    points: PointSet  #: the fitted points that may be consulted
     vertices: Ints  #: their indices among all fitted points
     n_fitted: int
     metric: Metric
@@ -36,10 +36,10 @@ class Extension:
     @classmethod
     def of(cls, X: PointsLike, metric: Metric = "euclidean", among: Ints | None = None) -> Extension:
         """Keep a copy of the fitted points, or of those with the indices `among`."""
-        table = as_table(X)
+        table = as_point_set(X)
         n = table.rows.shape[0]
         vertices = np.arange(n) if among is None else among
-        return cls(Table(table.rows[vertices], None, table.columns), vertices, n, metric)
+        return cls(PointSet(table.rows[vertices], None, table.columns), vertices, n, metric)
 
     def weights(self, X_new: PointsLike) -> sparse.csr_array:
         """A matrix with a row for each new point and a column for each fitted one. Rows sum to 1."""
@@ -75,7 +75,7 @@ class Extension:
 
     def _matching_rows(self, X_new: PointsLike) -> Rows:
         """New points, with named columns put in the fitted order. A flat list may be one point."""
-        table = as_table(X_new, allow_empty=True)
+        table = as_point_set(X_new, allow_empty=True)
         columns, dim = self.points.columns, self.points.rows.shape[1]
         if columns is not None and table.columns is not None and table.columns != columns:
             return table.rows[:, _positions(columns, table.columns)]

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from eigencut._report.wording import counted, number
 
 if TYPE_CHECKING:
-    from eigencut._cuts.scores import Objective
+    from eigencut._cuts.scores import ObjectiveName
     from eigencut._graph.graph import Graph
 
 OBJECTIVE_NAMES = {"ncut": "Ncut", "ratio_cut": "RatioCut", "conductance": "Conductance"}
@@ -30,7 +30,7 @@ def cut_share(cut: float, graph: Graph) -> float:
 class Standing(NamedTuple):
     """The value of a division into k parts, and a value that no such division can beat."""
 
-    objective: Objective
+    objective: ObjectiveName
     value: float
     bound: float
     k: int

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from eigencut._graph.result import VertexResult
-from eigencut._points.build.point_set import as_table
+from eigencut._points.build.point_set import as_point_set
 from eigencut._report.chart import INK, MUTED, Axis, Chart, Dots, Label, Mark, Pixels, Strokes
 from eigencut._report.data import Study, study_of
 from eigencut._report.pictures import pictures_of
@@ -57,7 +57,7 @@ def _with_sources(study: Study, points: Any, image: Any) -> Study:
         return replace(study, image=image, member="pixel")
     if points is None:
         return study
-    table = as_table(points)
+    table = as_point_set(points)
     if table.rows.shape[0] != n:
         raise InputError(f"points has {table.rows.shape[0]:,} rows; give one for each of the {n:,} vertices")
     return replace(study, points=table, member="point")

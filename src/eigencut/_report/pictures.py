@@ -28,7 +28,7 @@ from eigencut._report.raster import matrix_pixels
 from eigencut._report.stats import Evidence
 from eigencut._report.vertex_plots import maps_of
 from eigencut._report.wording import counted, number, plural
-from eigencut._runtime.context import report
+from eigencut._runtime.context import report_progress
 from eigencut._typing import Floats
 
 _CURVE_POINTS = 500
@@ -39,7 +39,7 @@ def pictures_of(evidence: Evidence) -> list[Chart]:
     study = evidence.study
     if not study.graph.n_vertices:
         return []
-    report("drawing")
+    report_progress("drawing")
     charts = maps_of(evidence)
     if study.cut is not None:
         charts.append(_sweep(study, study.cut))

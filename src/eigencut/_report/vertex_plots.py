@@ -7,7 +7,7 @@ from dataclasses import replace
 import numpy as np
 from scipy import sparse
 
-from eigencut._points.build.point_set import as_table
+from eigencut._points.build.point_set import as_point_set
 from eigencut._report.chart import (
     INK,
     LARGE,
@@ -47,7 +47,7 @@ def maps_of(evidence: Evidence) -> list[Chart]:
         return charts + _image(study, size)
     if study.points is not None:
         charts.append(_points(study, size))
-        if as_table(study.points).rows.shape[1] == 2:
+        if as_point_set(study.points).rows.shape[1] == 2:
             return charts
     elif study.graph.n_vertices <= _MOST_DRAWN:
         charts.append(_drawing(evidence, size))
@@ -184,7 +184,7 @@ def _coordinates(study: Study, coordinates: Floats) -> Chart:
 
 
 def _points(study: Study, size: Size) -> Chart:
-    table = as_table(study.points)
+    table = as_point_set(study.points)
     rows, width = table.rows, table.rows.shape[1]
     if width > 2:
         caption = f"The {width:,} columns, seen along the two directions in which the points spread most."

@@ -7,26 +7,26 @@ from typing import Protocol, TypeVar
 Item = TypeVar("Item")
 
 
-class Peers(Protocol):
+class Communicator(Protocol):
     """The processes that hold the rows of an array, in order."""
 
     rank: int  #: the place of this process among them
 
-    def everyone(self, item: Item, /) -> list[Item]:
+    def allgather(self, item: Item, /) -> list[Item]:
         """What each of them passes to this call."""
 
 
-class _Alone:
+class _Serial:
     rank = 0
 
-    def everyone(self, item: Item, /) -> list[Item]:
+    def allgather(self, item: Item, /) -> list[Item]:
         return [item]
 
 
 #: One process that holds all rows.
-ALONE: Peers = _Alone()
+SERIAL: Communicator = _Serial()
 
 
-def first_row(count: int, peers: Peers) -> int:
+def first_row(count: int, comm: Communicator) -> int:
     """Where this process's `count` rows start among all."""
-    return sum(peers.everyone(count)[: peers.rank])
+    return sum(comm.allgather(count)[: comm.rank])

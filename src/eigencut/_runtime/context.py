@@ -34,7 +34,7 @@ def current_device() -> Device:
     return _device.get()
 
 
-def report(stage: str, fraction: float | None = None) -> None:
+def report_progress(stage: str, fraction: float | None = None) -> None:
     """Tell the caller's listener, if there is one, what is being done and how far it has come."""
     if (listener := _listener.get()) is not None:
         listener(stage, fraction)

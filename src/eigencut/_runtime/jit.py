@@ -14,7 +14,7 @@ from typing import Any, TypeVar, cast
 
 import numpy as np
 
-from eigencut._runtime.context import report
+from eigencut._runtime.context import report_progress
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -81,7 +81,7 @@ class _Kernel:
         if not self.on_disk:
             if self.portable and small and _Kernel.interpreted_seconds < _PATIENCE:
                 return self._interpret(*args)
-            report("compiling (first run only)")
+            report_progress("compiling (first run only)")
         self.run = self.dispatcher
         return self.run(*args)
 

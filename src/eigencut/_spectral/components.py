@@ -40,9 +40,7 @@ class Column(NamedTuple):
 def nonzero_pairs(graph: Graph, mode: Mode, zeros: int, count: int, tol: float, solver: Solver) -> Merged:
     """The `count` lowest pairs after the `zeros` null ones, in the canonical basis."""
     if graph.n_components == 1:
-        whole = Component(
-            graph.weights, graph.degrees, graph._traversal.order, int(graph._traversal.widths[0])
-        )
+        whole = Component(graph.weights, graph.degrees, graph.traversal.order, int(graph.traversal.widths[0]))
         pairs, _, splits = connected_pairs(whole, mode, count, tol, solver)
         return Merged(
             pairs.values, pairs.errors, pairs.vectors, splits, pairs.solver, pairs.converged, pairs.work
@@ -99,7 +97,7 @@ def merged_pairs(
 
 def _pieces(graph: Graph) -> Iterator[tuple[Ints, Component]]:
     """Each component that has an edge: its vertices in ascending order, and the graph on them."""
-    labels, order, starts, widths = graph._traversal
+    labels, order, starts, widths = graph.traversal
     grouped = np.argsort(labels, kind="stable")
     local = np.empty(graph.n_vertices, np.int32)
     local[grouped] = np.arange(graph.n_vertices) - np.repeat(starts[:-1], np.diff(starts))

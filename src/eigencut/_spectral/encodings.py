@@ -12,7 +12,7 @@ from eigencut._eigen.batched import solve_small_graphs
 from eigencut._graph.batch import Batch, as_batch
 from eigencut._graph.edge_list import Merge
 from eigencut._graph.operators import normalized_weights
-from eigencut._runtime.context import Progress, report, session
+from eigencut._runtime.context import Progress, report_progress, session
 from eigencut._runtime.pool import free_threads, parallel_map
 from eigencut._spectral.null_space import fill_null_vectors
 from eigencut._spectral.spectrum import spectrum
@@ -134,7 +134,7 @@ def _encode_small(batch: Batch, chosen: Ints, result: PositionalEncodings) -> li
 
     tasks, unsolved, step = _tasks(chosen, sizes), [], 16 * free_threads()
     for start in range(0, len(tasks), step):
-        report("encoding", start / len(tasks))
+        report_progress("encoding", start / len(tasks))
         for failed in parallel_map(encode, tasks[start : start + step]):
             unsolved += failed
     return unsolved

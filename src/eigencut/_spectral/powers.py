@@ -7,7 +7,7 @@ from scipy import sparse
 
 from eigencut._graph.graph import Graph
 from eigencut._graph.operators import transitions, unit_by_group
-from eigencut._runtime.context import report
+from eigencut._runtime.context import report_progress
 from eigencut._spectral.spectrum import spectrum
 from eigencut._typing import EPS, Array, Bools, Floats
 from eigencut.errors import ConvergenceError
@@ -44,7 +44,7 @@ class Powers:
     def __init__(self, graph: Graph) -> None:
         self.graph, self.matrix = graph, transitions(graph)
         cover = sparse.block_array([[None, graph.weights], [graph.weights, None]], format="csr")
-        self.cover = Graph._trusted(cover)
+        self.cover = Graph.unchecked(cover)
         self.classes, self.opposites = np.split(self.cover.components, 2)
         self.shares = unit_by_group(self.classes, graph.degrees)[0] ** 2
 
@@ -53,7 +53,7 @@ class Powers:
         x, moving = self._walk(x, min(steps, _FIRST_STEPS), transposed)
         if (steps := steps - _FIRST_STEPS) <= 0:
             return x
-        result, search = self._limit(x, steps, transposed), self.graph._traversal
+        result, search = self._limit(x, steps, transposed), self.graph.traversal
         for component in np.unique(self.graph.components[moving]):
             vertices = np.sort(search.order[search.starts[component] : search.starts[component + 1]])
             if len(vertices) <= _DENSE:
@@ -74,7 +74,7 @@ class Powers:
         """Take single steps until done or settled. Also returns the entries that may still be moving."""
         matrix, start, moving = self.matrix.T if transposed else self.matrix, x, np.ones(len(x), np.bool_)
         for done in range(0, steps, _BURST):
-            report("walking", done / steps)
+            report_progress("walking", done / steps)
             if done:
                 slack = _SETTLED * self._limit(np.abs(start), done, transposed)
                 moving = np.abs(x - self._limit(x, 0, transposed)) > slack

@@ -27,7 +27,7 @@ def regularized_pairs(graph: Graph, k: int, tau: float, tol: float = 1e-3) -> tu
         from eigencut._eigen.convergence import Goal, Verdict
         from eigencut._eigen.iterative import Layout, ladder_for
 
-        order = filter_order(graph.weights, graph._traversal.order)
+        order = filter_order(graph.weights, graph.traversal.order)
         layout = Layout(graph.weights, graph.degrees, masses, order, tau)
         attempt = ladder_for(layout.operator, Goal(k, tol, ties=False), Tally()).climb(["filtered"])
         if attempt is None or attempt.outcome.verdict is not Verdict.MET:

@@ -179,7 +179,7 @@ def not_converged(
 
 
 def _check_size(graph: Graph, k: int, count: int, solver: Solver) -> None:
-    largest = int(np.diff(graph._traversal.starts).max(initial=0))
+    largest = int(np.diff(graph.traversal.starts).max(initial=0))
     entries = max(graph.n_vertices * k, largest**2 if count > 0 and is_dense(largest, count, solver) else 0)
     if entries > MAX_ENTRIES:
         raise InputError(

@@ -75,7 +75,7 @@ class RandomWalk:
         if self.graph.n_edges == 0:
             raise InputError("the graph has no edges, so it has no random walk")
         self.domain = np.flatnonzero(self.graph.degrees)
-        self._active = Graph._trusted(self.graph.weights).subgraph(self.domain)
+        self._active = Graph.unchecked(self.graph.weights).subgraph(self.domain)
 
     @cached_property
     def _powers(self) -> Powers:

@@ -42,7 +42,7 @@ class ShardLayout(Layout):
         self.rows, self.order = rows, np.arange(rows.size, dtype=np.uint32)
         self.unit = 1 / scale if mode == "ratio" else 1.0
         self.operator = Operator(matrix, degrees, masses, ground * scale)
-        bound = max(rows.link.everyone(self.operator.bound if rows.size else 0.0))
+        bound = max(rows.link.allgather(self.operator.bound if rows.size else 0.0))
         vars(self.operator).update(bound=bound, total_mass=float(rows.link.total(masses.sum())))
 
 

@@ -16,7 +16,7 @@ from scipy import sparse
 from eigencut._cluster.pipeline import least_objective, without_whiskers
 from eigencut._cuts.scores import leaving_weights
 from eigencut._graph.checks import compact
-from eigencut._multilevel.levels import SIZE, Level, contracted, finest_level
+from eigencut._multilevel.levels import SIZE, WeightedGraph, contract, weighted_graph
 from eigencut._typing import Bools, Floats, Ints
 from eigencut._validation import Mode
 from eigencut.distributed.coarsening import aggregates, membership, restricted
@@ -34,7 +34,7 @@ _STALLED = 0.7
 class Digest(NamedTuple):
     """The small graph. Masses and labels are those of its vertices, and `unit` is its heaviest edge."""
 
-    level: Level
+    level: WeightedGraph
     unit: float
     neighbours: Floats
     labels: list[Ints]
@@ -108,7 +108,7 @@ def refine_in_digest(
     )
     indptr = np.pad(rows.weights.indptr, (0, len(rows.ghosts)), "edge")
     weights = rows.weights.data if scale == 1 else rows.weights.data * scale
-    part = contracted(Level(indptr, rows.weights.indices, weights, loads), rows.extended(groups), count)
+    part = contract(WeightedGraph(indptr, rows.weights.indices, weights, loads), rows.extended(groups), count)
     present, examples = np.unique(groups, return_index=True)
     parts = link.gather((part.matrix, present, part.loads[present], first[examples], second[examples]))
 
@@ -128,7 +128,7 @@ def _digest(matrix: sparse.csr_array, loads: Floats, labels: list[Ints], mode: M
     neighbours, volumes, sizes = loads.T
     heaviest = float(matrix.data.max(initial=0)) or 1.0
     masses = np.maximum(volumes / heaviest, 1e-300) if mode == "normalized" else sizes
-    level = finest_level(compact(matrix.sorted_indices()), masses)
+    level = weighted_graph(compact(matrix.sorted_indices()), masses)
     level.loads[:, SIZE] = sizes
     return Digest(level, heaviest / scale, neighbours, labels)
 

@@ -15,7 +15,7 @@ from eigencut._eigen.pairs import CanonicalPairs, Pairs, canonical_pairs
 from eigencut._eigen.solve import Component, connected_pairs, is_dense
 from eigencut._eigen.work import Tally
 from eigencut._graph.graph import Graph
-from eigencut._runtime.context import report
+from eigencut._runtime.context import report_progress
 from eigencut._spectral.regularized import regularized_pairs
 from eigencut._typing import Floats, Ints
 from eigencut._validation import Mode
@@ -80,7 +80,7 @@ def _meets(attempt: Attempt[RemoteBlocks] | None, goal: Goal) -> bool:
 
 def sharded_regularized_pairs(shards: Shards, k: int, tau: float, tol: float = 1e-3) -> tuple[Floats, Handle]:
     """As `regularized_pairs`, with the vectors left on the shards."""
-    report("regularising")
+    report_progress("regularising")
     crew = shards.crew
     if is_dense(shards.n_vertices, k):
         found = crew.keep(_regularized_on_one_worker, shards.rows, k, tau, tol)
@@ -163,8 +163,8 @@ def _repair_light_rows(rows: Rows, found: CanonicalPairs) -> None:
 def _on_one_worker(rows: Rows, mode: Mode, count: int, tol: float) -> CanonicalPairs:
     weights, ids, found, vectors = rows.gathered(), rows.link.gather(rows.directory.ids), None, None
     if weights is not None:
-        graph = Graph._trusted(weights)
-        _, order, _, widths = graph._traversal
+        graph = Graph.unchecked(weights)
+        _, order, _, widths = graph.traversal
         whole = connected_pairs(
             Component(weights, graph.degrees, order, int(widths[0])), mode, count, tol, "auto"
         )
@@ -178,6 +178,6 @@ def _on_one_worker(rows: Rows, mode: Mode, count: int, tol: float) -> CanonicalP
 def _regularized_on_one_worker(rows: Rows, k: int, tau: float, tol: float) -> tuple[Floats, Floats]:
     weights = rows.gathered()
     values, vectors = (
-        (None, None) if weights is None else regularized_pairs(Graph._trusted(weights), k, tau, tol)
+        (None, None) if weights is None else regularized_pairs(Graph.unchecked(weights), k, tau, tol)
     )
     return rows.link.broadcast(values), rows.directory.shares(vectors)

@@ -9,7 +9,7 @@ from eigencut._eigen.backends.protocol import Panels
 from eigencut._eigen.convergence import Goal
 from eigencut._eigen.fallback import LANES, Attempt, Method, Rung
 from eigencut._eigen.work import Tally
-from eigencut._runtime.context import report
+from eigencut._runtime.context import report_progress
 from eigencut._validation import Mode
 from eigencut.distributed import multigrid
 from eigencut.distributed.blocks import RemoteBlocks, ShardBlocks, ShardLayout
@@ -35,7 +35,7 @@ class ShardedEngine:
 
     @cached_property
     def levels(self) -> Handle | None:
-        report("coarsening")
+        report_progress("coarsening")
         levels = self.crew.keep(multigrid.hierarchy, self.layout, multigrid.GATHERED_VERTICES)
         return levels if self.crew.first(bool, levels) else None
 
@@ -50,7 +50,7 @@ class ShardedEngine:
         crew, levels = self.crew, self.levels if rung.method == "multilevel" else None
         handle = crew.keep(ShardBlocks, self.layout, rung.single, 3 * count, levels)
         if last is None and self.resumed:
-            report("resuming from a checkpoint")
+            report_progress("resuming from a checkpoint")
             crew.later(ShardBlocks.restore, handle, self.name, count)
         elif levels and rung.single:
             crew.later(multigrid.coarse_start, levels, handle, count, goal)

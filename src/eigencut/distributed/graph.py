@@ -15,7 +15,7 @@ from distributed import Client, Future, KilledWorker, default_client
 
 from eigencut._graph.edge_list import Merge, check_merge
 from eigencut._graph.sharded import Sharded, unavailable
-from eigencut._runtime.context import Progress, report, session
+from eigencut._runtime.context import Progress, report_progress, session
 from eigencut._typing import Array, Ints
 from eigencut._validation import Mode, check_real
 from eigencut.distributed.crew import Crew
@@ -143,7 +143,7 @@ class ShardedGraph(Sharded):
                     self._arrays.clear()  # they may lack a spare copy now
                 finally:
                     self._working = False
-                report("replacing a lost worker")
+                report_progress("replacing a lost worker")
         raise ConnectionError(
             f"workers were lost {_MOST_LOSSES} times in one call; if they run out of memory, add more of them"
         )
@@ -152,20 +152,20 @@ class ShardedGraph(Sharded):
         crew = self._crew
         crew.staff()
         crew.flush()
-        shuffle = crew.keep(Shuffle, LINK, crew.shelve(self._batches(), partial(report, "reading")))
+        shuffle = crew.keep(Shuffle, LINK, crew.shelve(self._batches(), partial(report_progress, "reading")))
         layouts = {at: layout for part in crew.each(Shuffle.layouts, shuffle) for at, layout in part.items()}
         check_layouts([layouts[at] for at in sorted(layouts)])
         turns = crew.first(Shuffle.plan, shuffle)
         for turn in range(turns):
-            report("shuffling", turn / turns)
+            report_progress("shuffling", turn / turns)
             crew.each(Shuffle.send, shuffle)
-        report("merging")
+        report_progress("merging")
         shards = Shards(crew, crew.keep(Shuffle.rows, shuffle, self._merge))
         self.notes = (*layouts[min(layouts)].notes, *crew.first(Shuffle.notes, shuffle, shards.rows))
         if self._census not in (None, shards.census):
             raise InputError("a worker was lost, and the input has changed since it was read; read it again")
         self._census = shards.census
-        report("finding components")
+        report_progress("finding components")
         shards.find_components()
         return shards
 

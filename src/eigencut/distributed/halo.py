@@ -35,13 +35,13 @@ class Directory:
 
     def __init__(self, link: Link, splitters: Ints, ids: Ints, starts: Ints | None = None) -> None:
         self.link, self.splitters, self.ids = link, splitters, ids
-        self.starts = np.cumsum([0, *link.everyone(len(ids))]) if starts is None else starts
+        self.starts = np.cumsum([0, *link.allgather(len(ids))]) if starts is None else starts
         self.size = int(self.starts[-1])
 
     @classmethod
     def numbered(cls, link: Link, size: int) -> Directory:
         """Vertices numbered through from 0, of which this shard owns `size`."""
-        starts = np.cumsum([0, *link.everyone(size)])
+        starts = np.cumsum([0, *link.allgather(size)])
         return cls(link, starts[1:-1], np.arange(starts[link.rank], starts[link.rank + 1]), starts)
 
     @property
@@ -73,7 +73,7 @@ class Halo:
         self._offered = {
             peer: np.searchsorted(directory.ids, ids) for peer, ids in enumerate(asked) if len(ids)
         }
-        self._most_rows = max(self.link.everyone(max(len(wanted), sum(map(len, asked)))))
+        self._most_rows = max(self.link.allgather(max(len(wanted), sum(map(len, asked)))))
 
     def fetch(self, values: Array, out: Array | None = None) -> Array:
         """The wanted rows of an array that has one row for each own vertex."""

@@ -152,13 +152,13 @@ class Link:
         """Send one parcel to each shard, and return those received, in the order of the shards."""
         return list(self.swap(dict(enumerate(parcels)), range(self.count)).values())
 
-    def everyone(self, parcel: Parcel, /) -> list[Parcel]:
+    def allgather(self, parcel: Parcel, /) -> list[Parcel]:
         """Each shard's parcel, on every shard."""
         return self.all_to_all([parcel] * self.count)
 
     def total(self, addend: Any) -> Any:
         """The sum over all shards, added in their order, so that all get the same bits."""
-        return np.sum(self.everyone(addend), axis=0)
+        return np.sum(self.allgather(addend), axis=0)
 
     def broadcast(self, parcel: Any, sender: int = 0) -> Any:
         """One shard's parcel, on every shard."""

@@ -14,7 +14,7 @@ from eigencut._cluster.degenerate_cuts import Survey, regularizer, survey_of
 from eigencut._cluster.pipeline import Optimizer
 from eigencut._cluster.rounding import roundings
 from eigencut._multilevel.packing import onto_lightest
-from eigencut._runtime.context import report
+from eigencut._runtime.context import report_progress
 from eigencut._spectral.spectrum import not_converged
 from eigencut._typing import Floats, Ints
 from eigencut._validation import Mode
@@ -98,10 +98,17 @@ class ShardedOptimizer(Optimizer):
             groupings = [digest.by_aggregates] * self._coarsens + groupings * _MOST_DIGESTS
             hint = labels  # the other labels would not be constant on the groups
         for turn, grouping in enumerate(groupings):
-            report("refining", turn / len(groupings))
+            report_progress("refining", turn / len(groupings))
             groups = crew.keep(grouping, shards.rows, labels, k, shards.budget)
             outcome = crew.keep(
-                digest.refine_in_digest, shards.rows, groups, labels, hint, mode, shards.headroom, improve
+                digest.refine_in_digest,
+                shards.rows,
+                groups,
+                labels,
+                hint,
+                mode,
+                shards.overflow_scale,
+                improve,
             )
             labels = hint = crew.keep(itemgetter(0), outcome)
             if crew.first(itemgetter(1), outcome) < _SETTLED and grouping is digest.around_cut:
@@ -116,5 +123,5 @@ def _mean_degree(rows: Rows) -> float:
 def _frequencies(rows: Rows) -> Ints:
     neighbours = np.diff(rows.weights.indptr)
     return rows.link.total(
-        np.bincount(neighbours, minlength=max(rows.link.everyone(neighbours.max(initial=0))) + 1)
+        np.bincount(neighbours, minlength=max(rows.link.allgather(neighbours.max(initial=0))) + 1)
     )

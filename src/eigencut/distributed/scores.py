@@ -41,9 +41,9 @@ class Totals(NamedTuple):
 def totals(shards: Shards, labels: Handle, count: int) -> Totals:
     """The totals of parts that are numbered from 0 to count - 1."""
     sizes, volumes, cuts, ends = np.sum(
-        shards.crew.each(_totals, shards.rows, labels, count, shards.headroom), axis=0
+        shards.crew.each(_totals, shards.rows, labels, count, shards.overflow_scale), axis=0
     )
-    return Totals(sizes.astype(np.intp), volumes, cuts, ends, shards.headroom)
+    return Totals(sizes.astype(np.intp), volumes, cuts, ends, shards.overflow_scale)
 
 
 def _totals(rows: Rows, labels: Ints, count: int, scale: float) -> list[Array]:

@@ -9,7 +9,7 @@ import dask.array as da
 import numpy as np
 from distributed import Future
 
-from eigencut._cuts.scores import headroom_for
+from eigencut._cuts.scores import overflow_scale_for
 from eigencut._typing import Array
 from eigencut._validation import Mode
 from eigencut.distributed.components import Components
@@ -38,7 +38,7 @@ def _census(rows: Rows) -> Census:
     if not np.isfinite(degrees).all():
         name = rows.directory.ids[np.isfinite(degrees).argmin()]
         raise InputError(f"the weights at vertex {name} overflow when added; scale all weights down")
-    lows, highs = zip(*link.everyone((degrees.min(initial=np.inf), degrees.max(initial=0))), strict=True)
+    lows, highs = zip(*link.allgather((degrees.min(initial=np.inf), degrees.max(initial=0))), strict=True)
     shares, isolates = np.diff(rows.directory.starts).tolist(), link.total(np.count_nonzero(degrees == 0))
     return Census(tuple(shares), rows.n_entries, int(isolates), float(min(lows)), float(max(highs)))
 
@@ -51,8 +51,8 @@ class Shards:
         self.census = crew.first(_census, rows)
         self.n_vertices = sum(self.census.shares)
         self.budget = ONE_WORKER_ENTRIES
-        #: See `eigencut._cuts.scores.headroom`.
-        self.headroom = headroom_for(self.census.greatest_degree)
+        #: See `eigencut._cuts.scores.overflow_scale`.
+        self.overflow_scale = overflow_scale_for(self.census.greatest_degree)
 
     def find_components(self) -> None:
         """Set `components`, which is each shard's `Components`, and `n_components`."""

@@ -61,11 +61,11 @@ class Shuffle:
         share = min(1.0, count * _SAMPLES_A_BUCKET / self.n_records)
         rng = np.random.default_rng(link.rank)
         drawn = [rng.choice(ids, int(share * len(ids)) + 1) for batch in batches for ids in batch[:2]]
-        sample = np.sort(np.concatenate([ids for part in link.everyone(drawn) for ids in part]))
+        sample = np.sort(np.concatenate([ids for part in link.allgather(drawn) for ids in part]))
         self.cuts = sample[len(sample) * np.arange(1, count) // count].astype(np.int64)
         self.buckets: list[list[Entries]] = [[] for _ in range(self.per_shard)]
         self._outgoing = _both_directions(self.batches)
-        return max(link.everyone(sum(-(-len(batch.sources) // _SWAP_RECORDS) for batch in batches)))
+        return max(link.allgather(sum(-(-len(batch.sources) // _SWAP_RECORDS) for batch in batches)))
 
     def send(self) -> None:
         """Pass some records on to their owners."""

@@ -50,7 +50,7 @@ def lowest_pairs(shards: Shards, k: int, mode: Mode, tol: float, include_isolate
         include_isolates,
         min(k, zeros),
         k,
-        shards.headroom,
+        shards.overflow_scale,
     )
     if k <= zeros:
         return Solution(values, vectors, errors, 0 < k < zeros, "none")
@@ -113,7 +113,7 @@ def _null_vectors(
         groups = components.ranks(all_count | (components.sizes > 1)).clip(0, count - 1)
         masses = rows.masses(mode)
         masses = (np.where(masses > 0, masses, 1.0) if include_isolates else masses) * scale
-        shares = rows.link.everyone(np.bincount(groups, masses, count))
+        shares = rows.link.allgather(np.bincount(groups, masses, count))
         elsewhere = np.delete(shares, rows.link.rank, axis=0).sum(axis=0)
         fill_null_vectors(np.append(groups, np.arange(count)), np.append(masses, elsewhere), out[:, :count])
     return out[: rows.size]
@@ -130,4 +130,4 @@ def residual_lengths(rows: Rows, vectors: Floats, values: Floats, mode: Mode) ->
                 (rows.degrees * x - rows.weights @ rows.extended(x)) / roots - value * vector, initial=0
             )
         )
-    return np.hypot.reduce(rows.link.everyone(lengths), axis=0, initial=0)
+    return np.hypot.reduce(rows.link.allgather(lengths), axis=0, initial=0)

@@ -93,7 +93,7 @@ def read_graph(
         found = choose_format(opened, format, GRAPH_FORMATS, "a graph")
         _check_options_apply(found, choice, options)
         records, vertex_weights = _read_records(opened, found, choice, options)
-        graph = Graph._trusted(*assemble(records, merge))
+        graph = Graph.unchecked(*assemble(records, merge))
     graph.vertex_weights = vertex_weights
     return graph
 

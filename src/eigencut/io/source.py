@@ -16,7 +16,7 @@ from dataclasses import dataclass
 from pathlib import PurePath
 from typing import IO, Any, TypeAlias
 
-from eigencut._runtime.context import report
+from eigencut._runtime.context import report_progress
 from eigencut.errors import InputError
 from eigencut.io.messages import option
 
@@ -64,7 +64,7 @@ class Source:
                 block += _rest_of_record(block, text)
                 if "\0" in block:
                     raise UnicodeError("it holds NUL characters")
-                report("reading", self._stored.tell() / self._stored_size)
+                report_progress("reading", self._stored.tell() / self._stored_size)
                 yield block if block.endswith("\n") else block + "\n"
                 block = text.read(BLOCK_SIZE)
         except UnicodeError as error:

@@ -27,7 +27,7 @@ def _convert(graph: Any, weight: Hashable, method: str, least: int) -> Graph:
     records = networkx_records(graph, weight, 1.0)
     if records.weights is not None:
         records = records._replace(weights=np.abs(records.weights))
-    return Graph._trusted(*assemble(records, "sum"))
+    return Graph.unchecked(*assemble(records, "sum"))
 
 
 def _lowest_pairs(graph: Graph, normalized: bool, tol: float) -> Spectrum:
@@ -96,8 +96,8 @@ def spectral_ordering(
     graph = _convert(G, weight, method, 1)
     order = np.argsort(graph.components, kind="stable")
     grouped = graph.weights if graph.n_components == 1 else graph.weights[order][:, order]
-    for start, stop in pairwise(graph._traversal.starts):
+    for start, stop in pairwise(graph.traversal.starts):
         if stop - start > 2:
-            vector = _vector(Graph._trusted(grouped[start:stop, start:stop]), normalized, tol)
+            vector = _vector(Graph.unchecked(grouped[start:stop, start:stop]), normalized, tol)
             order[start:stop] = order[start:stop][np.argsort(vector, kind="stable")]
     return [graph.names[i] for i in order.tolist()]

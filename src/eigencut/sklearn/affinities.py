@@ -14,7 +14,7 @@ from eigencut._graph.graph import Graph
 from eigencut._graph.operators import diagonal_matrix
 from eigencut._points.build.neighbors import NeighborSearch
 from eigencut._points.build.point_graph import check_fits
-from eigencut._points.build.point_set import as_table
+from eigencut._points.build.point_set import as_point_set
 from eigencut._typing import Ints
 from eigencut._validation import check_count
 from eigencut.errors import InputError
@@ -38,10 +38,10 @@ def neighbor_affinity(X: Any, n_neighbors: int) -> tuple[Any, Graph]:
     n = X.shape[0]
     others = check_count("n_neighbors", n_neighbors, 1, n, f"n_samples = {n}") - 1
     check_fits(n * others, f"{others:,} neighbours for each point", "lower n_neighbors")
-    picked = picks_matrix(NeighborSearch(as_table(X).rows).among(others, exact=True).indices, n).T.tocsr()
+    picked = picks_matrix(NeighborSearch(as_point_set(X).rows).among(others, exact=True).indices, n).T.tocsr()
     weights = picked + picked.T.tocsr()
     weights.data *= 0.5
-    return in_sparse_interface(weights + diagonal_matrix(np.ones(n))), Graph._trusted(weights)
+    return in_sparse_interface(weights + diagonal_matrix(np.ones(n))), Graph.unchecked(weights)
 
 
 def precomputed_picks(distances: Any, n_neighbors: int, n_fitted: int) -> sparse.csr_array:

@@ -15,7 +15,7 @@ from eigencut._cluster.cluster import Clustering, cluster
 from eigencut._cuts.scores import objective_value
 from eigencut._graph.graph import Graph
 from eigencut._points.build.knn import knn_graph
-from eigencut._points.build.point_set import as_table
+from eigencut._points.build.point_set import as_point_set
 from eigencut._points.cluster.clustering import cluster_points
 from eigencut._points.extension import Extension
 from eigencut._runtime.context import session
@@ -279,7 +279,7 @@ class SpectralClustering(ClusterMixin, SpectralEstimator):
         if self.affinity in affinities.PRECOMPUTED:
             homes[k:] = np.bincount(labels[clustered]).argmax()
         elif len(clustered) < len(labels):
-            table = as_table(X)
+            table = as_point_set(X)
             leftovers, firsts = (part[k:] for part in np.unique(labels, return_index=True))
             homes[leftovers] = Extension.of(table, among=clustered).vote(table.rows[firsts], labels)
         return homes[labels]

@@ -13,7 +13,7 @@ import numpy as np
 
 from eigencut._eigen.backends.cpu.simd import add_entries, fma, load, store, times
 from eigencut._eigen.operator import Csr, Operator
-from eigencut._runtime.context import report
+from eigencut._runtime.context import report_progress
 from eigencut._runtime.jit import compiled
 from eigencut._typing import EPS, Array, Floats, Ints
 
@@ -68,7 +68,7 @@ def factorize(operator: Operator) -> Factor:
     while len(waiting):
         most = max(2, int(np.partition(counts[waiting], len(waiting) // 3)[len(waiting) // 3]))
         for start in range(0, len(waiting), _BATCH):
-            report("factorising", state[0] / n)
+            report_progress("factorising", state[0] / n)
             batch, used = waiting[start : start + _BATCH], int(matrix.indptr[state[0]])
             if used + most * len(batch) > len(matrix.data):
                 room = used + max(most * len(batch), 2 * entries)

@@ -7,7 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 from eigencut._typing import Array, Ints
 from eigencut._runtime.pool import free_threads
-from eigencut._runtime.context import report
+from eigencut._runtime.context import report_progress
 
 _TREES, _MOST_ROUNDS = 6, 20
 # Rounds end once fewer than this share of the lists change.
@@ -29,7 +29,7 @@ def descend(rows: Array, width: int) -> Iterator[tuple[Ints, Array]]:
         runner.submit(store.add, rows).result()
         runner.submit(graph.init, store).result()
         for _ in range(_MOST_ROUNDS):
-            report("finding neighbours")
+            report_progress("finding neighbours")
             changed = runner.submit(graph.round, store).result()
             indices, squares = (faiss.vector_to_array(found) for found in (graph.ids, graph.dis))
             yield indices.reshape(n, width), squares.reshape(n, width)

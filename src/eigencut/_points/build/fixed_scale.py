@@ -18,7 +18,7 @@ from eigencut._points.build.geometry import (
 )
 from eigencut._points.build.neighbors import NeighborSearch
 from eigencut._points.build.point_graph import PointGraph, check_fits
-from eigencut._points.build.point_set import PointsLike, as_table
+from eigencut._points.build.point_set import PointsLike, as_point_set
 from eigencut._runtime.context import Progress, session
 
 # Beyond this many points, a few of them are searched first to estimate the number of edges.
@@ -53,7 +53,7 @@ def radius_graph(
     """
     radius = check_real("radius", radius, 0)
     with session(threads, progress):
-        table = as_table(X)
+        table = as_point_set(X)
         search, n = NeighborSearch(in_metric(table.rows, metric)), table.rows.shape[0]
         reach = radius if metric == "euclidean" else (2 * radius) ** 0.5
         if n > _ALWAYS_FITS:
@@ -81,7 +81,7 @@ def gaussian_graph(
     if (sigma := check_real("sigma", sigma, 0)) == 0:
         raise InputError("sigma must be above 0; it is the distance at which the weight falls to 0.61")
     with session(threads, progress):
-        table = as_table(X)
+        table = as_point_set(X)
         n = table.rows.shape[0]
         check_fits(n * (n - 1) / 2, f"joining all pairs of {n:,} points", "use knn_graph, which is sparse")
         exponent = safe_exponent(table.rows)

@@ -13,7 +13,7 @@ from eigencut._typing import Floats, Ints
 from eigencut.errors import InputError
 from eigencut._points.build.point_set import Rows
 from eigencut._runtime.pool import free_threads, parallel_map
-from eigencut._runtime.context import report
+from eigencut._runtime.context import report_progress
 
 Metric = Literal["euclidean", "cosine"]
 Result = TypeVar("Result")
@@ -34,7 +34,7 @@ def map_blocks(function: Callable[[slice], Result], n: int, size: int, stage: st
     step = max(8 * free_threads(), len(blocks) // 50)
     for start in range(0, len(blocks), step):
         if stage:
-            report(stage, start / len(blocks))
+            report_progress(stage, start / len(blocks))
         results += parallel_map(function, blocks[start : start + step])
     return results
 

@@ -49,10 +49,10 @@ def image_graph(image: Any) -> Graph:
     pixels = _checked_pixels(image)
     height, width, _ = pixels.shape
     if height * width == 1:
-        return Graph._trusted(sparse.csr_array((1, 1)))
+        return Graph.unchecked(sparse.csr_array((1, 1)))
     sharp = _steps(pixels)
     steps = np.minimum(_slopes(pixels), sharp + _NOISE_ALLOWANCE * np.median(sharp))
-    return Graph._trusted(_grid(np.exp(steps * (-_CONTRAST / (steps.mean() or 1.0))) + _FLOOR, height, width))
+    return Graph.unchecked(_grid(np.exp(steps * (-_CONTRAST / (steps.mean() or 1.0))) + _FLOOR, height, width))
 
 
 def _checked_pixels(image: Any) -> Floats:

@@ -14,7 +14,7 @@ from eigencut._points.build.geometry import Metric, cached_rows, in_metric, map_
 from eigencut._points.build.neighbors import Neighbors, NeighborSearch
 from eigencut._points.build.point_graph import PointGraph, check_fits, edges_between
 from eigencut._points.build.similarity import Similarity
-from eigencut._points.build.point_set import PointsLike, as_table
+from eigencut._points.build.point_set import PointsLike, as_point_set
 from eigencut._runtime.context import Progress, session
 
 Join = Literal["union", "mutual"]
@@ -78,7 +78,7 @@ def knn_graph(
     check_choice("join", join, get_args(Join))
     check_choice("weights", weights, get_args(Weights))
     with session(threads, progress):
-        table = as_table(X)
+        table = as_point_set(X)
         rows = in_metric(table.rows, metric)
         n, firsts = rows.shape[0], first_copies(rows, metric)
         distinct = np.flatnonzero(firsts == np.arange(n))

@@ -13,7 +13,7 @@ from eigencut._typing import Floats, Ints
 from eigencut.errors import InputError
 from eigencut._graph.graph import Graph
 from eigencut._points.build.geometry import Metric
-from eigencut._points.build.point_set import Table
+from eigencut._points.build.point_set import PointSet
 
 # Both directions of an edge, at 12 bytes each, and as much again while they are assembled.
 _EDGE_BYTES = 48
@@ -27,9 +27,9 @@ class PointGraph(Graph):
     metric: Metric
 
     @classmethod
-    def of(cls, table: Table, weights: sparse.csr_array, metric: Metric) -> Self:
+    def of(cls, table: PointSet, weights: sparse.csr_array, metric: Metric) -> Self:
         """Wrap valid weights, naming the vertices after the table's rows."""
-        graph = cast(Self, cls._trusted(weights, table.names))
+        graph = cast(Self, cls.unchecked(weights, table.names))
         graph.metric = metric
         return graph
 

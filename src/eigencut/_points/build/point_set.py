@@ -25,7 +25,7 @@ _DENSE_GROWTH = 8
 _LARGEST = 1e302
 
 
-class Table(NamedTuple):
+class PointSet(NamedTuple):
     """Checked points. The rows may share memory with the caller's data."""
 
     rows: Rows
@@ -33,9 +33,9 @@ class Table(NamedTuple):
     columns: Sequence[Hashable] | None = None
 
 
-def as_table(data: PointsLike, *, allow_empty: bool = False) -> Table:
+def as_point_set(data: PointsLike, *, allow_empty: bool = False) -> PointSet:
     """Check points, naming the row and column of any entry that is not a finite number."""
-    if isinstance(data, Table):
+    if isinstance(data, PointSet):
         return data
     if isinstance(data, str | os.PathLike):
         raise InputError(f"points must be numbers, not the text {str(data)!r}; for a file use read_points")
@@ -51,7 +51,7 @@ def as_table(data: PointsLike, *, allow_empty: bool = False) -> Table:
             f"points need at least one row and one column, and two axes, but these have shape {values.shape}"
             + "; for a picture use image_graph" * (values.ndim == 3)
         )
-    table = Table(values, names, columns)
+    table = PointSet(values, names, columns)
     table = table._replace(rows=_sparse_rows(values) if sparse.issparse(values) else _dense_rows(table))
     _check_finite(table)
     return table
@@ -78,7 +78,7 @@ def _as_array(data: Any) -> Array:
         ) from None
 
 
-def _place(table: Table, row: int, column: int) -> str:
+def _place(table: PointSet, row: int, column: int) -> str:
     row_name = "" if table.names is None or table.names[row] == row else f" ({table.names[row]!r})"
     return f"row {row}{row_name}, column {column if table.columns is None else table.columns[column]!r}"
 
@@ -97,7 +97,7 @@ def _sparse_rows(matrix: Any) -> Rows:
     return rows.toarray() if n * width <= _DENSE_GROWTH * (rows.nnz + n) else rows
 
 
-def _dense_rows(table: Table) -> Array:
+def _dense_rows(table: PointSet) -> Array:
     values = table.rows
     if values.dtype.kind in "OSUT":
         return np.column_stack([_numeric_column(table, column) for column in range(values.shape[1])])
@@ -106,7 +106,7 @@ def _dense_rows(table: Table) -> Array:
     return np.ascontiguousarray(values, None if compact else np.float64)
 
 
-def _numeric_column(table: Table, column: int) -> Array:
+def _numeric_column(table: PointSet, column: int) -> Array:
     entries = table.rows[:, column]
     try:
         return entries.astype(np.float64)
@@ -126,7 +126,7 @@ def _is_number(entry: Any) -> bool:
     return True
 
 
-def _check_finite(table: Table) -> None:
+def _check_finite(table: PointSet) -> None:
     rows = table.rows
     entries = rows.data if sparse.issparse(rows) else rows.ravel()
     largest = np.float64(_LARGEST)

@@ -14,7 +14,7 @@ from eigencut._cluster.cluster import Clustering, Method, cluster
 from eigencut._cuts.scores import objective_value
 from eigencut._graph.graph import Graph, GraphLike, as_graph
 from eigencut._points.build.knn import NeighborGraph, knn_graph
-from eigencut._points.build.point_set import PointsLike, Table, as_table
+from eigencut._points.build.point_set import PointSet, PointsLike, as_point_set
 from eigencut._points.cluster.outliers import lowest_members
 from eigencut._points.cluster.pipeline import GuardedClustering
 from eigencut._points.extension import Extension
@@ -116,7 +116,7 @@ def cluster_points(
     [0, 1]
     """
     with session(threads, progress, device):
-        table = as_table(X)
+        table = as_point_set(X)
         n = table.rows.shape[0]
         if k is not None:
             k = check_count("k", k, 1, n, f"the points number {n:,}")
@@ -134,7 +134,7 @@ def cluster_points(
         return PointClustering(**vars(result), extension=extension)
 
 
-def _graph_of(table: Table, made: GraphLike) -> Graph:
+def _graph_of(table: PointSet, made: GraphLike) -> Graph:
     graph, n = as_graph(made), table.rows.shape[0]
     if graph.n_vertices != n:
         raise InputError(f"the graph rule must make one vertex a point, but made {graph.n_vertices} for {n}")
@@ -145,7 +145,7 @@ def _graph_of(table: Table, made: GraphLike) -> Graph:
 
 
 def _cluster_neighbors(
-    graph: NeighborGraph, table: Table, k: int | None, settings: dict[str, Any]
+    graph: NeighborGraph, table: PointSet, k: int | None, settings: dict[str, Any]
 ) -> Clustering:
     """Cluster so that equal rows stay together."""
     distinct = np.flatnonzero(graph.firsts == np.arange(graph.n_vertices))

@@ -64,4 +64,4 @@ def _linked(rows: Rows, pieces: Ints, k: int) -> Ints:
     tree = minimum_spanning_tree(sparse.csr_array(np.triu(gaps + np.finfo(float).tiny, 1))).tocoo()
     kept = tree.data.argsort(kind="stable")[: len(starts) - k]
     bridges = edges_between(tree.row[kept], tree.col[kept], tree.data[kept], len(starts))
-    return Graph._trusted(bridges).components
+    return Graph.unchecked(bridges).components

@@ -49,7 +49,7 @@ def stray_heads(graph: Graph, limit: float, known: Ints) -> Ints:
     for least in (*_STRENGTHS, 0):
         strong = (strengths >= least) & (starts != ends)
         links = edges_between(starts[strong], ends[strong], strengths[strong], int(pieces.max()) + 1)
-        merged = Graph._trusted(links).components
+        merged = Graph.unchecked(links).components
         pieces, starts, ends = merged[pieces], merged[starts], merged[ends]
         starts, ends, strengths = (values[starts != ends] for values in (starts, ends, strengths))
         stray = _dangling(graph, pieces, limit)[pieces]
@@ -86,4 +86,4 @@ def collapsed(graph: Graph, heads: Ints, rows: Rows) -> Graph:
         matrix += edges_between(adrift, anchors, degrees[adrift], n)
     members = np.flatnonzero(heads != np.arange(n))
     matrix += edges_between(members, heads[members], (_LIGHT * degrees / sizes.clip(1))[heads[members]], n)
-    return Graph._trusted(matrix, graph.names)
+    return Graph.unchecked(matrix, graph.names)

@@ -10,7 +10,7 @@ from scipy import sparse
 
 from eigencut._graph.checks import checked_weights
 from eigencut._points.build.geometry import Metric
-from eigencut._points.build.point_set import as_table
+from eigencut._points.build.point_set import as_point_set
 from eigencut._points.saving.state import PUBLIC_NAMES, State
 from eigencut._validation import check_choice, check_count, check_mode, check_real
 
@@ -80,7 +80,7 @@ def _check_points(placement: State, n: int) -> int:
     if not dense and not (isinstance(points, sparse.csr_array) and points.dtype == np.float64):
         raise ValueError("points must be an array of uint8, float32 or float64, or a float64 CSR array")
     count, width = points.shape
-    as_table(points)  # all finite
+    as_point_set(points)  # all finite
     _check_indices("vertices", placement["vertices"], count, n)
     if placement["columns"] is not None:
         _check_names("columns", placement["columns"], width)

@@ -15,7 +15,7 @@ import numpy as np
 from eigencut._cluster.choose_k import Candidate
 from eigencut._graph.graph import Graph
 from eigencut._points.build.point_graph import PointGraph
-from eigencut._points.build.point_set import Table
+from eigencut._points.build.point_set import PointSet
 from eigencut._points.extension import Extension
 from eigencut._spectral.spectrum import Spectrum
 from eigencut.errors import InputError
@@ -115,7 +115,7 @@ restore.__module__ = "eigencut"  # the one name of ours that a pickle holds
 
 def _result_fields(state: State) -> dict[str, Any]:
     stored, pairs = state["graph"], state["spectrum"]
-    graph = (PointGraph if stored["metric"] else Graph)._trusted(
+    graph = (PointGraph if stored["metric"] else Graph).unchecked(
         stored["weights"], stored["names"], stored["notes"]
     )
     graph.vertex_weights = stored["vertex_weights"]
@@ -139,7 +139,7 @@ def _spectrum(stored: State, graph: Graph) -> Spectrum:
 def _extension(placement: State, estimator_class: Any = None) -> Any:
     vertices, neighbors = placement["vertices"], placement["neighbors"]
     if placement["rule"] == "shepard":
-        points = Table(placement["points"], None, placement["columns"])
+        points = PointSet(placement["points"], None, placement["columns"])
         return Extension(points, vertices, placement["n"], placement["metric"], neighbors)
     return estimator_class._RowExtension(
         placement["fingerprints"], vertices, placement["eigenvalues"], neighbors

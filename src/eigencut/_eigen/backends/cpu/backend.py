@@ -12,7 +12,7 @@ from eigencut._eigen.precond.approximate_cholesky import Factor, factorize
 from eigencut._eigen.precond.coarse_start import coarse_start
 from eigencut._eigen.precond.multigrid import Level, hierarchy
 from eigencut._eigen.work import Tally
-from eigencut._runtime.context import report
+from eigencut._runtime.context import report_progress
 
 #: Float32 is tried only if the degrees span no more than this.
 SINGLE_RANGE = 1e10
@@ -28,7 +28,7 @@ class ThreadedEngine:
 
     @cached_property
     def levels(self) -> Level | None:
-        report("coarsening")
+        report_progress("coarsening")
         return hierarchy(self.operator.single)
 
     @cached_property
