@@ -182,7 +182,7 @@ def test_doubts_name_an_option_that_settles_them(text, message, remedy):
         (",a,b,c\na,0,n/a,2\nb,1,0,1\nc,2,1,0\n", "line 2, 'b': 'n/a'"),
         (",x,y,z\na,0,1,1\nb,1,0,1\n", "square"),
         ("*Vertices 2\n", "Pajek"),
-        (gzip.compress(b"a,b\n" * 99)[:-12], "ended before"),
+        (gzip.compress(b"a,b\n" * 99, mtime=0)[:-12], "ended before"),
     ],
 )
 def test_faults_are_refused_with_their_line(text, message):
