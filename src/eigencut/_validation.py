@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from numbers import Integral, Real
 from typing import Any, Literal, get_args
 
-from eigencut.errors import InputError
+from eigencut.errors import InputError, Option
 
 Mode = Literal["normalized", "ratio"]
 
@@ -27,9 +27,9 @@ def check_count(name: str, value: Any, least: int, most: int | None = None, why:
         raise InputError(f"{name} must be a whole number, not {value!r}")
     count = int(value)
     if count < least:
-        raise InputError(f"{name}={count} is too small; it must be at least {least}")
+        raise InputError(Option(name, count), f" is too small; it must be at least {least}")
     if most is not None and count > most:
-        raise InputError(f"{name}={count} is too large{why and ': ' + why}; it must be at most {most}")
+        raise InputError(Option(name, count), f" is too large{why and ': ' + why}; it must be at most {most}")
     return count
 
 

@@ -15,7 +15,7 @@ from support.files import edges_of
 from eigencut import Graph, InputError
 from eigencut._graph import edge_list as edges_module
 from eigencut._graph import names as names_module
-from eigencut._graph.edge_list import Records, assemble, merge_records, pair_keys
+from eigencut._graph.edge_list import EdgeList, assemble, merge_records, pair_keys
 from eigencut._graph.foreign import networkx_records
 
 RULES = {"sum": sum, "max": max, "mean": np.mean}
@@ -139,8 +139,8 @@ def test_an_overflowing_sum_is_refused():
 def test_a_block_of_rows_merges_like_the_whole():
     rng = np.random.default_rng(1)
     ends, weights = rng.integers(12, size=(2, 90)), rng.random(90)
-    whole = assemble(Records(*ends, weights, range(12)), "mean").weights.toarray()
-    block = Records(ends.ravel(), ends[::-1].ravel(), np.tile(weights, 2), range(12))
+    whole = assemble(EdgeList(*ends, weights, range(12)), "mean").weights.toarray()
+    block = EdgeList(ends.ravel(), ends[::-1].ravel(), np.tile(weights, 2), range(12))
     inside = (block.rows < 5) & (block.rows != block.columns)
     keys, merged = merge_records(block, np.where(inside, pair_keys(block.rows, block.columns), -1), "mean")
     assert merged == pytest.approx(whole[:5][whole[:5] > 0])

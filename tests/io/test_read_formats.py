@@ -154,7 +154,7 @@ def test_parquet_keeps_types_and_refuses_gaps():
         ("x.graph", "2 1 1\n2 4\n1 5\n", "line 2.*4, but 5 at line 3"),
         ("x.graph", "2 1 10\n-1 2\n1 1\n", "line 2: vertex weights"),
         ("x.graph", "2 1\n2\none\n", "line 3: 'one' is not a number"),
-        ("x.graph", "1 2\n2 3\n3 1\n", "--format edgelist"),
+        ("x.graph", "1 2\n2 3\n3 1\n", 'format="edgelist"'),
         ("x.gml", "graph [\nnode [ id 1 ]\nedge [ source 1 target 2 ] ]", "line 3: no node has the id '2'"),
         ("x.gml", "graph [ node [ id 1 ] node [ id 1 ] ]", "repeats the id"),
         ("x.gml", "graph [\nnode [ id 1 ", "line 2.*never closed"),

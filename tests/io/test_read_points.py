@@ -76,7 +76,7 @@ def test_chosen_columns():
         ("x,y\n1,2\n3,\n", {}, "line 3, 'y': the number is missing"),
         (",2.5\n1.5,2\n3.5,4\n", {}, "line 1, column 1: the number is missing"),
         ("x,y\ncm,cm\n1,2\n3,4\n", {}, "line 2, 'x': 'cm'"),
-        ("x,y\n1,2 kg\n3,4 kg\n", {}, "'2 kg'.*--exclude"),
+        ("x,y\n1,2 kg\n3,4 kg\n", {}, "'2 kg'.*exclude="),
         ("x,y\n1,$2\n3,$4\n", {}, "'\\$2'"),
         ("x,y\n1,NaN\n2,NaN\n", {}, "line 2, 'y'"),
         ("x,y\n1,a\n2,b\n3,4\n", {}, "mixed with text"),
@@ -130,7 +130,7 @@ def test_labels(text, labels):
         ("a,0\nc,1\n", "line 2: the graph has no vertex 'c'"),
         ("a,0\n", "'b' has no label"),
         ("a,0\nb,0\na,1\n", "line 1 and line 3 give 'a' different labels"),
-        ("a,0,1\nb,0,1\n", "--label-column"),
+        ("a,0,1\nb,0,1\n", "label_column="),
     ],
 )
 def test_faulty_labels(text, message):

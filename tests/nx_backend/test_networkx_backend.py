@@ -121,3 +121,17 @@ def test_importing_networkx_loads_nothing_heavy():
     )
     loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout
     assert loaded.split() == ["eigencut", "eigencut.nx_backend"]
+
+
+@pytest.mark.parametrize("kind", CLASSES)
+def test_small_sets_in_a_large_graph_and_the_volume_of_all(kind):
+    graph = untidy_graph(kind, 0, whole=True)
+    first, second = list(graph)[:3], list(graph)[3:6]
+    graph.add_nodes_from(range(1000))
+    for measure, sets in ((nx.conductance, (first, second)), (nx.volume, (first,)), (nx.volume, (None,))):
+        assert measure(graph, *sets, "cost", backend="eigencut") == measure(graph, *sets, "cost")
+
+
+def test_a_weight_of_none_is_an_error_as_in_networkx():
+    with pytest.raises(ValueError, match="None"):
+        nx.laplacian_matrix(nx.Graph([(0, 1, {"weight": None}), (1, 2)]), backend="eigencut")

@@ -1,7 +1,7 @@
 """The commands: their own options, their help, and the library call behind each."""
 
-import re
 from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -9,14 +9,14 @@ import typer
 from typer import Option
 
 import eigencut
-from eigencut._cli import summaries as answers
-from eigencut._cli.inputs import Subject
+from eigencut import errors
+from eigencut._cli import summaries
+from eigencut._cli.inputs import Input
 from eigencut._cli.options import in_panel
 from eigencut._cli.runner import with_shared_options
-from eigencut._cli.summaries import Answer
+from eigencut._cli.summaries import CommandResult
 from eigencut._validation import Mode
 from eigencut.errors import InputError
-from eigencut.io.messages import option
 
 _DEFAULT_EIGENVALUES = 10
 
@@ -41,7 +41,7 @@ app = typer.Typer(
 )
 
 
-def _command(*examples: str) -> Callable[[Callable[..., Answer]], object]:
+def _command(*examples: str) -> Callable[[Callable[..., CommandResult]], object]:
     return lambda compute: app.command(epilog=_examples(*examples))(with_shared_options(compute))
 
 
@@ -66,7 +66,7 @@ def _root(
     "cluster photo.png -k 12 -o segments.png",
 )
 def cluster(
-    subject: Subject,
+    data: Input,
     k: Annotated[
         int | None,
         Option("-k", metavar="K", min=1, help="The number of clusters. Default: chosen from the data."),
@@ -79,14 +79,14 @@ def cluster(
     normalize_rows: Annotated[
         bool, Option("--normalize-rows", help="For lloyd: scale each vertex's coordinates to length 1.")
     ] = False,
-) -> Answer:
+) -> CommandResult:
     """Find groups that are closely tied within, and loosely tied to one another."""
-    return answers.of_clustering(subject.cluster(k, mode=mode, method=method, normalize_rows=normalize_rows))
+    return summaries.of_clustering(data.cluster(k, mode=mode, method=method, normalize_rows=normalize_rows))
 
 
 @_command("bisect edges.csv --report report.html", "bisect mesh.mtx --balance 0.4 -o sides.csv")
 def bisect(
-    subject: Subject,
+    data: Input,
     objective: Annotated[
         Literal["conductance", "ncut", "ratio_cut"], Option(help="What to minimise.")
     ] = "conductance",
@@ -95,40 +95,38 @@ def bisect(
     ] = "refined",
     min_size: Annotated[int, Option(metavar="N", min=1, help="The fewest vertices on either side.")] = 1,
     balance: Annotated[float, Option(metavar="SHARE", help="The least share on either side, up to 0.5.")] = 0,
-) -> Answer:
+) -> CommandResult:
     """Cut a graph in two at its bottleneck."""
-    cut = eigencut.bisect(
-        subject.graph, objective=objective, method=method, min_size=min_size, balance=balance
-    )
-    return answers.of_bisection(cut)
+    cut = eigencut.bisect(data.graph, objective=objective, method=method, min_size=min_size, balance=balance)
+    return summaries.of_bisection(cut)
 
 
 @_command("partition mesh.graph -k 16 -o mesh.graph.part.16", "partition edges.csv -k 4 --imbalance 0.1")
 def partition(
-    subject: Subject,
+    data: Input,
     k: Annotated[int, Option("-k", metavar="K", min=1, help="The number of parts.")],
     imbalance: Annotated[
         float, Option(metavar="SHARE", help="How far a part may exceed an even share; 0.03 is 3%.")
     ] = 0.03,
-) -> Answer:
+) -> CommandResult:
     """Divide a graph into parts of nearly equal size, cutting little weight."""
-    return answers.of_partition(eigencut.partition(subject.graph, k, imbalance=imbalance))
+    return summaries.of_partition(eigencut.partition(data.graph, k, imbalance=imbalance))
 
 
 @_command("embed edges.csv -k 3 -o coordinates.csv", "embed features.npy -k 16 -o coordinates.npy")
 def embed(
-    subject: Subject,
+    data: Input,
     dim: Annotated[int, Option("-k", "--dim", metavar="K", min=1, help="The number of coordinates.")] = 2,
     mode: ModeOption = "normalized",
     tol: Tolerance = 1e-6,
-) -> Answer:
+) -> CommandResult:
     """Give each vertex coordinates, such that heavy edges are short."""
-    return answers.of_embedding(eigencut.embed(subject.graph, dim, mode=mode, tol=tol))
+    return summaries.of_embedding(eigencut.embed(data.graph, dim, mode=mode, tol=tol))
 
 
 @_command("spectrum edges.csv -k 20", "spectrum mesh.mtx --mode ratio --vectors -o vectors.npy")
 def spectrum(
-    subject: Subject,
+    data: Input,
     k: Annotated[
         int | None,
         Option(
@@ -138,15 +136,15 @@ def spectrum(
     mode: ModeOption = "normalized",
     tol: Tolerance = 1e-6,
     vectors: Annotated[bool, Option("--vectors", help="Make the table that of the eigenvectors.")] = False,
-) -> Answer:
+) -> CommandResult:
     """Compute the lowest eigenvalues of the Laplacian."""
-    count = k or min(_DEFAULT_EIGENVALUES, int((subject.graph.masses(mode) > 0).sum()))
-    return answers.of_spectrum(eigencut.spectrum(subject.graph, count, mode=mode, tol=tol), vectors)
+    count = k or min(_DEFAULT_EIGENVALUES, int((data.graph.masses(mode) > 0).sum()))
+    return summaries.of_spectrum(eigencut.spectrum(data.graph, count, mode=mode, tol=tol), vectors)
 
 
 @_command("score edges.csv clusters.csv", "score mesh.graph mesh.graph.part.16 --json")
 def score(
-    subject: Subject,
+    data: Input,
     labels: Annotated[
         Path,
         typer.Argument(
@@ -162,11 +160,11 @@ def score(
     label_comments: Annotated[bool | None, _label_file("As --comments.")] = None,
     label_skip_rows: Annotated[int, _label_file("As --skip-rows.", metavar="N", min=0)] = 0,
     label_encoding: Annotated[str, _label_file("As --encoding.", metavar="NAME")] = "utf-8",
-) -> Answer:
+) -> CommandResult:
     """Measure a division of a graph, whoever made it."""
     found = _read_labels(
         str(labels),
-        subject.names,
+        data.names,
         label_column=label_column,
         name_column=label_name_column,
         separator=label_separator,
@@ -175,7 +173,7 @@ def score(
         skip_rows=label_skip_rows,
         encoding=label_encoding,
     )
-    return answers.of_score(subject.graph, found, eigencut.score(subject.graph, found))
+    return summaries.of_score(data.graph, found, eigencut.score(data.graph, found))
 
 
 def _read_labels(*arguments: Any, **options: Any) -> Any:
@@ -183,11 +181,16 @@ def _read_labels(*arguments: Any, **options: Any) -> Any:
     try:
         return eigencut.read_labels(*arguments, **options)
     except InputError as error:
-        message = str(error).replace(option("format"), "the format")
-        raise InputError(re.sub(r"(\(--(?:no-)?+)(?!label)", r"\1label-", message)) from None
+        raise InputError(*map(_for_labels, error.message.parts)) from None
+
+
+def _for_labels(part: str | errors.Option) -> str | errors.Option:
+    if isinstance(part, str) or part.name == "label_column":
+        return part
+    return "the format" if part.name == "format" else replace(part, name=f"label_{part.name}")
 
 
 @_command("info edges.csv", "info edges.csv -o degrees.csv")
-def info(subject: Subject) -> Answer:
+def info(data: Input) -> CommandResult:
     """Show how a file is read, and the size, components and weights of its graph."""
-    return answers.of_graph(subject.graph)
+    return summaries.of_graph(data.graph)

@@ -9,7 +9,7 @@ from pathlib import PurePath
 from typing import TYPE_CHECKING, Any
 
 import eigencut
-from eigencut._cli.options import EdgeOptions, PointOptions, Shared, Source, flag, given
+from eigencut._cli.options import EdgeOptions, FileOptions, PointOptions, SharedOptions, flag, given
 from eigencut.errors import InputError
 
 if TYPE_CHECKING:
@@ -20,7 +20,7 @@ _IMAGE_SUFFIXES = (".png", ".jpg", ".jpeg")
 
 
 @dataclass
-class Subject:
+class Input:
     """A loaded input. One of `edges`, `points` and `image` is set."""
 
     #: What a vertex is called in messages.
@@ -52,14 +52,14 @@ class Subject:
         return eigencut.cluster(self.graph, k, **settings)
 
 
-def is_image(source: Source) -> bool:
+def is_image(source: FileOptions) -> bool:
     """Whether the input is to be read as an image."""
     if source.format is not None:
         return source.format == "image"
     return PurePath(source.file).suffix.lower() in _IMAGE_SUFFIXES
 
 
-def load(options: Shared) -> Subject:
+def load_input(options: SharedOptions) -> Input:
     """Read the input file. An option that does not apply to it is refused, never ignored."""
     source = options.source
     if is_image(source):
@@ -83,7 +83,7 @@ def _column_or_none(name: str, column: str | None, switched_off: bool) -> Any:
     return False if switched_off else column
 
 
-def graph_settings(source: Source, edges: EdgeOptions) -> dict[str, Any]:
+def graph_settings(source: FileOptions, edges: EdgeOptions) -> dict[str, Any]:
     """The options as `read_graph` takes them."""
     weight = _column_or_none("weight", edges.weight, edges.no_weight)
     return {
@@ -95,16 +95,16 @@ def graph_settings(source: Source, edges: EdgeOptions) -> dict[str, Any]:
     }
 
 
-def _load_graph(source: Source, edges: EdgeOptions) -> Subject:
+def _load_graph(source: FileOptions, edges: EdgeOptions) -> Input:
     graph = eigencut.read_graph(source.file, **graph_settings(source, edges))
-    return Subject("vertex", graph.notes, edges=graph)
+    return Input("vertex", graph.notes, edges=graph)
 
 
 def _split_lists(lists: list[str] | None) -> list[str]:
     return [column.strip() for listed in lists or () for column in listed.split(",") if column.strip()]
 
 
-def _load_points(source: Source, chosen: PointOptions) -> Subject:
+def _load_points(source: FileOptions, chosen: PointOptions) -> Input:
     points = eigencut.read_points(
         source.file,
         name_column=_column_or_none("name_column", chosen.name_column, chosen.no_name_column),
@@ -121,7 +121,7 @@ def _load_points(source: Source, chosen: PointOptions) -> Subject:
         notes = (*points.notes, "columns standardized to mean 0 and spread 1")
         points = replace(points, values=_standardized(points.values), notes=notes)
     neighborhood = {"n_neighbors": chosen.neighbors, "metric": chosen.metric or "euclidean"}
-    return Subject("point", points.notes, points=points, neighborhood=neighborhood)
+    return Input("point", points.notes, points=points, neighborhood=neighborhood)
 
 
 def _is_symmetric(values: Floats) -> bool:
@@ -135,8 +135,8 @@ def _standardized(values: Floats) -> Floats:
     return (bounded - bounded.mean(axis=0)) / (spreads + (spreads == 0))
 
 
-def _load_image(source: Source) -> Subject:
+def _load_image(source: FileOptions) -> Input:
     image = eigencut.read_image(source.file)
     height, width = image.shape[:2]
     note = f"image: {width:,} x {height:,} pixels, numbered row by row from 0"
-    return Subject("pixel", (note,), image=image)
+    return Input("pixel", (note,), image=image)

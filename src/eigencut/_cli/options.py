@@ -6,7 +6,10 @@ from typing import Annotated, Any, Literal
 
 import typer
 
-Format = Literal["csv", "tsv", "json", "part", "npy", "png"]
+from eigencut.errors import Message, Option
+
+OutputFormat = Literal["csv", "tsv", "json", "part", "npy", "png"]
+_OTHER_FLAGS = {"k": "-k", "n_neighbors": "--neighbors", "read_points": "--points"}
 
 
 def in_panel(panel: str) -> Any:
@@ -24,7 +27,7 @@ _computing = in_panel("Computing")
 
 
 @dataclass(frozen=True)
-class Source:
+class FileOptions:
     """The input file, and how its text is laid out."""
 
     file: Annotated[
@@ -83,8 +86,8 @@ class PointOptions:
 
 
 @dataclass(frozen=True)
-class Output:
-    """Where the answer goes."""
+class OutputOptions:
+    """Where the result goes."""
 
     output: Annotated[
         Path | None,
@@ -93,7 +96,8 @@ class Output:
         ),
     ] = None
     to: Annotated[
-        Format | None, _output("The table's format; part is that of METIS. Default: by OUT's ending, or csv.")
+        OutputFormat | None,
+        _output("The table's format; part is that of METIS. Default: by OUT's ending, or csv."),
     ] = None
     json: Annotated[bool, _output("Print summary and table as one JSON object.", "--json")] = False
     report: Annotated[
@@ -106,7 +110,7 @@ class Output:
 
 
 @dataclass(frozen=True)
-class Computing:
+class ComputeOptions:
     """Where the work is done."""
 
     threads: Annotated[
@@ -124,14 +128,14 @@ class Computing:
 
 
 @dataclass(frozen=True)
-class Shared:
+class SharedOptions:
     """All the groups."""
 
-    source: Source
+    source: FileOptions
     edges: EdgeOptions
     points: PointOptions
-    output: Output
-    computing: Computing
+    output: OutputOptions
+    computing: ComputeOptions
 
 
 def given(group: Any) -> dict[str, Any]:
@@ -143,5 +147,16 @@ def given(group: Any) -> dict[str, Any]:
 
 
 def flag(name: str) -> str:
-    """An option as it is typed."""
-    return "--" + name.replace("_", "-")
+    """The flag that stands for one of the library's options."""
+    return _OTHER_FLAGS.get(name, "--" + name.replace("_", "-"))
+
+
+def _as_typed(option: Option) -> str:
+    if isinstance(option.value, bool):
+        return flag(option.name if option.value else f"no_{option.name}")
+    return flag(option.name) if option.value is ... else f"{flag(option.name)} {option.value}"
+
+
+def in_flags(text: str) -> str:
+    """A message or a note from the library, with its options as they are typed on the command line."""
+    return Message(text).spelled(_as_typed)

@@ -1,4 +1,4 @@
-"""The course that every command takes: check the outputs, load, compute, deliver."""
+"""The steps of every command: check the outputs, load, compute, write."""
 
 import functools
 import inspect
@@ -9,12 +9,12 @@ from inspect import Parameter
 from pathlib import Path
 from typing import Any, get_type_hints
 
-from eigencut._cli.inputs import load
-from eigencut._cli.options import Shared
+from eigencut._cli.inputs import load_input
+from eigencut._cli.options import SharedOptions
 from eigencut._cli.terminal import is_terminal, plain_failures
 from eigencut._runtime.context import session
 
-_GROUPS = get_type_hints(Shared)
+_GROUPS = get_type_hints(SharedOptions)
 
 
 def with_shared_options(compute: Callable[..., Any]) -> Callable[..., None]:
@@ -30,7 +30,7 @@ def with_shared_options(compute: Callable[..., Any]) -> Callable[..., None]:
             for name, group in _GROUPS.items()
         }
         with plain_failures():
-            _run(compute, Shared(**groups), values)
+            _run(compute, SharedOptions(**groups), values)
 
     _, *own = inspect.signature(compute).parameters.values()
     file, *shared = _shared_parameters()
@@ -45,8 +45,8 @@ def _shared_parameters() -> list[Parameter]:
     return [each for group in _GROUPS.values() for each in inspect.signature(group).parameters.values()]
 
 
-def _run(compute: Callable[..., Any], options: Shared, own: dict[str, Any]) -> None:
-    from eigencut._cli.delivery import Delivery
+def _run(compute: Callable[..., Any], options: SharedOptions, own: dict[str, Any]) -> None:
+    from eigencut._cli.outputs import OutputWriter
 
     inputs = [options.source.file, *(str(value) for value in own.values() if isinstance(value, Path))]
     progress = is_terminal(sys.stderr) and not options.output.quiet
@@ -54,9 +54,9 @@ def _run(compute: Callable[..., Any], options: Shared, own: dict[str, Any]) -> N
         from eigencut._cli.sharded import run_sharded
 
         return run_sharded(compute, options, own, inputs, progress)
-    delivery = Delivery(compute.__name__, options, inputs)
+    writer = OutputWriter(compute.__name__, options, inputs)
     with session(options.computing.threads, progress, options.computing.device):
-        subject = load(options)
-        answer = compute(subject, **own)
-        delivery.write_files(subject, answer)
-    delivery.print(subject, answer)
+        data = load_input(options)
+        outcome = compute(data, **own)
+        writer.write_files(data, outcome)
+    writer.print(data, outcome)

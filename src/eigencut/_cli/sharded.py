@@ -8,10 +8,10 @@ from dataclasses import replace
 from typing import Any
 
 from eigencut import distributed
-from eigencut._cli.delivery import Delivery
-from eigencut._cli.inputs import Subject, graph_settings
-from eigencut._cli.options import Shared, flag, given
-from eigencut._cli.summaries import Answer, Table
+from eigencut._cli.inputs import Input, graph_settings
+from eigencut._cli.options import SharedOptions, flag, given
+from eigencut._cli.outputs import OutputWriter
+from eigencut._cli.summaries import CommandResult, OutputTable
 from eigencut._runtime.context import report_progress, session
 from eigencut.distributed.sources import file_pieces
 from eigencut.errors import InputError
@@ -20,8 +20,8 @@ _COMMANDS = ("cluster", "embed", "spectrum", "score")
 
 
 def run_sharded(
-    compute: Callable[..., Answer],
-    options: Shared,
+    compute: Callable[..., CommandResult],
+    options: SharedOptions,
     own: dict[str, Any],
     inputs: Sequence[str],
     progress: bool,
@@ -33,7 +33,7 @@ def run_sharded(
     if in_parts:
         _check_parts(command, options, own)
     unwritten = replace(options, output=replace(output, output=None)) if in_parts else options
-    delivery = Delivery(
+    delivery = OutputWriter(
         command, unwritten, [*inputs, *{piece.path for piece in file_pieces(options.source.file)}]
     )
     with session(options.computing.threads, progress), ExitStack() as stack:
@@ -42,7 +42,7 @@ def run_sharded(
         graph: Any = distributed.read_graph(
             options.source.file, client, **graph_settings(options.source, options.edges)
         )
-        subject = Subject("vertex", graph.notes, edges=graph)
+        subject = Input("vertex", graph.notes, edges=graph)
         answer = compute(subject, **own)
         if in_parts:
             from eigencut.distributed.results import write_parquet
@@ -59,14 +59,14 @@ def run_sharded(
     delivery.print(subject, answer)
 
 
-def _fetched(table: Table) -> Table:
+def _fetched(table: OutputTable) -> OutputTable:
     import dask
 
     names, *columns = dask.compute(table.names, *table.columns, traverse=False)
     return replace(table, names=names, columns=columns)
 
 
-def _check_options(command: str, options: Shared) -> None:
+def _check_options(command: str, options: SharedOptions) -> None:
     if command not in _COMMANDS:
         raise InputError(
             f"{command} needs the whole graph on one machine; --scheduler serves {', '.join(_COMMANDS)}"
@@ -78,7 +78,7 @@ def _check_options(command: str, options: Shared) -> None:
         raise InputError(distributed.NEEDS_DASK)
 
 
-def _check_parts(command: str, options: Shared, own: dict[str, Any]) -> None:
+def _check_parts(command: str, options: SharedOptions, own: dict[str, Any]) -> None:
     from eigencut.distributed.results import check_new_folder
 
     if options.output.to is not None:

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from eigencut._cli.terminal import in_flags
+from eigencut._cli.options import in_flags
 from eigencut._report.bound_gap import Standing, cut_share
 from eigencut._report.data import Study, study_of, study_of_labels
 from eigencut._report.wording import counted, number, numbers, percent, visible
@@ -22,7 +22,7 @@ Lines = list[tuple[str, str]]
 
 
 @dataclass(frozen=True)
-class Table:
+class OutputTable:
     """Rows of numbers, each with a name."""
 
     #: The table's key in JSON.
@@ -38,7 +38,7 @@ class Table:
 
 
 @dataclass(frozen=True)
-class Answer:
+class CommandResult:
     """The outcome of a command."""
 
     headline: str
@@ -47,19 +47,19 @@ class Answer:
     lines: Lines
     #: The summary for JSON.
     fields: dict[str, Any]
-    table: Table
+    table: OutputTable
     notes: Sequence[str] = ()
     #: Whether the summary is the main thing, and the table is written only on request.
     summary_first: bool = False
 
 
-def _label_table(graph: eigencut.Graph, labels: Ints) -> Table:
-    return Table("labels", ("vertex", "cluster"), graph.names, [labels])
+def _label_table(graph: eigencut.Graph, labels: Ints) -> OutputTable:
+    return OutputTable("labels", ("vertex", "cluster"), graph.names, [labels])
 
 
-def _vector_table(key: str, heading: str, graph: eigencut.Graph, vectors: Array) -> Table:
+def _vector_table(key: str, heading: str, graph: eigencut.Graph, vectors: Array) -> OutputTable:
     headings = [f"{heading}{column + 1}" for column in range(vectors.shape[1])]
-    return Table(key, ("vertex", *headings), graph.names, list(vectors.T))
+    return OutputTable(key, ("vertex", *headings), graph.names, list(vectors.T))
 
 
 def _pick(result: Any, *names: str) -> dict[str, Any]:
@@ -77,8 +77,8 @@ def _cut_line(cut: float, graph: eigencut.Graph) -> tuple[str, str]:
     return "Cut", f"{number(cut)}, which is {percent(cut_share(cut, graph))} of all edge weight"
 
 
-def of_clustering(result: eigencut.Clustering) -> Answer:
-    """The answer of ``cluster``."""
+def of_clustering(result: eigencut.Clustering) -> CommandResult:
+    """The result of ``cluster``."""
     study = replace(study_of(result), notes=[in_flags(note) for note in result.notes])
     lines = [("Sizes", numbers(study.sizes))] if result.k else []
     if others := [candidate.k for candidate in result.candidates if candidate.k != result.k]:
@@ -92,21 +92,21 @@ def of_clustering(result: eigencut.Clustering) -> Answer:
     }
     headline = counted(result.k, "cluster") if result.k else "no edges, so nothing to cluster"
     table = _label_table(result.graph, result.labels)
-    return Answer(headline, study, lines + _standing_lines(study.standing), fields, table, study.notes)
+    return CommandResult(headline, study, lines + _standing_lines(study.standing), fields, table, study.notes)
 
 
-def of_bisection(result: eigencut.Bisection) -> Answer:
-    """The answer of ``bisect``."""
+def of_bisection(result: eigencut.Bisection) -> CommandResult:
+    """The result of ``bisect``."""
     study = study_of(result)
     lines = [("Sizes", numbers(study.sizes)), *_standing_lines(study.standing)]
     if result.guarantee is not None:
         lines.append(("Guarantee", f"Cheeger's inequality promises {number(result.guarantee)} or less"))
     fields = _pick(result, "objective", "value", "lower_bound", "guarantee") | {"sizes": study.sizes}
-    return Answer("2 sides", study, lines, fields, _label_table(result.graph, study.codes))
+    return CommandResult("2 sides", study, lines, fields, _label_table(result.graph, study.codes))
 
 
-def of_partition(result: eigencut.Partition) -> Answer:
-    """The answer of ``partition``."""
+def of_partition(result: eigencut.Partition) -> CommandResult:
+    """The result of ``partition``."""
     study = study_of(result)
     lines = [("Sizes", numbers(study.sizes))]
     if result.graph.vertex_weights is not None:
@@ -116,24 +116,26 @@ def of_partition(result: eigencut.Partition) -> Answer:
         ("Imbalance", f"the heaviest part is {percent(max(result.imbalance, 0))} above an even share"),
     ]
     fields = _pick(result, "k", "cut", "imbalance", "part_weights") | {"sizes": study.sizes}
-    return Answer(counted(result.k, "part"), study, lines, fields, _label_table(result.graph, result.labels))
+    return CommandResult(
+        counted(result.k, "part"), study, lines, fields, _label_table(result.graph, result.labels)
+    )
 
 
 def _tie_note(tied: bool) -> list[str]:
     return ["the last eigenvalue ties with the next, so other vectors would do equally well"] * tied
 
 
-def of_embedding(result: eigencut.Embedding) -> Answer:
-    """The answer of ``embed``."""
+def of_embedding(result: eigencut.Embedding) -> CommandResult:
+    """The result of ``embed``."""
     lines = [("Eigenvalues", numbers(result.values.tolist())), ("Energy", number(result.energy))]
     fields = {"dim": len(result.values)} | _pick(result, "mode", "values", "errors", "energy", "unique")
     table = _vector_table("coordinates", "x", result.graph, result.coordinates)
     headline = f"an embedding in {counted(len(result.values), 'dimension')}"
-    return Answer(headline, study_of(result), lines, fields, table, _tie_note(not result.unique))
+    return CommandResult(headline, study_of(result), lines, fields, table, _tie_note(not result.unique))
 
 
-def of_spectrum(result: eigencut.Spectrum, vectors: bool) -> Answer:
-    """The answer of ``spectrum``, whose table holds the eigenvalues or else the `vectors`."""
+def of_spectrum(result: eigencut.Spectrum, vectors: bool) -> CommandResult:
+    """The result of ``spectrum``, whose table holds the eigenvalues or else the `vectors`."""
     k = len(result.values)
     lines = [
         ("Eigenvalues", numbers(result.values.tolist())),
@@ -144,13 +146,17 @@ def of_spectrum(result: eigencut.Spectrum, vectors: bool) -> Answer:
         table = _vector_table("vectors", "v", result.graph, result.vectors)
     else:
         columns = [result.values, result.errors, result.residuals]
-        table = Table("eigenpairs", ("index", "eigenvalue", "error", "residual"), range(1, k + 1), columns)
+        table = OutputTable(
+            "eigenpairs", ("index", "eigenvalue", "error", "residual"), range(1, k + 1), columns
+        )
     headline = f"the {counted(k, 'lowest eigenvalue')}"
-    return Answer(headline, study_of(result), lines, fields, table, _tie_note(result.splits_eigenspace))
+    return CommandResult(
+        headline, study_of(result), lines, fields, table, _tie_note(result.splits_eigenspace)
+    )
 
 
-def of_score(graph: eigencut.Graph, labels: Array, result: eigencut.Score) -> Answer:
-    """The answer of ``score``."""
+def of_score(graph: eigencut.Graph, labels: Array, result: eigencut.Score) -> CommandResult:
+    """The result of ``score``."""
     lines = [
         ("Labels", listed(visible(part, 30) for part in result.parts)),
         ("Sizes", numbers(result.sizes.tolist())),
@@ -161,13 +167,13 @@ def of_score(graph: eigencut.Graph, labels: Array, result: eigencut.Score) -> An
     ]
     fields = _pick(result, "cut", "ncut", "ratio_cut", "parts", "sizes", "volumes", "cuts", "conductances")
     columns = [result.sizes, result.volumes, result.cuts, result.conductances]
-    table = Table("by_part", ("part", "size", "volume", "cut", "conductance"), result.parts, columns)
+    table = OutputTable("by_part", ("part", "size", "volume", "cut", "conductance"), result.parts, columns)
     headline = f"a score for {counted(len(result.parts), 'part')}"
-    return Answer(headline, study_of_labels(graph, labels), lines, fields, table, summary_first=True)
+    return CommandResult(headline, study_of_labels(graph, labels), lines, fields, table, summary_first=True)
 
 
-def of_graph(graph: eigencut.Graph) -> Answer:
-    """The answer of ``info``."""
+def of_graph(graph: eigencut.Graph) -> CommandResult:
+    """The result of ``info``."""
     weights, neighbors = graph.weights.data, np.diff(graph.weights.indptr)
     sizes = np.sort(np.bincount(graph.components))[::-1].tolist()
     with np.errstate(over="ignore"):
@@ -188,5 +194,5 @@ def of_graph(graph: eigencut.Graph) -> Answer:
         "n_isolates": len(graph.isolates),
     }
     columns = [neighbors, graph.degrees, graph.components]
-    table = Table("by_vertex", ("vertex", "neighbors", "degree", "component"), graph.names, columns)
-    return Answer("an overview", Study(graph), lines, fields, table, summary_first=True)
+    table = OutputTable("by_vertex", ("vertex", "neighbors", "degree", "component"), graph.names, columns)
+    return CommandResult("an overview", Study(graph), lines, fields, table, summary_first=True)

@@ -1,7 +1,6 @@
 """Summaries, error messages and exit statuses."""
 
 import os
-import re
 import shutil
 import sys
 import textwrap
@@ -11,25 +10,16 @@ from typing import IO, Any, NoReturn
 
 import typer
 
-from eigencut._cli.options import flag
+from eigencut._cli.options import in_flags
 from eigencut._report.wording import visible
 from eigencut.errors import ConvergenceError, InputError
 
 FAILED, BAD_INPUT, NOT_CONVERGED, PIPE_CLOSED = 1, 2, 3, 141
-# The library spells an option both ways, as in 'header=False (--no-header)'.
-_BOTH_SPELLINGS = re.compile(r"""\b\w+=(?:"[^"]*"|\S+) \((--[\w-]+(?: \S+)?)\)""")
-_KEYWORD = re.compile(r'\b(method|mode|objective|min_size|balance|imbalance)=(?:"(\w+)"|(?=\d)(\S+))')
 
 
 def is_terminal(stream: IO[Any] | None) -> bool:
     """Whether a person is watching a stream."""
     return stream is not None and stream.isatty()
-
-
-def in_flags(message: str) -> str:
-    """A message from the library, with its options spelled for the command line alone."""
-    message = _BOTH_SPELLINGS.sub(r"\1", message)
-    return _KEYWORD.sub(lambda found: f"{flag(found[1])} {found[2] or found[3]}", message)
 
 
 def _echo(text: str, *, err: bool) -> None:
@@ -68,9 +58,9 @@ def plain_failures() -> Iterator[None]:
     try:
         yield
     except InputError as error:
-        _fail(str(error), BAD_INPUT)
+        _fail(error.message, BAD_INPUT)
     except ConvergenceError as error:
-        _fail(str(error), NOT_CONVERGED)
+        _fail(error.message, NOT_CONVERGED)
     except MemoryError:
         _fail("there is not enough memory for this job; try a smaller k, or a larger machine", FAILED)
     except BrokenPipeError:

@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from eigencut._cli.summaries import Table
+from eigencut._cli.summaries import OutputTable
 from eigencut._report.wording import visible
 from eigencut._typing import Array
 from eigencut.io.formulas import as_text
@@ -36,7 +36,7 @@ def _lines(columns: list[list[str]], separator: str) -> bytes:
     return text.encode(errors="backslashreplace")
 
 
-def delimited(table: Table, separator: str, *, raw_names: bool, terminal: bool) -> Iterator[bytes]:
+def delimited(table: OutputTable, separator: str, *, raw_names: bool, terminal: bool) -> Iterator[bytes]:
     """CSV or TSV in UTF-8, in which neither a spreadsheet nor a terminal will obey a name."""
     rewrites: list[Callable[[str], str]] = [] if raw_names else [as_text]
     if terminal:
@@ -50,7 +50,7 @@ def delimited(table: Table, separator: str, *, raw_names: bool, terminal: bool) 
         )
 
 
-def metis_part(table: Table) -> bytes:
+def metis_part(table: OutputTable) -> bytes:
     """One label a line, in vertex order."""
     return _lines([list(map(str, table.values.tolist()))], "")
 
@@ -72,7 +72,7 @@ def _plain(value: Any) -> Any:
     return None if isinstance(value, float) and not math.isfinite(value) else value
 
 
-def json_object(fields: dict[str, Any], table: Table | None) -> bytes:
+def json_object(fields: dict[str, Any], table: OutputTable | None) -> bytes:
     """One line of ASCII: the summary's fields, and the table's rows by name."""
     document = _plain(fields)
     if table is not None:

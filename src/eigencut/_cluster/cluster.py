@@ -22,7 +22,7 @@ from eigencut._runtime.context import Device, Progress, session
 from eigencut._spectral.spectrum import Spectrum
 from eigencut._typing import Array, Ints
 from eigencut._validation import Mode, check_choice, check_count, check_mode
-from eigencut.errors import InputError
+from eigencut.errors import InputError, Option, advice
 
 Method = Literal["auto", "refined", "lloyd", "recursive"]
 
@@ -157,8 +157,16 @@ def checked_mode(mode: Mode, method: Method, normalize_rows: Any, given: Spectru
         raise InputError(f"normalize_rows must be True or False, not {normalize_rows!r}")
     if normalize_rows and (method, mode) != ("lloyd", "normalized"):
         raise InputError(
-            f'normalize_rows goes only with method="lloyd" and mode="normalized", not with method="{method}" '
-            f'and mode="{mode}"; leave it out, or change those'
+            advice(
+                "normalize_rows goes only with {} and {}, ",
+                Option("method", "lloyd"),
+                Option("mode", "normalized"),
+            ),
+            advice(
+                "not with {} and {}; leave it out, or change those",
+                Option("method", method),
+                Option("mode", mode),
+            ),
         )
     return mode
 

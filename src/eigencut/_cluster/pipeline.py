@@ -32,6 +32,7 @@ from eigencut._spectral.regularized import regularized_pairs
 from eigencut._spectral.spectrum import Spectrum, spectrum
 from eigencut._typing import Array, Floats, Ints
 from eigencut._validation import Mode
+from eigencut.errors import Message, Option, advice
 
 #: Rounding needs no more accuracy than this; the errors are taken off the lower bound.
 TOLERANCE = 1e-4
@@ -139,8 +140,12 @@ class Optimizer:
                 return labels
             start, remedy = starts[0], "the clusters were"
         self.notes.append(
-            f"the least cut would only snip off small dangling pieces (whiskers), so {remedy} refined "
-            'with a preference for sizeable ones; method="refined" gives the least cut'
+            Message(
+                f"the least cut would only snip off small dangling pieces (whiskers), so {remedy} refined ",
+                advice(
+                    "with a preference for sizeable ones; {} gives the least cut", Option("method", "refined")
+                ),
+            )
         )
         return self._without_whiskers(start, starts[1], k)
 

@@ -21,7 +21,7 @@ from eigencut._runtime.context import Progress, report_progress, session
 from eigencut._spectral.embedding import fiedler
 from eigencut._typing import Bools, Floats, Ints
 from eigencut._validation import check_choice
-from eigencut.errors import InputError
+from eigencut.errors import InputError, Option, advice
 
 BisectMethod = Literal["refined", "sweep", "sign"]
 
@@ -104,8 +104,12 @@ def bisect(
             cut = sign_cut(graph, pair.vector, objective)
             if not limits.admit(cut.side):
                 raise InputError(
-                    f"the sign cut does not meet min_size={min_size} and balance={balance:g}; "
-                    'use method="sweep" or "refined", which keep to them'
+                    advice(
+                        "the sign cut does not meet {} and {}; ",
+                        Option("min_size", min_size),
+                        Option("balance", balance),
+                    ),
+                    advice('use {} or "refined", which keep to them', Option("method", "sweep")),
                 )
         elif method == "sweep":
             cut = fiedler_sweep(graph, pair.vector, objective, min_size, balance)

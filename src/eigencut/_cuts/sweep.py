@@ -23,7 +23,7 @@ from eigencut._runtime.jit import kernel
 from eigencut._runtime.pool import parallel_map
 from eigencut._typing import Array, Bools, Floats, Ints
 from eigencut._validation import check_choice, check_count, check_real
-from eigencut.errors import InputError
+from eigencut.errors import InputError, Option, advice
 
 #: Computed scores that differ by at most this fraction of the largest one are equal.
 SCORE_TIE = 1e-9
@@ -168,13 +168,17 @@ def best_prefix(graph: Graph, order: Ints, objective: ObjectiveName, min_size: i
     admissible = np.flatnonzero(large_enough & (shares >= balance * (1 - BALANCE_SLACK)))
     if not large_enough.any():
         raise InputError(
-            f"no cut of {len(order):,} vertices leaves min_size={min_size} on both sides; "
-            f"lower it to {len(order) // 2} or less"
+            f"no cut of {len(order):,} vertices leaves ",
+            Option("min_size", min_size),
+            f" on both sides; lower it to {len(order) // 2} or less",
         )
     if not len(admissible):
         raise InputError(
-            f"no cut in this order meets balance={balance:g}: the most even one leaves a share of "
-            f"{shares[large_enough].max():.6g} on its lighter side; lower balance"
+            advice(
+                "no cut in this order meets {}: the most even one leaves a share of ",
+                Option("balance", balance),
+            ),
+            f"{shares[large_enough].max():.6g} on its lighter side; lower balance",
         )
     side = np.zeros(graph.n_vertices, np.bool_)
     side[order[: admissible[first_least(profile[admissible])] + 1]] = True

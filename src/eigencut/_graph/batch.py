@@ -10,13 +10,13 @@ import numpy as np
 from scipy import sparse
 
 from eigencut._graph.checks import MAX_VERTICES
-from eigencut._graph.edge_list import Merge, Records, assemble, with_weights
+from eigencut._graph.edge_list import EdgeList, Merge, assemble, with_weights
 from eigencut._graph.graph import Graph, as_graph
 from eigencut._typing import Array, Ints
 from eigencut.errors import InputError
 
 
-class Batch(NamedTuple):
+class GraphBatch(NamedTuple):
     """Graph i is the subgraph of `union` on the vertices from ptr[i] up to ptr[i + 1]."""
 
     union: Graph
@@ -28,7 +28,7 @@ class Batch(NamedTuple):
         return Graph.unchecked(self.union.weights[span, span])
 
 
-def as_batch(graphs: Any, edge_weight: Any = None, merge: Merge | None = None) -> Batch:
+def as_batch(graphs: Any, edge_weight: Any = None, merge: Merge | None = None) -> GraphBatch:
     """Check a sequence of graphs, or a pair (edge_index, ptr)."""
     if isinstance(graphs, tuple | list) and len(graphs) == 2 and _is_flat(graphs[1]):
         return _from_edge_index(graphs[0], graphs[1], edge_weight, merge)
@@ -58,18 +58,18 @@ def _checked(member: Any, index: int) -> Graph:
     try:
         return as_graph(member)
     except InputError as error:
-        raise InputError(f"graph {index}: {error}") from None
+        raise InputError(f"graph {index}: ", error.message) from None
 
 
-def _from_members(members: list[Any]) -> Batch:
+def _from_members(members: list[Any]) -> GraphBatch:
     if not members:
-        return Batch(Graph(np.zeros((0, 0))), np.zeros(1, np.intp))
+        return GraphBatch(Graph(np.zeros((0, 0))), np.zeros(1, np.intp))
     lengths, columns, weights = zip(*map(_rows, members), strict=True)
     ptr, counts = np.append(0, np.cumsum(list(map(len, lengths)))), list(map(len, columns))
     indices = np.concatenate(columns) + np.repeat(ptr[:-1], counts)
     indptr = np.append(0, np.cumsum(np.concatenate(lengths)))
     union = sparse.csr_array((np.concatenate(weights, dtype=np.float64), indices, indptr), (ptr[-1],) * 2)
-    return Batch(Graph(union), ptr)
+    return GraphBatch(Graph(union), ptr)
 
 
 def _rows(member: Any) -> tuple[Array, Array, Array]:
@@ -97,7 +97,7 @@ def _whole_numbers(data: Any, name: str) -> Ints:
     return array.astype(np.intp)
 
 
-def _from_edge_index(edge_index: Any, starts: Any, edge_weight: Any, merge: Merge | None) -> Batch:
+def _from_edge_index(edge_index: Any, starts: Any, edge_weight: Any, merge: Merge | None) -> GraphBatch:
     ends, ptr = _whole_numbers(edge_index, "edge_index"), _whole_numbers(starts, "ptr")
     if not len(ptr) or ptr[0] != 0 or (np.diff(ptr) < 0).any() or ptr[-1] > MAX_VERTICES:
         raise InputError("ptr must rise from 0 to the number of vertices, with graph i starting at ptr[i]")
@@ -112,9 +112,9 @@ def _from_edge_index(edge_index: Any, starts: Any, edge_weight: Any, merge: Merg
     _refuse(ends, outside, f"leaves the {ptr[-1]:,} vertices that ptr gives")
     owners = np.repeat(np.arange(len(ptr) - 1), np.diff(ptr))
     _refuse(ends, owners[ends[0]] != owners[ends[1]], "joins two graphs")
-    records = Records(ends[0], ends[1], None, range(ptr[-1]))
+    records = EdgeList(ends[0], ends[1], None, range(ptr[-1]))
     records = records if edge_weight is None else with_weights(records, edge_weight)
-    return Batch(Graph.unchecked(*assemble(records, merge)), ptr)
+    return GraphBatch(Graph.unchecked(*assemble(records, merge)), ptr)
 
 
 def _refuse(ends: Ints, wrong: Array, fault: str) -> None:

@@ -9,7 +9,7 @@ from scipy import sparse
 from eigencut._graph.names import number_columns
 from eigencut._typing import Bools, Floats, Ints
 from eigencut._validation import check_choice
-from eigencut.errors import InputError
+from eigencut.errors import InputError, Message, Option
 
 Merge = Literal["sum", "max", "mean"]
 #: Says where the record at an index came from, such as "line 12".
@@ -19,9 +19,10 @@ Place = Callable[[int], str]
 _AGREEMENT = 1e-13
 # Keys that are moved at a time: few enough to stay in the cache.
 _CHUNK = 1 << 15
+_MERGE_ADVICE = Message(Option("merge", "sum"), ", ", Option("merge", "max"), " or ", Option("merge", "mean"))
 
 
-class Records(NamedTuple):
+class EdgeList(NamedTuple):
     """Edge records between numbered vertices, as they were listed."""
 
     rows: Ints
@@ -34,11 +35,13 @@ class Records(NamedTuple):
     notes: Sequence[str] = ()
     #: Whether the format lists every edge at both of its ends, so that two records count as one.
     mirrored: bool = False
-    #: How the user of these records chooses a rule for merging.
-    merge_option: str = 'merge="sum", "max" or "mean" (--merge max, and so on)'
+    #: How the caller chooses a rule for merging.
+    merge_advice: str = _MERGE_ADVICE
+    #: Whether the caller can ignore the weights with ``weight=False``.
+    from_file: bool = False
 
 
-class Assembled(NamedTuple):
+class GraphParts(NamedTuple):
     """The parts of a `Graph`."""
 
     weights: sparse.csr_array
@@ -53,7 +56,7 @@ def check_merge(merge: Any) -> None:
 
 def weights_from_edges(
     source: Iterable[Hashable], target: Iterable[Hashable], weight: Any, merge: Merge | None
-) -> Assembled:
+) -> GraphParts:
     """Number the vertices of named edges, and assemble them."""
     check_merge(merge)
     ends = [_as_column("source", source), _as_column("target", target)]
@@ -69,7 +72,7 @@ def weights_from_edges(
         raise InputError(
             f"vertex names must be hashable, such as numbers, strings or tuples: {error}"
         ) from None
-    records = Records(rows, columns, None, names, "position {}".format)
+    records = EdgeList(rows, columns, None, names, "position {}".format)
     _refuse_missing_names(records)
     return assemble(records if weights is None else with_weights(records, weights), merge)
 
@@ -93,7 +96,7 @@ def _is_missing(name: Any) -> bool:
         return True
 
 
-def _refuse_missing_names(records: Records) -> None:
+def _refuse_missing_names(records: EdgeList) -> None:
     if set(map(type, records.names)) <= {int, str}:
         return
     for code, name in enumerate(records.names):
@@ -102,7 +105,7 @@ def _refuse_missing_names(records: Records) -> None:
             _refuse(records, at, "lacks a vertex name; fill it in or remove the edge")
 
 
-def with_weights(records: Records, given: Any) -> Records:
+def with_weights(records: EdgeList, given: Any) -> EdgeList:
     """Attach weights from any sequence, refusing those that are not real numbers."""
     try:
         values = np.asarray(given)
@@ -121,13 +124,13 @@ def with_weights(records: Records, given: Any) -> Records:
     return records._replace(weights=weights)
 
 
-def _refuse(records: Records, at: int, fault: str) -> NoReturn:
+def _refuse(records: EdgeList, at: int, *fault: str | Option) -> NoReturn:
     where = f"{records.place(at)}: " if records.place else ""
     ends = records.names[records.rows[at]], records.names[records.columns[at]]
-    raise InputError(f"{where}the edge {ends[0]!r} - {ends[1]!r} {fault}")
+    raise InputError(f"{where}the edge {ends[0]!r} - {ends[1]!r} ", *fault)
 
 
-def check_weights(records: Records) -> None:
+def check_weights(records: EdgeList) -> None:
     """Refuse the first weight that is negative, missing or infinite."""
     weights = records.weights
     if weights is None or not len(weights) or (weights.min() >= 0 and weights.max() < np.inf):
@@ -136,9 +139,9 @@ def check_weights(records: Records) -> None:
     if np.isnan(weights[at]):
         _refuse(records, at, "has a missing weight; fill it in or remove the edge")
     remedy = "weights are similarities, so shift or clip them" if weights[at] < 0 else "it must be finite"
-    if records.notes:  # from a file
-        remedy += ", or ignore them with weight=False (--no-weight)"
-    _refuse(records, at, f"has the {'negative ' * bool(weights[at] < 0)}weight {weights[at]:g}; {remedy}")
+    if records.from_file:
+        remedy = Message(remedy, ", or ignore them with ", Option("weight", False))
+    _refuse(records, at, f"has the {'negative ' if weights[at] < 0 else ''}weight {weights[at]:g}; ", remedy)
 
 
 def pair_keys(rows: Ints, columns: Ints, out: Ints | None = None) -> Ints:
@@ -148,7 +151,7 @@ def pair_keys(rows: Ints, columns: Ints, out: Ints | None = None) -> Ints:
     return keys
 
 
-def merge_records(records: Records, keys: Ints, merge: Merge | None) -> tuple[Ints, Floats]:
+def merge_records(records: EdgeList, keys: Ints, merge: Merge | None) -> tuple[Ints, Floats]:
     """Combine the checked records that share one of `keys`, which are overwritten.
 
     Returns the distinct keys in ascending order, and their weights. Records of negative key are
@@ -195,7 +198,7 @@ def _sort_with_order(keys: Ints) -> Ints:
     return by_low[by_high]
 
 
-def _combine(records: Records, origins: Ints, values: Floats, starts: Ints, merge: Merge | None) -> Floats:
+def _combine(records: EdgeList, origins: Ints, values: Floats, starts: Ints, merge: Merge | None) -> Floats:
     """One weight for each run of values; `origins` says which record each value came from."""
     if merge == "sum":
         with np.errstate(over="ignore"):
@@ -218,11 +221,11 @@ def _combine(records: Records, origins: Ints, values: Floats, starts: Ints, merg
         first, second = sorted((low, high))
         where = f"at {records.place(origins[second])}" if records.place else "in another record"
         fault = f"has the weight {values[first]:.15g}, but {values[second]:.15g} {where}"
-        _refuse(records, origins[first], f"{fault}; say how to merge them with {records.merge_option}")
+        _refuse(records, origins[first], f"{fault}; say how to merge them with ", records.merge_advice)
     return largest
 
 
-def assemble(records: Records, merge: Merge | None) -> Assembled:
+def assemble(records: EdgeList, merge: Merge | None) -> GraphParts:
     """Build the symmetric matrix of edge records, dropping loops and merging records of one pair."""
     check_merge(merge)
     check_weights(records)
@@ -233,7 +236,7 @@ def assemble(records: Records, merge: Merge | None) -> Assembled:
         weights, n_zeros = _weighted_matrix(records, loops, merge)
     n_records = (len(records.rows) - len(loops)) // (1 + records.mirrored)
     notes = tally_notes(len(loops), n_records - weights.nnz // 2 - n_zeros, n_zeros)
-    return Assembled(weights, records.names, (*records.notes, *notes))
+    return GraphParts(weights, records.names, (*records.notes, *notes))
 
 
 def tally_notes(n_loops: int, n_merged: int, n_zeros: int) -> list[str]:
@@ -246,7 +249,7 @@ def tally_notes(n_loops: int, n_merged: int, n_zeros: int) -> list[str]:
     return [f"{what}: {count:,}" for what, count in tally.items() if count > 0]
 
 
-def _unweighted_matrix(records: Records, loops: Ints) -> sparse.csr_array:
+def _unweighted_matrix(records: EdgeList, loops: Ints) -> sparse.csr_array:
     """With no weights to carry along, one sort of both directions gives the whole matrix."""
     keys = np.empty((2, len(records.rows)), np.int64)
     pair_keys(records.rows, records.columns, keys[0])
@@ -272,7 +275,7 @@ def _distinct_in_place(keys: Ints, start: int) -> Ints:
     return keys[:filled]
 
 
-def _weighted_matrix(records: Records, loops: Ints, merge: Merge | None) -> tuple[sparse.csr_array, int]:
+def _weighted_matrix(records: EdgeList, loops: Ints, merge: Merge | None) -> tuple[sparse.csr_array, int]:
     """The matrix, and the number of pairs left out of it for their weight of 0."""
     keys = pair_keys(np.minimum(records.rows, records.columns), np.maximum(records.rows, records.columns))
     keys[loops] = -1

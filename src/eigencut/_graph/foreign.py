@@ -9,7 +9,7 @@ from typing import Any, get_args
 
 import numpy as np
 
-from eigencut._graph.edge_list import Assembled, Merge, Records, assemble, with_weights
+from eigencut._graph.edge_list import EdgeList, GraphParts, Merge, assemble, with_weights
 from eigencut._typing import Array, Ints
 from eigencut._validation import check_choice
 from eigencut.errors import InputError
@@ -48,7 +48,7 @@ def frame_matrix(data: Any) -> tuple[Any, list[Hashable] | None]:
     return data, rows
 
 
-def foreign_edges(data: Any, merge: Merge | None) -> Assembled | None:
+def foreign_edges(data: Any, merge: Merge | None) -> GraphParts | None:
     """Assemble a NetworkX or igraph graph; None for anything else."""
     if _is_of("networkx", "Graph", data):
         records = networkx_records(data)
@@ -57,10 +57,10 @@ def foreign_edges(data: Any, merge: Merge | None) -> Assembled | None:
     else:
         return None
     check_choice("symmetrize", merge, (None, *get_args(Merge)))
-    return assemble(records._replace(merge_option='Graph(data, symmetrize="sum"), "max" or "mean"'), merge)
+    return assemble(records._replace(merge_advice='Graph(data, symmetrize="sum"), "max" or "mean"'), merge)
 
 
-def networkx_records(graph: Any, weight: Hashable = "weight", default: float | None = None) -> Records:
+def networkx_records(graph: Any, weight: Hashable = "weight", default: float | None = None) -> EdgeList:
     """The edges of a NetworkX graph of any class, one record each, with its nodes in their order.
 
     `weight` names the edge attribute, or is None for no weights. An edge without that attribute
@@ -72,12 +72,12 @@ def networkx_records(graph: Any, weight: Hashable = "weight", default: float | N
     return _with_any_weights(records, [attributes.get(weight, default) for attributes in edges])
 
 
-def networkx_edges(graph: Any) -> tuple[Records, Iterator[Any]]:
+def networkx_edges(graph: Any) -> tuple[EdgeList, Iterator[Any]]:
     """The records of a NetworkX graph without weights, and an iterator over their attribute dicts."""
     names = list(graph)
     neighbours = list(map(dict(graph.adjacency()).__getitem__, names))
     rows = np.repeat(np.arange(len(names), dtype=np.int32), _lengths(neighbours))
-    records = Records(rows, _positions(chain.from_iterable(neighbours), names, len(rows)), None, names)
+    records = EdgeList(rows, _positions(chain.from_iterable(neighbours), names, len(rows)), None, names)
     edges = _values(neighbours)
     if not graph.is_directed():
         once = records.rows <= records.columns
@@ -96,7 +96,7 @@ def _values(mappings: list[Any]) -> Iterator[Any]:
     return chain.from_iterable(mapping.values() for mapping in mappings)
 
 
-def _repeated(records: Records, times: Array) -> Records:
+def _repeated(records: EdgeList, times: Array) -> EdgeList:
     return records._replace(rows=np.repeat(records.rows, times), columns=np.repeat(records.columns, times))
 
 
@@ -111,16 +111,16 @@ def _positions(nodes: Iterator[Hashable], names: list[Any], count: int) -> Ints:
     )
 
 
-def _with_any_weights(records: Records, weights: list[Any]) -> Records:
+def _with_any_weights(records: EdgeList, weights: list[Any]) -> EdgeList:
     """Attach the weights, unless no edge has one."""
     return records if all(map(is_, weights, repeat(None))) else with_weights(records, weights)
 
 
-def _igraph_records(graph: Any) -> Records:
+def _igraph_records(graph: Any) -> EdgeList:
     names = graph.vs["name"] if "name" in graph.vs.attributes() else range(graph.vcount())
     _check_igraph_names(names)
     ends = np.fromiter(chain.from_iterable(graph.get_edgelist()), np.int32, 2 * graph.ecount())
-    records = Records(ends[0::2], ends[1::2], None, names, "edge {}".format)
+    records = EdgeList(ends[0::2], ends[1::2], None, names, "edge {}".format)
     return _with_any_weights(records, graph.es["weight"]) if "weight" in graph.es.attributes() else records
 
 

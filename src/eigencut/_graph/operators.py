@@ -12,7 +12,7 @@ from eigencut._graph.vertex_data import vertex_labels, vertex_numbers
 from eigencut._runtime.jit import kernel
 from eigencut._typing import Floats, Ints
 from eigencut._validation import Mode, check_choice, check_mode
-from eigencut.errors import InputError
+from eigencut.errors import InputError, Option
 
 Kind = Literal["combinatorial", "normalized", "random-walk"]
 
@@ -134,7 +134,8 @@ def indicator_matrix(g: GraphLike, labels: Any, *, mode: Mode = "normalized") ->
     if (undefined := (lengths == 0) & (np.bincount(codes) > 1)).any():
         raise InputError(
             f"the part {parts[int(undefined.argmax())]!r} has no edges, so it cannot be scaled by its "
-            'volume; give each isolate a label of its own, or use mode="ratio"'
+            "volume; give each isolate a label of its own, or use ",
+            Option("mode", "ratio"),
         )
     column_of, kept = np.cumsum(lengths > 0) - 1, codes[masses > 0]
     return sparse.csr_array(

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from eigencut._eigen.batched import solve_small_graphs
-from eigencut._graph.batch import Batch, as_batch
+from eigencut._graph.batch import GraphBatch, as_batch
 from eigencut._graph.edge_list import Merge
 from eigencut._graph.operators import normalized_weights
 from eigencut._runtime.context import Progress, report_progress, session
@@ -111,7 +111,7 @@ def positional_encodings(
         return result
 
 
-def _encode_small(batch: Batch, chosen: Ints, result: PositionalEncodings) -> list[int]:
+def _encode_small(batch: GraphBatch, chosen: Ints, result: PositionalEncodings) -> list[int]:
     """Fill in the chosen graphs, and return those that need more care."""
     if not len(chosen):
         return []

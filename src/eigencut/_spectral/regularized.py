@@ -8,7 +8,7 @@ from eigencut._eigen.work import Tally
 from eigencut._graph.graph import Graph
 from eigencut._runtime.context import session
 from eigencut._typing import Floats
-from eigencut.errors import ConvergenceError
+from eigencut.errors import ConvergenceError, Option, advice
 
 
 def regularized_pairs(graph: Graph, k: int, tau: float, tol: float = 1e-3) -> tuple[Floats, Floats]:
@@ -31,6 +31,8 @@ def regularized_pairs(graph: Graph, k: int, tau: float, tol: float = 1e-3) -> tu
         layout = Layout(graph.weights, graph.degrees, masses, order, tau)
         attempt = ladder_for(layout.operator, Goal(k, tol, ties=False), Tally()).climb(["filtered"])
         if attempt is None or attempt.outcome.verdict is not Verdict.MET:
-            raise ConvergenceError('the regularised eigenvectors did not converge; use method="refined"')
+            raise ConvergenceError(
+                advice("the regularised eigenvectors did not converge; use {}", Option("method", "refined"))
+            )
         pairs = layout.pairs(attempt, k)
         return pairs.values, np.ascontiguousarray(pairs.vectors[:, 1:])

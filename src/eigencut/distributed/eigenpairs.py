@@ -25,7 +25,7 @@ from eigencut.distributed.engine import ShardedEngine
 from eigencut.distributed.halo import Directory
 from eigencut.distributed.rows import Rows
 from eigencut.distributed.shards import Shards
-from eigencut.errors import ConvergenceError
+from eigencut.errors import ConvergenceError, Option, advice
 
 _REPAIR_SWEEPS = 24
 
@@ -88,7 +88,9 @@ def sharded_regularized_pairs(shards: Shards, k: int, tau: float, tol: float = 1
         engine = ShardedEngine(shards, "normalized", "regularized", tau)
         attempt = Ladder(engine, Goal(k, tol, ties=False), Tally()).climb(["filtered"])
         if attempt is None or attempt.outcome.verdict is not Verdict.MET:
-            raise ConvergenceError('the regularised eigenvectors did not converge; use method="refined"')
+            raise ConvergenceError(
+                advice("the regularised eigenvectors did not converge; use {}", Option("method", "refined"))
+            )
         found = crew.keep(_without_trivial, _exported(crew, engine, attempt, k, True))
     return crew.first(tuple.__getitem__, found, 0), crew.keep(tuple.__getitem__, found, 1)
 

@@ -23,7 +23,7 @@ from eigencut.distributed.link import LINK, Link, WorkerLost
 from eigencut.distributed.rows import Rows
 from eigencut.distributed.shards import Census, Shards
 from eigencut.distributed.shuffle import Shuffle
-from eigencut.distributed.sources import Piece, Reader, check_layouts, file_pieces
+from eigencut.distributed.sources import Piece, PieceReader, check_layouts, file_pieces
 from eigencut.errors import InputError
 from eigencut.io.edge_columns import EdgeChoice
 from eigencut.io.formats import refuse_options
@@ -50,7 +50,7 @@ class ShardedGraph(Sharded):
         How the input was read, and what was dropped or merged.
     """
 
-    def __init__(self, crew: Crew, source: Any, reader: Reader, merge: Merge | None) -> None:
+    def __init__(self, crew: Crew, source: Any, reader: PieceReader, merge: Merge | None) -> None:
         self._crew, self._source, self._reader, self._merge = crew, source, reader, merge
         self.client = crew.client
         self._lock, self._closed, self._working = threading.RLock(), False, False
@@ -241,7 +241,7 @@ def read_graph(
         refuse_options(options.given() + ["format"] * (format is not None), "data frame")
     else:
         pieces = file_pieces(path)
-    reader = Reader(EdgeChoice(source, target, weight), options, format, encoding)
+    reader = PieceReader(EdgeChoice(source, target, weight), options, format, encoding)
     with session(progress=progress):
         return ShardedGraph(Crew(_checked_client(client), timeout), pieces, reader, merge)
 

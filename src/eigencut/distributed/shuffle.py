@@ -7,12 +7,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from eigencut._graph.edge_list import Merge, Records, merge_records, pair_keys, tally_notes
+from eigencut._graph.edge_list import EdgeList, Merge, merge_records, pair_keys, tally_notes
 from eigencut._typing import Floats, Ints
 from eigencut.distributed.halo import Directory, distinct
 from eigencut.distributed.link import Link
 from eigencut.distributed.rows import Rows
-from eigencut.distributed.sources import Batch, Layout
+from eigencut.distributed.sources import EdgeBatch, PieceColumns
 from eigencut.errors import InputError
 
 # Records that a shard sends in one swap, and entries that it merges at a time.
@@ -43,12 +43,12 @@ class Shuffle:
     in the same order and so merge them to the same bits.
     """
 
-    def __init__(self, link: Link, shelved: dict[int, Batch | None]) -> None:
+    def __init__(self, link: Link, shelved: dict[int, EdgeBatch | None]) -> None:
         self.link = link
         self.batches = {at: batch for at in sorted(shelved) if (batch := shelved.pop(at))}
         self.n_records = self.n_loops = 0
 
-    def layouts(self) -> dict[int, Layout]:
+    def layouts(self) -> dict[int, PieceColumns]:
         """How each of this shard's pieces was read."""
         return {at: batch.layout for at, batch in self.batches.items()}
 
@@ -113,7 +113,7 @@ class Shuffle:
         """A bucket's distinct entries of positive weight, as ascending keys of places among `known`."""
         rows, columns = (place_of(np.concatenate([entries[end] for entries in bucket])) for end in (0, 1))
         given = [entries.weights for entries in bucket if entries.weights is not None]
-        records = Records(rows, columns, np.concatenate(given) if given else None, _Names(known))
+        records = EdgeList(rows, columns, np.concatenate(given) if given else None, _Names(known))
         keys, loops = pair_keys(rows, columns), rows == columns
         keys[loops] = -1
         keys, weights = merge_records(records, keys, merge)
@@ -138,7 +138,7 @@ class _Names(list[int]):
         return int(self.ids[at])
 
 
-def _both_directions(batches: dict[int, Batch]) -> Iterator[Entries]:
+def _both_directions(batches: dict[int, EdgeBatch]) -> Iterator[Entries]:
     """Each record followed by its mirror image. The batches are used up."""
     for at in list(batches):
         sources, targets, weights, _ = batches.pop(at)

@@ -14,7 +14,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from eigencut._graph.edge_list import Records, check_weights
+from eigencut._graph.edge_list import EdgeList, check_weights
 from eigencut._runtime.context import session
 from eigencut._typing import Floats, Ints
 from eigencut.errors import InputError
@@ -39,27 +39,29 @@ class Piece(NamedTuple):
     shares: int
 
 
-class Layout(NamedTuple):
+class PieceColumns(NamedTuple):
     """How a piece was read."""
 
     origin: str
     #: The columns used, by number from 0, and whether a header named them.
     columns: tuple[int, ...]
     headed: bool
+    #: The same columns in words.
+    description: str
     notes: Sequence[str]
 
 
-class Batch(NamedTuple):
+class EdgeBatch(NamedTuple):
     """Checked edge records between ids."""
 
     sources: Ints
     targets: Ints
     weights: Floats | None
-    layout: Layout
+    layout: PieceColumns
 
 
 @dataclass(frozen=True)
-class Reader:
+class PieceReader:
     """Reads pieces by the rules of `eigencut.read_graph`. A piece without rows gives None."""
 
     choice: EdgeChoice
@@ -67,7 +69,7 @@ class Reader:
     format: str | None
     encoding: str
 
-    def read_piece(self, piece: Piece) -> Batch | None:
+    def read_piece(self, piece: Piece) -> EdgeBatch | None:
         """Read part of a file."""
         try:
             return self._read(piece, count_lines=False)
@@ -75,7 +77,7 @@ class Reader:
             # Only a message needs to know how many lines come before the piece.
             return self._read(piece, count_lines=True)
 
-    def read_partition(self, frame: Any, number: int) -> Batch | None:
+    def read_partition(self, frame: Any, number: int) -> EdgeBatch | None:
         """Read one partition of a data frame, by way of the table that Parquet would store."""
         if not len(frame):
             return None
@@ -84,9 +86,9 @@ class Reader:
             stored = io.BytesIO(frame.rename(columns=str).to_parquet(index=False, compression=None))
             return self._batch(ParquetTable(stored), origin)
         except (ValueError, TypeError) as error:
-            raise InputError(f"{origin}: {error}") from None
+            raise InputError(f"{origin}: ", getattr(error, "message", str(error))) from None
 
-    def _read(self, piece: Piece, count_lines: bool) -> Batch | None:
+    def _read(self, piece: Piece, count_lines: bool) -> EdgeBatch | None:
         with session(1), open_source(piece.path, self.encoding) as source, suppress(NoRows):
             if choose_format(source, self.format, ("edgelist", "parquet"), "a sharded graph") == "parquet":
                 refuse_options(self.options.given(), "parquet")
@@ -99,14 +101,15 @@ class Reader:
             return self._batch(table, piece.path)
         return None
 
-    def _batch(self, table: Table, origin: str) -> Batch:
+    def _batch(self, table: Table, origin: str) -> EdgeBatch:
         records = read_edge_list(table, self.choice)
         ids = _integer_ids(records)
-        check_weights(records)
+        check_weights(records._replace(from_file=True))
         ends, weight = choose_columns(table, self.choice)
-        layout = Layout(origin, (*sorted(ends), *weight), table.header is not None, records.notes)
+        used = (*sorted(ends), *weight)
+        layout = PieceColumns(origin, used, table.header is not None, table.describe(used), records.notes)
         weights = None if records.weights is None else np.ascontiguousarray(records.weights)
-        return Batch(ids.take(records.rows), ids.take(records.columns), weights, layout)
+        return EdgeBatch(ids.take(records.rows), ids.take(records.columns), weights, layout)
 
 
 def _is_divisible(source: Source) -> bool:
@@ -135,7 +138,7 @@ def _narrow(table: TextTable, source: Source, piece: Piece, count_lines: bool) -
     table.skip_to(line, replace(source, stream=io.BytesIO(data)).blocks())
 
 
-def _integer_ids(records: Records) -> Ints:
+def _integer_ids(records: EdgeList) -> Ints:
     names = records.names
     try:
         if isinstance(names[0], int) and not isinstance(names[0], bool):
@@ -156,7 +159,7 @@ def _is_plain_integer(text: str) -> bool:
     return text.removeprefix("-").isdecimal() and len(text) < 19 and text == str(int(text))
 
 
-def check_layouts(layouts: Sequence[Layout]) -> None:
+def check_layouts(layouts: Sequence[PieceColumns]) -> None:
     """Refuse pieces that were not read alike."""
     if not layouts:
         raise InputError("the input holds no rows of data")
@@ -164,13 +167,9 @@ def check_layouts(layouts: Sequence[Layout]) -> None:
     for other in layouts:
         by_name = first.headed and other.headed
         if len(first.columns) != len(other.columns) or not (by_name or first.columns == other.columns):
-            used = [
-                next(note for note in each.notes if note.startswith("columns used"))
-                for each in (first, other)
-            ]
             raise InputError(
-                f"{first.origin} ({used[0]}) and {other.origin} ({used[1]}) are laid out differently; "
-                "give all parts the same columns and header"
+                f"{first.origin} (using {first.description}) and {other.origin} (using {other.description}) "
+                "are laid out differently; give all parts the same columns and header"
             )
 
 

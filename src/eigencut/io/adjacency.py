@@ -6,7 +6,7 @@ from collections.abc import Hashable, Sequence
 
 import numpy as np
 
-from eigencut._graph.edge_list import Records
+from eigencut._graph.edge_list import EdgeList
 from eigencut._typing import Floats
 from eigencut.errors import InputError
 from eigencut.io.edge_columns import named_ends
@@ -69,7 +69,7 @@ def _is_bare_square(table: TextTable, strictly: bool) -> bool:
     return numeric and ((symmetric and hollow) if strictly else (symmetric or hollow))
 
 
-def read_adjacency(table: TextTable, weighted: bool) -> Records:
+def read_adjacency(table: TextTable, weighted: bool) -> EdgeList:
     """The non-zero cells of an adjacency table, as edge records. An empty cell is no edge."""
     labelled = table.header is not None and not _is_named_on_top(table)
     table.blank_is_zero = True
@@ -85,7 +85,7 @@ def read_adjacency(table: TextTable, weighted: bool) -> Records:
         square = (square != 0).astype(np.float64)
     rows, targets = np.nonzero(np.triu(square) if np.array_equal(square, square.T) else square)
     notes = ["format: adjacency table", *table.notes]
-    return Records(
+    return EdgeList(
         rows, targets, square[rows, targets], names, lambda at: columns.place(int(rows[at])), notes
     )
 

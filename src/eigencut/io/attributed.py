@@ -5,11 +5,11 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from eigencut._graph.edge_list import Records
+from eigencut._graph.edge_list import EdgeList
 from eigencut._typing import Floats, Ints
-from eigencut.errors import InputError
+from eigencut.errors import InputError, Option
 from eigencut.io.edge_columns import choose_weight_name
-from eigencut.io.messages import listed, option, quoted
+from eigencut.io.messages import listed, quoted
 from eigencut.io.numbers import NumberReader
 from eigencut.io.table import Column
 
@@ -41,7 +41,7 @@ class AttributedGraph:
         self.ends += source, target
         self.lines.append(line)
 
-    def records(self, format_name: str, weight: Column | bool | None) -> Records:
+    def records(self, format_name: str, weight: Column | bool | None) -> EdgeList:
         """The edge records. Vertices go by their labels if each has its own, and else by their ids."""
         labelled = self.labels and all(self.labels) and len(set(self.labels)) == len(self.labels)
         names: Sequence[Hashable] = self.labels if labelled else list(self.index)
@@ -53,7 +53,7 @@ class AttributedGraph:
             notes.append(f"edge attributes left out: {listed(unused)}")
         ends = self._numbered_ends()
         weights = None if chosen is None else self._weights(chosen)
-        return Records(ends[0::2], ends[1::2], weights, names, self._place, notes)
+        return EdgeList(ends[0::2], ends[1::2], weights, names, self._place, notes)
 
     def _place(self, edge: int) -> str:
         return f"line {self.lines[edge]}"
@@ -73,7 +73,8 @@ class AttributedGraph:
         if "" in cells:
             raise InputError(
                 f"{self._place(cells.index(''))}: the edge's {quoted(name)} is missing; fill it in, "
-                f"or ignore weights with {option('weight', False)}"
+                "or ignore weights with ",
+                Option("weight", False),
             )
         return NumberReader(None, "").read(cells, self._place)
 

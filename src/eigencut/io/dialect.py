@@ -7,8 +7,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain
 from typing import NamedTuple
 
-from eigencut.errors import InputError
-from eigencut.io.messages import option
+from eigencut.errors import InputError, Option
 from eigencut.io.numbers import is_number
 
 #: As a separator, this stands for any run of spaces and tabs.
@@ -78,7 +77,7 @@ def named_separator(given: str) -> str:
     by_name = {name: mark for mark, name in SEPARATOR_NAMES.items()} | {"space": WHITESPACE, "\\t": "\t"}
     separator = by_name.get(given, given) if isinstance(given, str) else ""
     if len(separator) != 1 or not separator.isascii() or separator in '"\r\n':
-        raise InputError(f"{option('separator')} must be one character, tab or whitespace, not {given!r}")
+        raise InputError(Option("separator"), f" must be one character, tab or whitespace, not {given!r}")
     return separator
 
 

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NoReturn
 
-from eigencut.errors import InputError
+from eigencut.errors import Function, InputError, Option
 from eigencut.io.layout import Cells, counts_up, words_over_numbers
-from eigencut.io.messages import option, quoted
+from eigencut.io.messages import quoted
 from eigencut.io.numbers import is_number
 from eigencut.io.table import Column, Table, words
 
@@ -61,7 +61,7 @@ def choose_weight_name(names: Sequence[str]) -> int | None:
 
 def _ask_for_weight(doubt: str) -> NoReturn:
     raise InputError(
-        f"{doubt}; choose the weights with {option('weight')}, or use none with {option('weight', False)}"
+        f"{doubt}; choose the weights with ", Option("weight"), ", or use none with ", Option("weight", False)
     )
 
 
@@ -128,7 +128,7 @@ def is_edge_header(cells: Cells, below: Sequence[Cells]) -> bool:
 def choose_columns(table: Table, choice: EdgeChoice) -> tuple[list[int], list[int]]:
     """The two columns of names, and the column of weights if there is one."""
     if table.width < 2:
-        raise InputError(f"an edge list needs two columns, and this has one; name the {option('separator')}")
+        raise InputError("an edge list needs two columns, and this has one; name the ", Option("separator"))
     weight = [] if choice.weight is None or isinstance(choice.weight, bool) else [table.find(choice.weight)]
     ends = _choose_ends(table, choice, weight)
     if len({*ends, *weight}) < len(ends + weight):
@@ -174,9 +174,12 @@ def _check_guessed_ends(table: Table, ends: list[int]) -> None:
         fractions = [cell for cell in first + second if not _is_whole(cell)]
         if 2 * len(fractions) >= len(first) or (table.width > 4 and fractions):
             raise InputError(
-                f"{quoted(fractions[0])} looks like a measurement, not a vertex name; read points with "
-                "read_points (--points), or confirm the columns with "
-                f"{option('source')} and {option('target')}"
+                f"{quoted(fractions[0])} looks like a measurement, not a vertex name; read points with ",
+                Function("read_points"),
+                ", or confirm the columns with ",
+                Option("source"),
+                " and ",
+                Option("target"),
             )
     if table.width > 2 and table.is_numeric(ends[0]) and not table.is_numeric(ends[1]) and table.header:
         _ask_for_ends(f"it is not clear which of {table.describe(range(table.width))} hold the edges' ends")
@@ -193,7 +196,7 @@ def _is_whole(number: str) -> bool:
 
 
 def _ask_for_ends(doubt: str) -> NoReturn:
-    raise InputError(f"{doubt}; choose the columns with {option('source')} and {option('target')}")
+    raise InputError(f"{doubt}; choose the columns with ", Option("source"), " and ", Option("target"))
 
 
 def _guess_weight(table: Table, ends: list[int]) -> list[int]:
@@ -225,8 +228,12 @@ def _guess_unnamed_weight(table: Table, others: list[int]) -> list[int]:
         _ask_for_weight(f"{column} holds text such as {quoted(max(cells))}, and no header says what it is")
     if len(others) > 2 and table.is_numeric(others[2]):
         raise InputError(
-            f"{table.width} columns without a header do not look like edges; read points with read_points "
-            f"(--points), or choose the columns with {option('weight')} or {option('weight', False)}"
+            f"{table.width} columns without a header do not look like edges; read points with ",
+            Function("read_points"),
+            ", or choose the columns with ",
+            Option("weight"),
+            " or ",
+            Option("weight", False),
         )
     if all(len(cell) <= 10 and cell.isdecimal() and int(cell) in _UNIX_TIMES for cell in cells):
         _ask_for_weight(f"the numbers in {column} look like times")

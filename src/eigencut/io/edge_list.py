@@ -6,7 +6,7 @@ from itertools import chain
 
 import numpy as np
 
-from eigencut._graph.edge_list import Records
+from eigencut._graph.edge_list import EdgeList
 from eigencut.io.edge_columns import EdgeChoice, choose_columns, named_ends
 from eigencut.io.edge_review import review
 from eigencut.io.table import Table
@@ -31,7 +31,7 @@ def without_attribute_dicts(blocks: Iterator[str], choice: EdgeChoice) -> Iterat
     return (_ATTRIBUTES.sub(weight_column, block) for block in blocks)
 
 
-def read_edge_list(table: Table, choice: EdgeChoice) -> Records:
+def read_edge_list(table: Table, choice: EdgeChoice) -> EdgeList:
     """The edge records of a table."""
     if isinstance(table, TextTable) and named_ends(table.commented_header or []):
         choice = _with_commented_ends(table, choice)
@@ -45,7 +45,7 @@ def read_edge_list(table: Table, choice: EdgeChoice) -> Records:
         *table.left_out(ends + weight),
     ]
     weights = columns.numbers[:, 0] if weight else None
-    records = Records(columns.codes[:, 0], columns.codes[:, 1], weights, columns.names, columns.place, notes)
+    records = EdgeList(columns.codes[:, 0], columns.codes[:, 1], weights, columns.names, columns.place, notes)
     if not isinstance(table, TextTable):
         return records
     notes += review(table, ends, columns)
@@ -64,7 +64,7 @@ def _with_commented_ends(table: TextTable, choice: EdgeChoice) -> EdgeChoice:
     return choice
 
 
-def _with_two_sides(records: Records) -> Records:
+def _with_two_sides(records: EdgeList) -> EdgeList:
     """KONECT numbers the two sides of a bipartite graph separately, so its two 1s are two vertices."""
     (left, rows), (right, columns) = (np.unique(end, return_inverse=True) for end in records[:2])
     names = [f"{side} {records.names[i]}" for side, ids in (("left", left), ("right", right)) for i in ids]

@@ -5,10 +5,10 @@ import unicodedata
 
 import numpy as np
 
-from eigencut.errors import InputError
+from eigencut.errors import InputError, Option
 from eigencut.io.dialect import WHITESPACE
 from eigencut.io.edge_columns import is_vertex_word, named_ends
-from eigencut.io.messages import listed, option, quoted
+from eigencut.io.messages import listed, quoted
 from eigencut.io.table import Columns, Table
 from eigencut.io.text_table import TextTable
 from eigencut.io.typed_names import as_integers
@@ -68,8 +68,10 @@ def _check_first_row(table: TextTable, ends: list[int], columns: Columns) -> Non
             doubt = f"{quoted(first[0])} and {quoted(first[1])} appear nowhere else"
     if doubt:
         raise InputError(
-            f"{columns.place(0)} may be a header or an edge, since {doubt}; "
-            f"say which with {option('header', True)} or {option('header', False)}"
+            f"{columns.place(0)} may be a header or an edge, since {doubt}; say which with ",
+            Option("header", True),
+            " or ",
+            Option("header", False),
         )
 
 

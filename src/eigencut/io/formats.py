@@ -5,8 +5,7 @@ from collections.abc import Sequence
 
 from eigencut._graph.checks import MAX_VERTICES
 from eigencut._validation import check_choice
-from eigencut.errors import InputError
-from eigencut.io.messages import option
+from eigencut.errors import InputError, Option
 from eigencut.io.source import Source
 
 #: Vertices that a file may declare beyond those that its entries could mention.
@@ -45,7 +44,9 @@ def choose_format(source: Source, chosen: str | None, choices: Sequence[str], co
     found = next(signed, _SUFFIXES.get(source.suffix))
     if found is not None and found not in choices:
         raise InputError(
-            f"{content} cannot be read from {found} files; {option('format')} may be {', '.join(choices)}"
+            f"{content} cannot be read from {found} files; ",
+            Option("format"),
+            f" may be {', '.join(choices)}",
         )
     return found
 
@@ -53,7 +54,7 @@ def choose_format(source: Source, chosen: str | None, choices: Sequence[str], co
 def refuse_options(given: Sequence[str], found: str | None) -> None:
     """Refuse options that a format has no use for, rather than ignore them."""
     if given:
-        raise InputError(f"{option(given[0])} does not apply to the {found} format; leave it out")
+        raise InputError(Option(given[0]), f" does not apply to the {found} format; leave it out")
 
 
 def check_declared_size(n_vertices: int, n_entries: int) -> None:

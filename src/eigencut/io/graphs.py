@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from eigencut._graph.edge_list import Merge, Records, assemble, check_merge
+from eigencut._graph.edge_list import EdgeList, Merge, assemble, check_merge
 from eigencut._graph.graph import Graph
 from eigencut._runtime.context import Progress, session
 from eigencut._typing import Floats
@@ -93,7 +93,7 @@ def read_graph(
         found = choose_format(opened, format, GRAPH_FORMATS, "a graph")
         _check_options_apply(found, choice, options)
         records, vertex_weights = _read_records(opened, found, choice, options)
-        graph = Graph.unchecked(*assemble(records, merge))
+        graph = Graph.unchecked(*assemble(records._replace(from_file=True), merge))
     graph.vertex_weights = vertex_weights
     return graph
 
@@ -109,7 +109,7 @@ def _check_options_apply(found: str | None, choice: EdgeChoice, options: TextOpt
 
 def _read_records(
     source: Source, found: str | None, choice: EdgeChoice, options: TextOptions
-) -> tuple[Records, Floats | None]:
+) -> tuple[EdgeList, Floats | None]:
     weighted = choice.weight is not False
     match found:
         case "metis":
@@ -127,7 +127,7 @@ def _read_records(
     return _read_text_table(source, found, choice, options), None
 
 
-def _read_text_table(source: Source, found: str | None, choice: EdgeChoice, options: TextOptions) -> Records:
+def _read_text_table(source: Source, found: str | None, choice: EdgeChoice, options: TextOptions) -> EdgeList:
     may_be_square = found != "edgelist" and choice in (EdgeChoice(), EdgeChoice(weight=False))
 
     def is_header(cells: Cells, below: Sequence[Cells]) -> bool:

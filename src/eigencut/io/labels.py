@@ -7,12 +7,12 @@ from functools import partial
 import numpy as np
 
 from eigencut._typing import Array, Ints
-from eigencut.errors import InputError
+from eigencut.errors import InputError, Option
 from eigencut.io.dialect import COMMENT_MARKS
 from eigencut.io.formats import choose_format
 from eigencut.io.formulas import as_text, as_typed
 from eigencut.io.layout import Cells, words_over_numbers
-from eigencut.io.messages import option, quoted
+from eigencut.io.messages import quoted
 from eigencut.io.numbers import is_missing, is_number
 from eigencut.io.numpy_files import read_npy
 from eigencut.io.parquet import ParquetTable
@@ -140,8 +140,8 @@ def _choose_columns(table: Table, name_column: Column | None, label_column: Colu
         candidates = headed(_LABEL_WORDS) or free[name is None :]
         if len(candidates) != 1:
             raise InputError(
-                f"it is not clear which of {table.describe(candidates)} holds the labels; "
-                f"choose it with {option('label_column')}"
+                f"it is not clear which of {table.describe(candidates)} holds the labels; choose it with ",
+                Option("label_column"),
             )
         label = candidates[0]
         free.remove(label)

@@ -9,7 +9,7 @@ from itertools import chain
 
 import numpy as np
 
-from eigencut._graph.edge_list import Records
+from eigencut._graph.edge_list import EdgeList
 from eigencut._typing import Ints
 from eigencut.errors import InputError
 from eigencut.io.formats import check_declared_size
@@ -22,7 +22,7 @@ _INDEX = re.compile(r"[0-9]{1,18}")
 _FIRST_CONTENT = re.compile(r"^[ \t]*[^%\s].*", re.MULTILINE)
 
 
-def read_matrix_market(blocks: Iterator[str], weighted: bool) -> Records:
+def read_matrix_market(blocks: Iterator[str], weighted: bool) -> EdgeList:
     """The entries of a square matrix as edge records. Vertices are named from 1, as in the file."""
     start = next(blocks, "")
     banner, size_line = _BANNER.match(start), _FIRST_CONTENT.search(start)
@@ -35,7 +35,7 @@ def read_matrix_market(blocks: Iterator[str], weighted: bool) -> Records:
     notes = [f"format: Matrix Market, {layout} {field} {symmetry}"]
     names = range(1, n + 1)
     if count == 0 and not _FIRST_CONTENT.search(start, size_line.end()):
-        return Records(np.zeros(0, np.int32), np.zeros(0, np.int32), None, names, notes=notes)
+        return EdgeList(np.zeros(0, np.int32), np.zeros(0, np.int32), None, names, notes=notes)
 
     options = TextOptions(" ", False, ".", True, skip_rows=start.count("\n", 0, size_line.end()) + 1)
     table = TextTable(chain([start], blocks), options, lambda *_: False)
@@ -53,11 +53,11 @@ def read_matrix_market(blocks: Iterator[str], weighted: bool) -> Records:
     if layout == "array" and weights is not None:
         columns, rows = np.triu_indices(n) if symmetry == "symmetric" else np.divmod(np.arange(count), n)
         kept = np.flatnonzero(weights)
-        return Records(
+        return EdgeList(
             rows[kept], columns[kept], weights[kept], names, lambda at: entries.place(int(kept[at])), notes
         )
     rows, columns = _positions(entries, n).T
-    return Records(rows, columns, weights, names, entries.place, notes)
+    return EdgeList(rows, columns, weights, names, entries.place, notes)
 
 
 def _sizes(line: str, layout: str, symmetry: str) -> tuple[int, int]:

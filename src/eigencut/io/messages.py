@@ -1,4 +1,4 @@
-"""Wording shared by the readers, whose messages reach Python and command-line users alike."""
+"""Wording shared by the readers' messages."""
 
 from collections.abc import Iterable
 from importlib import import_module
@@ -9,20 +9,6 @@ from eigencut.errors import InputError
 
 _LONGEST_QUOTE = 40
 _LONGEST_LIST = 12
-
-
-def option(name: str, value: object = ...) -> str:
-    """Spell an option both ways, as in ``header=False (--no-header)``."""
-    flag = name.replace("_", "-")
-    if isinstance(value, bool):
-        return f"{name}={value} (--{'' if value else 'no-'}{flag})"
-    if value is ...:
-        return f"{name}=... (--{flag})"
-    return (
-        f'{name}="{value}" (--{flag} {value})'
-        if isinstance(value, str)
-        else f"{name}={value} (--{flag} {value})"
-    )
 
 
 def quoted(text: object) -> str:

@@ -6,11 +6,11 @@ from typing import NamedTuple, NoReturn
 
 import numpy as np
 
-from eigencut._graph.edge_list import Place, Records
+from eigencut._graph.edge_list import EdgeList, Place
 from eigencut._typing import Floats, Ints
-from eigencut.errors import InputError
+from eigencut.errors import InputError, Option
 from eigencut.io.formats import check_declared_size
-from eigencut.io.messages import option, quoted
+from eigencut.io.messages import quoted
 
 _HEADER = re.compile(r"\s*(\d{1,30})\s+(\d{1,30})(?:\s+0*([01]{1,3})(?:\s+(\d{1,4}))?)?\s*")
 _NUMBER = re.compile(r"[-+]?([0-9]+(\.[0-9]*)?|\.[0-9]+)([eE][-+]?[0-9]+)?")
@@ -33,7 +33,7 @@ class _Lines(NamedTuple):
     values: Floats
 
 
-def read_metis(blocks: Iterator[str], weighted: bool) -> tuple[Records, Floats | None]:
+def read_metis(blocks: Iterator[str], weighted: bool) -> tuple[EdgeList, Floats | None]:
     """The edge records and the vertex weights. Vertices are named from 1, as in the file."""
     header, lines = _read_lines(blocks)
     n, lead = header.n_vertices, header.has_sizes + header.n_vertex_weights
@@ -65,7 +65,7 @@ def read_metis(blocks: Iterator[str], weighted: bool) -> tuple[Records, Floats |
         vertex_weights = _vertex_weights(lines.values[leading[:, header.has_sizes :]], lines, notes)
     if header.has_sizes:
         notes.append("vertex sizes left out")
-    return Records(rows, columns, weights, range(1, n + 1), place, notes, mirrored=True), vertex_weights
+    return EdgeList(rows, columns, weights, range(1, n + 1), place, notes, mirrored=True), vertex_weights
 
 
 def _read_lines(blocks: Iterator[str]) -> tuple[_Header, _Lines]:
@@ -92,7 +92,8 @@ def _parse_header(line: str, number: int) -> _Header:
     if (found := _HEADER.fullmatch(line)) is None:
         raise InputError(
             f"line {number}: {quoted(line)} is not a METIS header, 'vertices edges [fmt [ncon]]'; "
-            f"for an edge list use {option('format', 'edgelist')}"
+            "for an edge list use ",
+            Option("format", "edgelist"),
         )
     sizes, vertex_weights, edge_weights = (digit == "1" for digit in (found[3] or "").zfill(3))
     check_declared_size(int(found[1]), int(found[2]))
@@ -131,9 +132,9 @@ def _one_line_a_vertex(lines: _Lines, header: _Header) -> _Lines:
     n, found = header.n_vertices, len(lines.lengths)
     if lines.lengths[n:].any():
         raise InputError(
-            f"line {lines.numbers[n + (lines.lengths[n:] > 0).argmax()]} comes after the {n:,} vertices "
-            "that the header declares (an empty line is a vertex); "
-            f"for an edge list use {option('format', 'edgelist')}"
+            f"line {lines.numbers[n + (lines.lengths[n:] > 0).argmax()]} comes after the {n:,} "
+            "vertices that the header declares (an empty line is a vertex); for an edge list use ",
+            Option("format", "edgelist"),
         )
     if found < n and len(lines.values) != 2 * header.n_edges * (1 + header.has_edge_weights):
         raise InputError(

@@ -7,8 +7,8 @@ from contextlib import suppress
 import numpy as np
 
 from eigencut._typing import Floats
-from eigencut.errors import InputError
-from eigencut.io.messages import option, quoted
+from eigencut.errors import InputError, Message, Option
+from eigencut.io.messages import quoted
 
 _SPACERS = " '\u00a0\u2009\u202f\u2019"
 _MISSING = frozenset({"", "-", "--", "?", ".", "na", "n/a", "nan", "null", "none", "inf", "-inf", "infinity"})
@@ -55,7 +55,7 @@ class NumberReader:
             values = np.fromiter(map(self._spelled_out, cells), np.float64, len(cells))
         if not np.isfinite(values).all():
             at = int(np.isfinite(values).argmin())
-            raise InputError(f"{place(at)}: {self._fault(cells[at])}")
+            raise InputError(f"{place(at)}: ", self._fault(cells[at]))
         return values
 
     def settle_early(self, cells: Sequence[str]) -> None:
@@ -85,8 +85,10 @@ class NumberReader:
         if doubtful is not None:
             raise InputError(
                 f"{place(doubtful)}: {quoted(cells[doubtful])} is ambiguous, as its mark may set off "
-                "decimals or thousands; name the decimal mark with "
-                f"{option('decimal', ',')} or {option('decimal', '.')}"
+                "decimals or thousands; name the decimal mark with ",
+                Option("decimal", ","),
+                " or ",
+                Option("decimal", "."),
             )
         return None
 
@@ -94,8 +96,9 @@ class NumberReader:
         if not cell:
             return "the number is missing; fill it in or remove the row"
         if is_number(cell) and np.isnan(self._spelled_out(cell)):
-            return (
+            return Message(
                 f"{quoted(cell)} does not fit the decimal mark {self.decimal!r}; write all numbers one way, "
-                f"or name the mark with {option('decimal')}"
+                "or name the mark with ",
+                Option("decimal"),
             )
         return f"{quoted(cell)} is not a finite number; correct it or remove the row"

@@ -10,7 +10,7 @@ from typing import IO
 import numpy as np
 from scipy import sparse
 
-from eigencut._graph.edge_list import Records
+from eigencut._graph.edge_list import EdgeList
 from eigencut._typing import Array
 from eigencut.errors import InputError
 from eigencut.io.formats import check_declared_size
@@ -50,7 +50,7 @@ def read_npy(stream: IO[bytes]) -> Array:
     return array
 
 
-def read_npz(stream: IO[bytes], weighted: bool) -> Records:
+def read_npz(stream: IO[bytes], weighted: bool) -> EdgeList:
     """The entries of a square sparse matrix as edge records. Vertices are named from 0."""
     with _reading("a sparse matrix saved by scipy.sparse.save_npz"):
         with zipfile.ZipFile(stream) as archive:
@@ -71,7 +71,7 @@ def read_npz(stream: IO[bytes], weighted: bool) -> Records:
     matrix.eliminate_zeros()
     entries = matrix.tocoo() if (matrix != matrix.T).nnz else sparse.triu(matrix)
     weights = entries.data if weighted else None
-    return Records(entries.row, entries.col, weights, range(matrix.shape[0]), notes=["format: SciPy npz"])
+    return EdgeList(entries.row, entries.col, weights, range(matrix.shape[0]), notes=["format: SciPy npz"])
 
 
 class ArrayTable(Table):

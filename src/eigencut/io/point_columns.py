@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 
-from eigencut.errors import InputError
+from eigencut.errors import InputError, Option
 from eigencut.io.layout import Cells, counts_up, words_over_numbers
-from eigencut.io.messages import option, quoted
+from eigencut.io.messages import quoted
 from eigencut.io.numbers import is_missing, is_number
 from eigencut.io.table import Column, Table, words
 from eigencut.io.text_table import TextTable
@@ -75,8 +75,10 @@ def check_first_row(table: TextTable) -> None:
     )
     if counted or (are_years(numbers) and not are_years([cell for cell in later[0] if is_number(cell)])):
         raise InputError(
-            f"line {table.first_line} may be a header or a point; say which with "
-            f"{option('header', True)} or {option('header', False)}"
+            f"line {table.first_line} may be a header or a point; say which with ",
+            Option("header", True),
+            " or ",
+            Option("header", False),
         )
 
 
@@ -96,8 +98,10 @@ def choose_columns(table: Table, choice: PointChoice) -> tuple[list[int], list[i
     coordinates = [column for column in chosen if column not in excluded]
     if not coordinates:
         raise InputError(
-            f"no numbers are left to read among {table.describe(range(table.width))}; "
-            f"choose them with {option('columns')}, or name the {option('separator')}"
+            f"no numbers are left to read among {table.describe(range(table.width))}; choose them with ",
+            Option("columns"),
+            ", or name the ",
+            Option("separator"),
         )
     return named, coordinates
 
@@ -140,7 +144,8 @@ def _is_coordinate(table: Table, column: int) -> bool:
         text = next(cell for cell in cells if not is_missing(cell) and not is_number(cell))
         raise InputError(
             f"{table.describe([column])} holds numbers mixed with text, such as {quoted(text)}; "
-            f"keep only numbers in it, or leave it out with {option('exclude')}"
+            "keep only numbers in it, or leave it out with ",
+            Option("exclude"),
         )
     return False
 
@@ -149,6 +154,8 @@ def _refuse_row_counter(table: Table) -> None:
     cells = table.cells(0)
     if table.width > 2 and len(cells) >= _LONG_COUNT and counts_up(cells) and table.heading(0).lower() != "x":
         raise InputError(
-            f"{table.describe([0])} counts the rows, so it may hold names or a coordinate; say which with "
-            f"{option('name_column', 1)} or {option('name_column', False)}"
+            f"{table.describe([0])} counts the rows, so it may hold names or a coordinate; say which with ",
+            Option("name_column", 1),
+            " or ",
+            Option("name_column", False),
         )

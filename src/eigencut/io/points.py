@@ -11,9 +11,9 @@ import numpy as np
 
 from eigencut._runtime.context import Progress, session
 from eigencut._typing import Array, Floats
-from eigencut.errors import InputError
+from eigencut.errors import InputError, Option
 from eigencut.io.formats import choose_format, refuse_options
-from eigencut.io.messages import option, quoted
+from eigencut.io.messages import quoted
 from eigencut.io.numpy_files import ArrayTable, read_npy
 from eigencut.io.parquet import ParquetTable
 from eigencut.io.point_columns import PointChoice, check_first_row, choose_columns, is_point_header
@@ -148,6 +148,8 @@ def _refuse_repeated_name(read: Columns) -> None:
     codes = read.codes[:, 0]
     first, second = np.flatnonzero(codes == (np.bincount(codes) > 1).argmax())[:2].tolist()
     raise InputError(
-        f"{read.place(first)} and {read.place(second)} are both named {quoted(read.names[codes[first]])}; "
-        f"make the names distinct, or number the points with {option('name_column', False)}"
+        f"{read.place(first)} and {read.place(second)} are both named "
+        f"{quoted(read.names[codes[first]])}; make the names distinct, or number the points "
+        "with ",
+        Option("name_column", False),
     )

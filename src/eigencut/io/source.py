@@ -17,8 +17,7 @@ from pathlib import PurePath
 from typing import IO, Any, TypeAlias
 
 from eigencut._runtime.context import report_progress
-from eigencut.errors import InputError
-from eigencut.io.messages import option
+from eigencut.errors import InputError, Option
 
 #: A path, ``"-"`` for standard input, or an open file.
 PathLike: TypeAlias = str | os.PathLike[str] | IO[Any]
@@ -69,8 +68,10 @@ class Source:
                 block = text.read(BLOCK_SIZE)
         except UnicodeError as error:
             raise InputError(
-                f"this is not {self.encoding} text ({getattr(error, 'reason', error)}); save it as UTF-8, "
-                f"or name its encoding, such as {option('encoding', 'cp1252')} or utf-16"
+                f"this is not {self.encoding} text ({getattr(error, 'reason', error)}); save it as "
+                "UTF-8, or name its encoding, such as ",
+                Option("encoding", "cp1252"),
+                " or utf-16",
             ) from None
         finally:
             if not text.closed:
@@ -99,8 +100,8 @@ def open_source(path: PathLike, encoding: str = "utf-8") -> Iterator[Source]:
         with ExitStack() as stack:
             yield _open(path, name, encoding, stack)
     except (InputError, OSError, EOFError, zlib.error, lzma.LZMAError) as error:
-        cause = getattr(error, "strerror", None) or error
-        raise InputError(f"{'standard input' if name == '-' else name}: {cause}") from None
+        cause = getattr(error, "message", None) or getattr(error, "strerror", None) or str(error)
+        raise InputError(f"{'standard input' if name == '-' else name}: ", cause) from None
 
 
 def _open(path: PathLike, name: str, encoding: str, stack: ExitStack) -> Source:

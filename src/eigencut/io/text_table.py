@@ -16,11 +16,11 @@ import numpy as np
 from eigencut._graph.edge_list import Place
 from eigencut._runtime.pool import free_threads, parallel_map
 from eigencut._validation import check_choice, check_count
-from eigencut.errors import InputError
+from eigencut.errors import InputError, Option
 from eigencut.io import dialect
 from eigencut.io.dialect import COMMENT_MARKS, WHITESPACE, Row
 from eigencut.io.layout import HeaderTest, find_layout, usual_width
-from eigencut.io.messages import option, quoted
+from eigencut.io.messages import quoted
 from eigencut.io.numbers import NumberReader
 from eigencut.io.scanner import Block, scan
 from eigencut.io.table import Columns, NoRows, Table
@@ -148,8 +148,11 @@ class TextTable(Table):
             return row.marked and bool(self._comments)
         if len(row.cells) == self.width:
             raise InputError(
-                f"line {row.line}: {quoted(row.cells[0])} may be a name or start a comment; skip such lines "
-                f"with {option('comments', True)}, or read them with {option('comments', False)}"
+                f"line {row.line}: {quoted(row.cells[0])} may be a name or start a comment; skip such "
+                "lines with ",
+                Option("comments", True),
+                ", or read them with ",
+                Option("comments", False),
             )
         return True
 
@@ -157,12 +160,13 @@ class TextTable(Table):
         """A row's cells, padded to the table's width where that shifts none of them."""
         lacking = self.width - len(row.cells)
         if lacking < 0 or (lacking and self.separator == WHITESPACE):
-            remedy = "put cells that hold the separator in quotes"
-            if row.line == self.first_line:
-                remedy += f", skip titles with {option('skip_rows')}"
+            title = (", skip titles with ", Option("skip_rows")) if row.line == self.first_line else ()
             raise InputError(
                 f"line {row.line} has {len(row.cells)} cell{'s' * (len(row.cells) > 1)} where the table has "
-                f"{self.width}; correct the row, {remedy}, or name the {option('separator')}"
+                f"{self.width}; correct the row, put cells that hold the separator in quotes",
+                *title,
+                ", or name the ",
+                Option("separator"),
             )
         return row.cells + [""] * lacking if lacking else row.cells
 

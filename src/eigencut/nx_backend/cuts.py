@@ -1,6 +1,6 @@
 """NetworkX's cut measures.
 
-They are computed on the graph's own adjacency dicts with set operations. That touches only the edges of
+They are computed with set operations on the dicts of `G.adjacency()`. That touches only the edges of
 the sets, which is quicker than any conversion, and keeps integer and fractional weights exact.
 """
 
@@ -12,6 +12,9 @@ import networkx as nx
 
 Nodes = Iterable[Hashable]
 
+# Reading one node through NetworkX's views costs about as much as listing this many nodes' dicts.
+_VIEW_COST = 50
+
 
 def _weight_of(graph: Any, entries: Iterable[Any], weight: Hashable) -> Any:
     """The total of adjacency entries, each the attributes of an edge or a bundle of parallel ones."""
@@ -20,9 +23,16 @@ def _weight_of(graph: Any, entries: Iterable[Any], weight: Hashable) -> Any:
     return sum([attributes.get(weight, 1) for attributes in entries])
 
 
-def _crossing(graph: Any, adjacency: Any, inside: set[Any], others: set[Any] | None, weight: Hashable) -> Any:
+def _neighbourhoods(graph: Any, nodes: Collection[Hashable]) -> dict[Hashable, Any]:
+    """A mapping from each of the nodes that are in the graph, and perhaps others, to its successors."""
+    if len(nodes) * _VIEW_COST > len(graph):
+        return dict(graph.adjacency())
+    return {node: graph[node] for node in nodes if node in graph}
+
+
+def _crossing(graph: Any, inside: set[Any], others: set[Any] | None, weight: Hashable) -> Any:
     """The weight from `inside` to `others`, or to the rest if that is None."""
-    neighbourhoods = map(adjacency.__getitem__, filter(adjacency.__contains__, inside))
+    neighbourhoods = filter(None, map(_neighbourhoods(graph, inside).get, inside))
     if others is None:
         entries = [around[v] for around in neighbourhoods for v in around if v not in inside]
     else:
@@ -40,14 +50,16 @@ def cut_size(G: Any, S: Nodes, T: Nodes | None = None, weight: Hashable = None) 
     inside, others = set(S), None if T is None else set(T)
     if others is not None and not inside.isdisjoint(others):
         return nx.cut_size(G, inside, others, weight, backend="networkx")
-    directions = (G._succ, G._pred) if G.is_directed() else (G._adj,)
-    return sum(_crossing(G, adjacency, inside, others, weight) for adjacency in directions)
+    back = (
+        _crossing(G, set(G) - inside if others is None else others, inside, weight) if G.is_directed() else 0
+    )
+    return _crossing(G, inside, others, weight) + back
 
 
-def volume(G: Any, S: Nodes, weight: Hashable = None) -> Any:
+def volume(G: Any, S: Nodes | None, weight: Hashable = None) -> Any:
     """The sum of the degrees in S: out-degrees if G is directed, and otherwise with loops counted twice."""
-    adjacency = G._adj
-    nodes = list(filter(adjacency.__contains__, S))
+    nodes = list(G.nbunch_iter(S))
+    adjacency = _neighbourhoods(G, nodes)
     neighbourhoods = list(map(adjacency.__getitem__, nodes))
     loops = [] if G.is_directed() else [adjacency[u][u] for u in nodes if u in adjacency[u]]
     if weight is None and not G.is_multigraph():
@@ -81,12 +93,12 @@ def mixing_expansion(G: Any, S: Nodes, T: Nodes | None = None, weight: Hashable 
 def node_expansion(G: Any, S: Collection[Hashable]) -> float:
     """The number of nodes that S points to, over the size of S."""
     try:
-        return len(set().union(*map(G._adj.__getitem__, S))) / len(S)
+        return len(set().union(*map(_neighbourhoods(G, S).__getitem__, S))) / len(S)
     except KeyError as error:
         raise nx.NetworkXError(f"The node {error.args[0]} is not in the graph.") from None
 
 
 def boundary_expansion(G: Any, S: Collection[Hashable]) -> float:
     """The number of nodes outside S that it points to, over the size of S."""
-    inside = set(filter(G._adj.__contains__, S))
-    return len(set().union(*map(G._adj.__getitem__, inside)) - inside) / len(S)
+    inside = set(G.nbunch_iter(S))
+    return len(set().union(*map(_neighbourhoods(G, inside).__getitem__, inside)) - inside) / len(S)

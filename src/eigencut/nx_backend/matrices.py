@@ -23,6 +23,8 @@ def _entries(
     )
     rows, columns = records.rows, records.columns
     values = np.array([attributes.get(weight, 1) for attributes in edges])
+    if values.dtype == object and None in values:
+        raise ValueError(f"an edge's {weight!r} is None; give it a number")
     if values.dtype.kind not in "fc":
         values = values.astype(np.int64 if values.dtype.kind in "biu" else np.float64)
     if places is not None:

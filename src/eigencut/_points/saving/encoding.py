@@ -17,7 +17,7 @@ import numpy as np
 from scipy import sparse
 
 from eigencut._typing import Array
-from eigencut.errors import InputError
+from eigencut.errors import InputError, Message
 
 
 def pandas() -> Any:
@@ -125,6 +125,8 @@ def _plainest(value: Any) -> Any:
     """An equal value, of a type that is stored."""
     if type(value) in _PLAIN:
         return value
+    if isinstance(value, Message):
+        return str(value)
     if isinstance(value, np.generic) and value.dtype.kind in "biufSU":
         return value.item()
     if isinstance(value, dt.tzinfo) and hasattr(value, "zone"):  # pytz, which pandas 2 uses

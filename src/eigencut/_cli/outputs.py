@@ -1,4 +1,4 @@
-"""Sending an answer where the options say: table, report, JSON and summary."""
+"""Writing a result where the options say: table, report, JSON and summary."""
 
 from __future__ import annotations
 
@@ -10,10 +10,10 @@ from pathlib import Path
 from typing import Any, cast, get_args
 
 import eigencut
-from eigencut._cli import writers as encoding
-from eigencut._cli.inputs import Subject, is_image
-from eigencut._cli.options import Format, Shared
-from eigencut._cli.summaries import Answer, Lines
+from eigencut._cli import writers
+from eigencut._cli.inputs import Input, is_image
+from eigencut._cli.options import OutputFormat, SharedOptions
+from eigencut._cli.summaries import CommandResult, Lines
 from eigencut._cli.terminal import is_terminal, print_summary
 from eigencut._report.wording import counted
 from eigencut._runtime.context import report_progress
@@ -32,19 +32,23 @@ _FOREIGN_ENDINGS = re.compile(
 )
 
 
-def _format_of(path: Path | None) -> Format:
+def _format_of(path: Path | None) -> OutputFormat:
     name = "" if path is None else path.name.lower()
     if foreign := _FOREIGN_ENDINGS.search(name):
-        remedy = "use --report for a page" if "htm" in foreign[0] else f"choose {', '.join(get_args(Format))}"
+        remedy = (
+            "use --report for a page"
+            if "htm" in foreign[0]
+            else f"choose {', '.join(get_args(OutputFormat))}"
+        )
         raise InputError(f"-o does not write {foreign[0]} files; {remedy}")
-    ending = re.search(rf"\.({'|'.join(get_args(Format))})(?:(?<=part)\.\d+)?$", name)
-    return cast(Format, ending[1]) if ending else "csv"
+    ending = re.search(rf"\.({'|'.join(get_args(OutputFormat))})(?:(?<=part)\.\d+)?$", name)
+    return cast(OutputFormat, ending[1]) if ending else "csv"
 
 
-class Delivery:
+class OutputWriter:
     """The outputs of one run. Making it checks them, so that no work is done in vain."""
 
-    def __init__(self, command: str, options: Shared, inputs: Sequence[str]) -> None:
+    def __init__(self, command: str, options: SharedOptions, inputs: Sequence[str]) -> None:
         self.command, self.wanted, self.input = command, options.output, options.source.file
         self.file = None if is_standard_output(self.wanted.output) else self.wanted.output
         page = self.wanted.report
@@ -65,87 +69,87 @@ class Delivery:
         if self.format in ("npy", "png") and is_terminal(sys.stdout):
             raise InputError(f"{self.format} is not text; add -o OUT")
 
-    def write_files(self, subject: Subject, answer: Answer) -> None:
+    def write_files(self, data: Input, outcome: CommandResult) -> None:
         """Write the table's file first, so that it is safe whatever becomes of the report."""
         if self.file is not None:
             report_progress("writing")
-            write_file(self.file, self._table(subject, answer))
+            write_file(self.file, self._table(data, outcome))
         if self.wanted.report is not None:
             from eigencut._report.page import render_page
 
-            study = replace(answer.study, points=subject.points, image=subject.image, member=subject.member)
-            title = f"{self._input_name()}: {answer.headline}"
-            page = render_page(study, title, self._lines(subject, answer, with_standing=False))
+            study = replace(outcome.study, points=data.points, image=data.image, member=data.member)
+            title = f"{self._input_name()}: {outcome.headline}"
+            page = render_page(study, title, self._lines(data, outcome, with_standing=False))
             write_file(self.wanted.report, [page.encode()])
 
-    def print(self, subject: Subject, answer: Answer) -> None:
+    def print(self, data: Input, outcome: CommandResult) -> None:
         """Write what goes to standard output and standard error."""
         asked = self.wanted.output is not None or self.wanted.to is not None
-        with_table = self.file is None and (asked or not answer.summary_first)
+        with_table = self.file is None and (asked or not outcome.summary_first)
         if self.wanted.json:
-            fields = self._fields(subject, answer)
-            write_standard_output([encoding.json_object(fields, answer.table if with_table else None)])
+            fields = self._fields(data, outcome)
+            write_standard_output([writers.json_object(fields, outcome.table if with_table else None)])
             return
         if with_table:
-            write_standard_output(self._table(subject, answer, terminal=is_terminal(sys.stdout)))
-        is_result = answer.summary_first and not with_table
+            write_standard_output(self._table(data, outcome, terminal=is_terminal(sys.stdout)))
+        is_result = outcome.summary_first and not with_table
         if is_result or not self.wanted.quiet:
-            lines = self._lines(subject, answer, with_standing=True)
+            lines = self._lines(data, outcome, with_standing=True)
             lines += [("Wrote", str(path)) for path in (self.file, self.wanted.report) if path is not None]
-            print_summary(f"{self._input_name()}: {answer.headline}", lines, err=not is_result)
+            print_summary(f"{self._input_name()}: {outcome.headline}", lines, err=not is_result)
 
     def _input_name(self) -> str:
         return "standard input" if self.input == "-" else Path(self.input).name
 
-    def _table(self, subject: Subject, answer: Answer, *, terminal: bool = False) -> Iterable[bytes]:
-        table = answer.table
+    def _table(self, data: Input, outcome: CommandResult, *, terminal: bool = False) -> Iterable[bytes]:
+        table = outcome.table
         match self.format:
             case "json":
-                return [encoding.json_object(self._fields(subject, answer), table)]
+                return [writers.json_object(self._fields(data, outcome), table)]
             case "part":
-                return [encoding.metis_part(table)]
-            case "npy" if subject.image is not None and table.headings[0] == "vertex":
-                return [encoding.npy(table.values.reshape(subject.image.shape[:2] + table.values.shape[1:]))]
+                return [writers.metis_part(table)]
+            case "npy" if data.image is not None and table.headings[0] == "vertex":
+                return [writers.npy(table.values.reshape(data.image.shape[:2] + table.values.shape[1:]))]
             case "npy":
-                return [encoding.npy(table.values)]
+                return [writers.npy(table.values)]
             case "png":
                 from eigencut._report.raster import png, segments
 
-                return [png(segments(replace(answer.study, image=subject.image)))]
+                return [png(segments(replace(outcome.study, image=data.image)))]
         separator = "\t" if self.format == "tsv" else ","
-        return encoding.delimited(table, separator, raw_names=self.wanted.raw_names, terminal=terminal)
+        return writers.delimited(table, separator, raw_names=self.wanted.raw_names, terminal=terminal)
 
-    def _notes(self, answer: Answer) -> list[str]:
-        """The answer's notes, and one on a format without names if names are not just row numbers."""
-        names = answer.table.names
+    def _notes(self, outcome: CommandResult) -> list[str]:
+        """The result's notes, and one on a format without names if names are not just row numbers."""
+        names = outcome.table.names
         if self.format not in ("part", "npy") or _count_up(names):
-            return list(answer.notes)
+            return list(outcome.notes)
         return [
-            *answer.notes,
+            *outcome.notes,
             f"the {self.format} format has no names; rows are in the order of the CSV table",
         ]
 
-    def _lines(self, subject: Subject, answer: Answer, *, with_standing: bool) -> Lines:
-        graph, standing = answer.study.graph, answer.study.standing
+    def _lines(self, data: Input, outcome: CommandResult, *, with_standing: bool) -> Lines:
+        graph, standing = outcome.study.graph, outcome.study.standing
         return [
-            *(("Read", note) for note in subject.notes),
-            ("Graph", f"{counted(graph.n_vertices, subject.member)}, {counted(graph.n_edges, 'edge')}"),
-            *answer.lines,
+            *(("Read", note) for note in data.notes),
+            ("Graph", f"{counted(graph.n_vertices, data.member)}, {counted(graph.n_edges, 'edge')}"),
+            *outcome.lines,
             *([("Quality", standing.verdict)] if standing and with_standing else []),
-            *(("Note", note) for note in self._notes(answer)),
+            *(("Note", note) for note in self._notes(outcome)),
         ]
 
-    def _fields(self, subject: Subject, answer: Answer) -> dict[str, Any]:
-        graph = answer.study.graph
+    def _fields(self, data: Input, outcome: CommandResult) -> dict[str, Any]:
+        graph = outcome.study.graph
         return {
             "command": self.command,
             "version": eigencut.__version__,
             "input": self.input,
-            "input_notes": subject.notes,
+            "input_notes": data.notes,
             "n_vertices": graph.n_vertices,
             "n_edges": graph.n_edges,
-            **answer.fields,
-            "notes": self._notes(answer),
+            **outcome.fields,
+            "notes": self._notes(outcome),
         }
 
 
