@@ -127,6 +127,14 @@ def test_errors_and_residuals_are_true(solver, tol):
     assert_allclose(result.residuals, np.linalg.norm(residuals, axis=0), atol=1e-14)
 
 
+def test_the_lower_bound_adds_eigenvalues_and_repeats_the_last_for_missing_ones():
+    pairs = spectrum(path(4), 3)  # the eigenvalues are 0, 1/2, 3/2 and 2
+    assert_allclose([pairs.lower_bound(k) for k in range(5)], [0, 0, 0.5, 2, 3.5], atol=1e-13)
+    assert pairs.lower_bound(3) < pairs.values.sum()
+    with pytest.raises(InputError, match="k=-1 is too small"):
+        pairs.lower_bound(-1)
+
+
 def test_an_iteration_that_falls_short_raises_with_what_it_has(monkeypatch):
     monkeypatch.setattr(lobpcg, "_MOST_STEPS", 1)
     with pytest.raises(ConvergenceError, match="relative error of") as raised:

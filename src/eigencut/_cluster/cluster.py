@@ -258,6 +258,6 @@ def _cluster_all(
     found, objective = int(labels.max()) + 1, objective_value(graph, labels, mode)
     if found < k:
         optimizer.notes.append(f"k-means ended with {found:,} non-empty clusters of {k:,}")
-    bound = min(float((pairs.values - pairs.errors)[:found].clip(0).sum()), objective)
+    bound = min(pairs.lower_bound(found), objective)
     fields = np.zeros(0, np.intp), (), "ok", pairs, tuple(optimizer.notes), tuple(candidates), mode, method
     return Clustering(labels.astype(np.intp), found, objective, bound, *fields, graph=graph)

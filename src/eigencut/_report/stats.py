@@ -56,8 +56,7 @@ class Evidence:
         ):
             return study.standing
         k = int(np.count_nonzero(self.score.volumes))
-        lows = (self.pairs.values - self.pairs.errors).clip(0)[:k]
-        bound = float(lows.sum() + (k - len(lows)) * lows[-1])  # later eigenvalues are no smaller
+        bound = self.pairs.lower_bound(k)
         return Standing(
             "ncut", objective_value(study.graph, study.labels, "normalized"), bound, k, study.noun
         )

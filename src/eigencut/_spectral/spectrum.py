@@ -67,6 +67,15 @@ class Spectrum(VertexResult):
         peaks = np.maximum(np.abs(residuals).max(axis=0, initial=0), np.finfo(float).tiny)
         return np.linalg.norm(residuals / peaks, axis=0) * peaks
 
+    def lower_bound(self, k: int) -> float:
+        """A value that the Ncut (in ratio mode, the RatioCut) of no k clusters can beat.
+
+        It is the sum of the k lowest eigenvalues, each less its error. Where k exceeds their number,
+        the last one stands in for the missing ones, which are no smaller.
+        """
+        lows = (self.values - self.errors).clip(0)[: check_count("k", k, 0)]
+        return float(lows.sum() + (k - len(lows)) * lows[-1:].sum())
+
     @property
     def _roots(self) -> Floats:
         masses = self.graph.masses(self.mode)

@@ -67,15 +67,16 @@ def sharded_clustering(graph: Any, shards: Shards, request: Request) -> ShardedC
     vertices, numbers = np.hstack(crew.each(_members, shards.rows, labels, count + n_isolates))
     fragments = np.split(vertices[np.argsort(numbers, kind="stable")], np.cumsum(np.bincount(numbers)))[:-1]
     pairs = found.pairs._replace(vectors=crew.keep(_spread_out, found.pairs.vectors, kept, 0.0))
+    spectrum = ShardedSpectrum.of(graph, shards, pairs, mode)
     return ShardedClustering(
         labels=shards.published(labels),
         k=count,
         objective=found.objective,
-        lower_bound=min(float((pairs.values - pairs.errors)[:count].clip(0).sum()), found.objective),
+        lower_bound=min(spectrum.lower_bound(count), found.objective),
         isolates=graph.isolates if n_isolates else graph.names[:0],
         fragments=tuple(fragments),
         status="ok",
-        spectrum=ShardedSpectrum.of(graph, shards, pairs, mode),
+        spectrum=spectrum,
         notes=(*left_out_notes(n_isolates, fragments, shards.n_vertices), *found.notes),
         candidates=tuple(found.candidates),
         mode=mode,

@@ -173,7 +173,7 @@ class SpectralClustering(ClusterMixin, SpectralEstimator):
             labels = self._label(pairs, k, result)
             self.n_clusters_, self.labels_ = k, self._adopt_leftovers(X, labels, k)
             self.objective_ = objective_value(graph, self.labels_, "normalized")
-            self.lower_bound_ = min(float((pairs.values - pairs.errors)[:k].clip(0).sum()), self.objective_)
+            self.lower_bound_ = min(pairs.lower_bound(k), self.objective_)
             self.eigenvalues_, self.embedding_ = padded_coordinates(pairs, self.n_components or k)
             self._prepare_extension(X)
         return self
