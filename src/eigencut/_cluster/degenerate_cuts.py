@@ -7,9 +7,9 @@ from typing import NamedTuple
 import numpy as np
 
 from eigencut._graph.graph import Graph
-from eigencut._multilevel.fm import RATIO_SUM
-from eigencut._multilevel.levels import SIZE, WeightedGraph
-from eigencut._multilevel.objective import Objective, evaluate
+from eigencut._multilevel.fm import evaluate
+from eigencut._multilevel.graph import SIZE, WeightedGraph
+from eigencut._multilevel.objective import RATIO_SUM, Objective
 from eigencut._typing import Array, Bools, Floats, Ints
 
 # A component is tiny below this share of the largest. It, or a cluster, is small below this share

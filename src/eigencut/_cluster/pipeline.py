@@ -13,20 +13,18 @@ from eigencut._cluster.rounding import roundings
 from eigencut._eigen.solve import is_dense
 from eigencut._graph.graph import Graph
 from eigencut._graph.traversal import traverse
-from eigencut._multilevel.fm import COHESION, RATIO_SUM
-from eigencut._multilevel.levels import (
+from eigencut._multilevel.fm import SMALL_WORK, evaluate, fm_refine
+from eigencut._multilevel.graph import (
     LIGHTEST,
-    MASS,
     WEIGHT_ERROR,
     WeightedGraph,
     contract,
     drop_cut_edges,
     weighted_graph,
 )
-from eigencut._multilevel.objective import Objective, evaluate
+from eigencut._multilevel.objective import COHESION, RATIO_SUM, Objective
 from eigencut._multilevel.packing import onto_lightest
 from eigencut._multilevel.split_merge import refine_multilevel
-from eigencut._multilevel.v_cycle import SMALL_EXTENT, fm_refine
 from eigencut._runtime.context import report_progress
 from eigencut._spectral.regularized import regularized_pairs
 from eigencut._spectral.spectrum import Spectrum, spectrum
@@ -226,11 +224,11 @@ def least_objective(level: WeightedGraph, starts: list[Ints], values: Floats) ->
     goal = Objective(RATIO_SUM, len(values))
     best, other = sorted((evaluate(level, labels, goal) for labels in starts), key=lambda start: start.cost)
     if (
-        level.extent > SMALL_EXTENT
+        level.work > SMALL_WORK
         and other.cost <= _NEAR_BOUND * values.sum()
         and np.count_nonzero(best.labels != other.labels) < 0.01 * level.n
     ):
-        found = fm_refine(level, best.labels, goal, best.border)
+        found = fm_refine(level, best.labels, goal, best.boundary)
     else:
         found = refine_multilevel(level, (best.labels, other.labels), goal)
     return _with_light_vertices_placed(level, found.labels)
@@ -263,8 +261,8 @@ def _with_strays_attached(level: WeightedGraph, labels: Ints) -> Ints:
     owners = labels[pieces.order[pieces.starts[:-1]]]
     quotient = contract(level, pieces.labels, len(owners))
     heaviest = np.zeros(labels.max() + 1)
-    np.maximum.at(heaviest, owners, quotient.loads[:, MASS])
-    major = np.flatnonzero(2 * quotient.loads[:, MASS] >= heaviest[owners])
+    np.maximum.at(heaviest, owners, quotient.masses)
+    major = np.flatnonzero(2 * quotient.masses >= heaviest[owners])
     lengths = quotient._replace(weights=1 / quotient.weights).matrix
     nearest = dijkstra(lengths, indices=major, min_only=True, return_predecessors=True)[2]
     return np.where(nearest >= 0, owners[nearest.clip(0)], owners)[pieces.labels]
@@ -272,7 +270,7 @@ def _with_strays_attached(level: WeightedGraph, labels: Ints) -> Ints:
 
 def _with_light_vertices_placed(level: WeightedGraph, labels: Ints) -> Ints:
     """Give each vertex of next to no mass the label of its strongest neighbour, if that costs nothing."""
-    masses, k = level.loads[:, MASS], int(labels.max()) + 1
+    masses, k = level.masses, int(labels.max()) + 1
     totals = np.bincount(labels, masses)
     if masses.min() >= _WEIGHTLESS * totals.max():
         return labels

@@ -7,14 +7,15 @@ from dataclasses import dataclass, replace
 from typing import Literal, get_args
 
 import numpy as np
+from numpy.random import Generator
 
-from eigencut._cuts.scores import MODE_OF, VALUE_TIE, ObjectiveName, overflow_scale, split_value
+from eigencut._cuts.scores import DOMAIN_OF, MODE_OF, VALUE_TIE, ObjectiveName, overflow_scale, split_value
 from eigencut._cuts.sweep import BALANCE_SLACK, Cut, check_constraints, fiedler_sweep, sign_cut
 from eigencut._graph.graph import Graph, GraphLike, as_graph
 from eigencut._multilevel.balance import balanced_labels, rebalance
-from eigencut._multilevel.fm import RATIO_MAX, RATIO_SUM
-from eigencut._multilevel.levels import MASS, Rng, WeightedGraph, weighted_graph
-from eigencut._multilevel.objective import Labelling, Objective, cheapest, evaluate
+from eigencut._multilevel.fm import evaluate
+from eigencut._multilevel.graph import WeightedGraph, weighted_graph
+from eigencut._multilevel.objective import RATIO_MAX, RATIO_SUM, Labelling, Objective, cheapest
 from eigencut._multilevel.split_merge import bisect_parts
 from eigencut._multilevel.v_cycle import combine, multistart, v_cycle
 from eigencut._runtime.context import Progress, report_progress, session
@@ -25,8 +26,12 @@ from eigencut.errors import InputError, Option, advice
 
 BisectMethod = Literal["refined", "sweep", "sign"]
 
-# From this balance on, few single moves are admissible, and a balanced partition is a better start.
+# Fitted: from this balance on, few single moves are admissible, and a balanced partition starts better.
 _TIGHT_BALANCE = 0.4
+# Fitted: the graph is coarsened by this factor, but keeps this many vertices.
+_COARSENING, _MIN_COARSEST_N = 16, 80
+# Derived: a few times the WEIGHT_ERROR by which refinement's masses are off, unless they are whole numbers.
+_MASS_MARGIN = 1e-7
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -92,12 +97,11 @@ def bisect(
     min_size, balance = check_constraints(objective, min_size, balance)
     check_choice("method", method, get_args(BisectMethod))
     with session(threads, progress):
-        graph = as_graph(g)
-        masses = graph.masses(MODE_OF[objective])
+        graph, mode = as_graph(g), MODE_OF[objective]
+        masses = graph.masses(mode)
         if (size := np.count_nonzero(masses)) < 2:
-            counted = "vertices" if objective == "ratio_cut" else "vertices with edges"
-            raise InputError(f"two sides need at least 2 {counted}, and this graph has {size}")
-        pair = fiedler(graph, mode=MODE_OF[objective])
+            raise InputError(f"two sides need at least 2 {DOMAIN_OF[mode]}, and this graph has {size}")
+        pair = fiedler(graph, mode=mode)
         limits = _Limits(masses * overflow_scale(graph), min_size, balance)
         report_progress("sweeping")
         if method == "sign":
@@ -148,36 +152,33 @@ def _refined_cut(graph: Graph, vector: Floats, objective: ObjectiveName, limits:
     if cut.value == 0:
         return cut
     domain = np.flatnonzero(limits.masses)
-    weights = graph.subgraph(domain).weights
-    level = weighted_graph(weights, np.ones(len(domain)) if objective == "ratio_cut" else None)
-    swept = cut.side[domain]
-    for labels in _refinements(level, swept.astype(np.int32), objective, limits):
+    masses = np.ones(len(domain)) if objective == "ratio_cut" else None
+    weighted, swept = weighted_graph(graph.subgraph(domain).weights, masses), cut.side[domain]
+    kind = RATIO_MAX if objective == "conductance" else RATIO_SUM
+    for labels in _refinements(weighted, swept.astype(np.int32), kind, limits):
         side = np.zeros(graph.n_vertices, np.bool_)
         side[domain] = labels == int(2 * np.count_nonzero(labels == swept) >= len(domain))
-        if limits.admit(side) and (value := split_value(graph, side, objective)) < cut.value * (
-            1 - VALUE_TIE
-        ):
+        value = split_value(graph, side, objective) if limits.admit(side) else np.inf
+        if value < cut.value * (1 - VALUE_TIE):
             cut = replace(cut, side=side, value=value)
     if refusal is not None and cut.value == np.inf:
         raise refusal
     return cut
 
 
-def _refinements(level: WeightedGraph, swept: Ints, objective: ObjectiveName, limits: _Limits) -> list[Ints]:
-    """Improved labels, which the caller checks against the limits on the graph's exact weights."""
-    total = level.loads[:, MASS].sum()
-    # A level's masses are rounded, unless they are all the same or count edges; so leave a margin.
-    margin = 0.0 if (level.loads[:, MASS] % 1 == 0).all() else 1e-7
+def _refinements(graph: WeightedGraph, swept: Ints, kind: int, limits: _Limits) -> list[Ints]:
+    """Improved labels, which the caller checks against the limits on the exact weights."""
+    total, margin = graph.masses.sum(), 0.0 if (graph.masses % 1 == 0).all() else _MASS_MARGIN
     least = min(limits.balance * (1 + margin), 0.5) * (1 - BALANCE_SLACK) * total
-    goal = Objective(RATIO_MAX if objective == "conductance" else RATIO_SUM, 2, limits.min_size, least)
-    even = None
+    objective, even = Objective(kind, 2, limits.min_size, least), None
     if limits.balance >= _TIGHT_BALANCE:
-        even = rebalance(level, balanced_labels(level, 2, total - least), total - least)
+        even = rebalance(graph, balanced_labels(graph, 2, total - least), total - least)
     starts = [swept] if even is None else [swept, even]
-    start = cheapest(*(evaluate(level, labels, goal) for labels in starts)).labels
-    return [multistart(level, (start, swept), goal, _strategy, max(level.n // 16, 80)).labels, *starts[1:]]
+    start = cheapest(*(evaluate(graph, labels, objective) for labels in starts)).labels
+    coarsest_n = max(graph.n // _COARSENING, _MIN_COARSEST_N)
+    return [multistart(graph, (start, swept), objective, _rebisected, coarsest_n).labels, *starts[1:]]
 
 
-def _strategy(level: WeightedGraph, found: Labelling, goal: Objective, rng: Rng) -> Labelling:
-    fresh = bisect_parts(level, np.zeros_like(found.labels), goal, rng)
-    return combine(level, v_cycle(level, found, goal, rng), fresh, goal, rng)
+def _rebisected(graph: WeightedGraph, state: Labelling, objective: Objective, rng: Generator) -> Labelling:
+    fresh = bisect_parts(graph, np.zeros_like(state.labels), objective, rng)
+    return combine(graph, v_cycle(graph, state, objective, rng), fresh, objective, rng)

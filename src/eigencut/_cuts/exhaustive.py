@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from eigencut._cuts.scores import first_least, objective_value, overflow_scale
+from eigencut._cuts.scores import DOMAIN_OF, first_least, objective_value, overflow_scale
 from eigencut._graph.graph import Graph, GraphLike, as_graph
 from eigencut._graph.result import VertexResult
 from eigencut._runtime.context import Progress, report_progress, session
@@ -17,6 +17,7 @@ from eigencut.errors import InputError
 
 #: The largest domain that `optimal_partition` takes. Each further vertex would triple the time.
 MAX_VERTICES = 18
+# One kernel call takes this many sets, so that Ctrl-C is answered between calls.
 _SETS_AT_ONCE = 256
 
 
@@ -63,7 +64,7 @@ def optimal_partition(
         graph = as_graph(g)
         masses = graph.masses(mode)
         domain, isolates = np.flatnonzero(masses), np.flatnonzero(masses == 0)
-        counted = f"{len(domain):,} vertices{' with edges' * (mode == 'normalized')}"
+        counted = f"{len(domain):,} {DOMAIN_OF[mode]}"
         if len(domain) > MAX_VERTICES:
             raise InputError(
                 f"an exhaustive search takes at most {MAX_VERTICES} vertices, and this graph has {counted}; "

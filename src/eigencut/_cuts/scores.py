@@ -23,7 +23,9 @@ ObjectiveName = Literal["conductance", "ncut", "ratio_cut"]
 MODE_OF: dict[ObjectiveName, Mode] = {"conductance": "normalized", "ncut": "normalized", "ratio_cut": "ratio"}
 #: The objective that a mode minimises.
 OBJECTIVE_OF: dict[Mode, ObjectiveName] = {"normalized": "ncut", "ratio": "ratio_cut"}
-#: Objective values within this relative distance of the best are as good as it.
+#: What messages call the vertices that have mass in a mode.
+DOMAIN_OF: dict[Mode, str] = {"normalized": "vertices with edges", "ratio": "vertices"}
+#: Objective values within this relative distance of the best are as good as it (derived: sums' rounding).
 VALUE_TIE = 1e-10
 
 
@@ -70,7 +72,7 @@ def overflow_scale(graph: Graph) -> float:
 
 
 def overflow_scale_for(greatest_degree: float) -> float:
-    """The `overflow_scale` of a graph with this greatest degree."""
+    """The `overflow_scale` for a greatest degree. Derived: 2^32 degrees of 2^990 can be added."""
     return 2.0**-34 if greatest_degree > 2.0**990 else 1.0
 
 

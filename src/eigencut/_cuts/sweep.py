@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from eigencut._cuts.scores import (
+    DOMAIN_OF,
     MODE_OF,
     ObjectiveName,
     first_least,
@@ -15,6 +16,7 @@ from eigencut._cuts.scores import (
     overflow_scale,
     split_value,
 )
+from eigencut._eigen.operator import Csr, unsigned
 from eigencut._graph.graph import Graph, GraphLike, as_graph
 from eigencut._graph.result import VertexResult
 from eigencut._graph.vertex_data import vertex_numbers
@@ -25,10 +27,12 @@ from eigencut._typing import Array, Bools, Floats, Ints
 from eigencut._validation import check_choice, check_count, check_real
 from eigencut.errors import InputError, Option, advice
 
-#: Computed scores that differ by at most this fraction of the largest one are equal.
+#: Computed scores that differ by at most this fraction of the largest one are equal (fitted).
 SCORE_TIE = 1e-9
-#: The relative slack of the balance constraint.
+#: The relative slack of the balance constraint (derived: the rounding of a sum of masses).
 BALANCE_SLACK = 1e-12
+# Fitted: from this many stored edges on, the two passes of a sweep repay a second thread.
+_PARALLEL_NNZ = 100_000
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -188,7 +192,7 @@ def best_prefix(graph: Graph, order: Ints, objective: ObjectiveName, min_size: i
 def _domain(graph: Graph, objective: ObjectiveName) -> Ints:
     domain = np.flatnonzero(graph.masses(MODE_OF[objective]))
     if len(domain) < 2:
-        counted = "vertices" if objective == "ratio_cut" else "vertices with edges"
+        counted = DOMAIN_OF[MODE_OF[objective]]
         raise InputError(f"a cut by {objective} needs at least 2 {counted}, and this graph has {len(domain)}")
     return domain
 
@@ -234,35 +238,27 @@ def _prefix_cuts(graph: Graph, order: Ints, scale: float) -> Floats:
     then spans the middle of an aligned block of positions, and is open from either end up to that
     middle: a pass in each direction adds it to its bit's total, and clears that total at the middle.
     """
-    size, weights = len(order), graph.weights
     order, position = order.astype(np.int32), np.zeros(graph.n_vertices, np.int32)
-    position[order] = np.arange(size)
-    bits = size.bit_length()
+    position[order] = np.arange(len(order))
+    bits = len(order).bit_length()
     top_bit = np.repeat(np.arange(bits, dtype=np.uint8), np.maximum(2, 1 << np.arange(bits)))
-    data = weights.data if scale == 1 else weights.data * scale
+    weights = graph.weights if scale == 1 else graph.weights * scale
+    csr = Csr(unsigned(weights.indptr), unsigned(weights.indices), weights.data)
 
     def one_pass(forward: bool) -> Floats:
-        totals, cuts = np.zeros(bits), np.zeros(size - 1)
-        _open_weights(weights.indptr, weights.indices, data, order, position, top_bit, forward, totals, cuts)
+        cuts = np.zeros(len(order) - 1)
+        _add_open_edges(csr, order, position, top_bit, forward, np.zeros(bits), cuts)
         return cuts
 
-    passes = parallel_map(one_pass, (True, False)) if weights.nnz > 100_000 else map(one_pass, (True, False))
-    from_left, from_right = passes
+    from_left, from_right = (parallel_map if weights.nnz > _PARALLEL_NNZ else map)(one_pass, (True, False))
     return from_left + from_right
 
 
 @kernel
-def _open_weights(
-    indptr: Ints,
-    indices: Ints,
-    weights: Floats,
-    order: Ints,
-    position: Ints,
-    top_bit: Ints,
-    forward: bool,
-    totals: Floats,
-    cuts: Floats,
+def _add_open_edges(
+    csr: Csr, order: Ints, position: Ints, top_bit: Ints, forward: bool, totals: Floats, cuts: Floats
 ) -> None:
+    indptr, indices, weights = csr
     for step in range(len(cuts)):
         here = step if forward else len(cuts) - step
         vertex = order[here]

@@ -1,32 +1,124 @@
-"""Kernels that move single vertices between parts, judged by one cost function.
+"""Moves of single vertices between parts, under any `Objective`.
 
-They share a table with a row for each part, whose columns are named below.
+`fm_refine` is the local search of Fiduccia and Mattheyses (1982), in the localized k-way form of Sanders
+and Schulz (2011). `grow_halves` is greedy graph growing (Karypis and Kumar 1998).
 """
+
+from typing import NamedTuple
 
 import numpy as np
 
-from eigencut._multilevel.levels import EXTERNAL_CUT, MASS, SIZE
+from eigencut._multilevel.graph import EXTERNAL_CUT, MASS, SIZE, WeightedGraph
+from eigencut._multilevel.objective import (
+    BALANCED_CUT,
+    COHESION,
+    COST,
+    CUT,
+    EVENNESS_PENALTY,
+    MAX_MASS,
+    MIN_MASS,
+    MIN_SIZE,
+    NEGLIGIBLE,
+    OVERLOAD_PENALTY,
+    RATIO_MAX,
+    Labelling,
+    Objective,
+)
 from eigencut._runtime.jit import kernel, subroutine
 from eigencut._typing import Bools, Floats, Ints
 
-#: Kinds of cost. See `Goal`.
-RATIO_SUM, RATIO_MAX, COHESION, BALANCED_CUT = range(4)
-#: After CUT, MASS and SIZE, which follow a level's loads: a part's limits, two prices and its cost.
-CUT, LEAST_SIZE, LEAST_MASS, MOST_MASS, FINE, PRESSURE, COST, N_COLUMNS = EXTERNAL_CUT, *range(3, 10)
-# For each vertex: its number of links plus 1 (0 if not listed yet), its place in the heap plus 1,
-# the last search that moved it, and its state in the queue of seeds.
-_LINKS, _PLACE, _MOVED, _QUEUED, N_MARKS = range(5)
-_ABSENT, _WAITING, _TRIED = range(3)
+# These are all fitted, for cut against time.
+#: Below this much `work`, the time goes to Python and not to the kernels.
+SMALL_WORK = 30_000
 # A search gives up after this many moves without a new best.
 _PATIENCE = 30
+# The searches together may make about this many moves for each boundary vertex, and for this many more.
+_MOVES_PER_SEED, _EXTRA_SEEDS = 3, 30
+# A search may go uphill by this share of a vertex's edges, but by no more than this many edges.
+_UPHILL, _UPHILL_EDGES = 0.7, 4.5
+# Where over this share of the vertices are on the boundary, going uphill costs much and finds little.
+# Beyond this much work it is then cut by this factor, and beyond SMALL_WORK to nothing.
+_WIDE_BOUNDARY, _WIDE_WORK, _WIDE_FACTOR = 2 / 3, 2000, 0.3
+# A vertex goes back into the heap if its gain has fallen by this share of its edges since it went in.
+_STALE_GAIN = 0.02
 
-_Heap = tuple[Ints, Floats, Ints]  # vertices, keys, marks
-_Links = tuple[Ints, Floats, Ints]  # at each vertex's own edges, its adjacent parts and weights; marks
-_State = tuple[Ints, Ints, Floats, Floats, Ints, int, Floats]  # a level, labels, the kind, the table
+# The columns of `marks`, which share a cache line for each vertex: its number of connections plus 1 (0 if
+# not listed yet), its place in the heap plus 1, the last search that moved it, and its state as a seed.
+_LISTED, _PLACE, _MOVED, _SEED, _N_MARKS = range(5)
+_ABSENT, _WAITING, _TRIED = range(3)
+
+
+class _Heap(NamedTuple):
+    """An addressable binary max-heap of vertices. Its size is passed beside it."""
+
+    vertices: Ints
+    keys: Floats
+    marks: Ints
+
+
+class _Connections(NamedTuple):
+    """The gain cache: from `indptr[v]` on, the parts next to v and its edge weight to each."""
+
+    parts: Ints
+    weights: Floats
+    marks: Ints
+
+
+class _Workspace(NamedTuple):
+    heap: _Heap
+    connections: _Connections
+    moves: Ints  #: the vertex and former part of each move, for undoing it
+
+
+def _workspace(n: int, entries: int) -> _Workspace:
+    marks = np.zeros((n, _N_MARKS), np.int32)
+    connections = _Connections(np.empty(entries, np.int32), np.empty(entries), marks)
+    heap = _Heap(np.empty(n, np.int32), np.empty(n), marks)
+    return _Workspace(heap, connections, np.empty((n, 2), np.int32))
+
+
+def evaluate(
+    graph: WeightedGraph, labels: Ints, objective: Objective, boundary: Bools | None = None
+) -> Labelling:
+    """Score int32 labels afresh. A superset of the boundary saves time, and is narrowed in place."""
+    boundary = np.ones(graph.n, np.bool_) if boundary is None else boundary
+    state = Labelling(labels, boundary, objective.empty_parts(graph), objective.kind)
+    _add_up_parts(graph, state)
+    return state
+
+
+def fm_refine(
+    graph: WeightedGraph, labels: Ints, objective: Objective, boundary: Bools | None = None
+) -> Labelling:
+    """Improve labels in place. The totals returned are running ones, with their rounding errors."""
+    state = evaluate(graph, labels, objective, boundary)
+    n, work, seeds = graph.n, graph.work, state.boundary.nonzero()[0]
+    queue = np.empty(n, np.int32)
+    queue[: len(seeds)] = seeds
+    uphill = min(_UPHILL, _UPHILL_EDGES * n / work)
+    if work > _WIDE_WORK and len(seeds) > _WIDE_BOUNDARY * n:
+        uphill *= _WIDE_FACTOR if work <= SMALL_WORK else 0.0
+    budget = _MOVES_PER_SEED * (len(seeds) + _EXTRA_SEEDS) * work // n
+    space = _workspace(n, len(graph.indices))
+    _search_from_seeds(graph, state, space, queue, len(seeds), state.overloaded, uphill, budget)
+    return state
+
+
+def grow_halves(
+    graph: WeightedGraph, degrees: Floats, whole: Labelling, order: Ints, starts: Ints, greedy: bool
+) -> Ints:
+    """Grow part 2r + 1 inside each part 2r, which no edge may leave, and keep the cheapest stage.
+
+    It takes the vertices order[starts[r]:starts[r + 1]] in turn; but if `greedy`, while there is one,
+    the neighbour that has the greatest share of its edges inside.
+    """
+    state = whole._replace(labels=whole.labels.copy())
+    _grow(graph, state, _workspace(graph.n, graph.n), order, starts, greedy, degrees)
+    return state.labels
 
 
 @subroutine
-def _rate(kind: int, mass: float) -> float:
+def _cost_per_cut(kind: int, mass: float) -> float:
     """What one unit of cut costs a part."""
     if kind == BALANCED_CUT:
         return 0.5
@@ -34,19 +126,20 @@ def _rate(kind: int, mass: float) -> float:
 
 
 @subroutine
-def _cost(kind: int, parts: Floats, part: int, cut: float, mass: float, size: float) -> float:
+def _part_cost(kind: int, parts: Floats, part: int, cut: float, mass: float, size: float) -> float:
     """What a part would cost with these totals."""
-    if size < parts[part, LEAST_SIZE] or mass < parts[part, LEAST_MASS]:
+    if size < parts[part, MIN_SIZE] or mass < parts[part, MIN_MASS]:
         return np.inf
-    cost = (cut - mass if kind == COHESION else cut) * _rate(kind, mass)
+    cost = (cut - mass if kind == COHESION else cut) * _cost_per_cut(kind, mass)
     if kind == BALANCED_CUT:
-        excess = mass - parts[part, MOST_MASS]
-        cost += parts[part, PRESSURE] * mass * mass + (parts[part, FINE] * excess if excess > 0 else 0.0)
+        excess = mass - parts[part, MAX_MASS]
+        overload = parts[part, OVERLOAD_PENALTY] * excess if excess > 0 else 0.0
+        cost += parts[part, EVENNESS_PENALTY] * mass * mass + overload
     return cost
 
 
 @subroutine
-def _pair(kind: int, first: float, second: float) -> float:
+def _pair_cost(kind: int, first: float, second: float) -> float:
     """What two parts cost together."""
     if kind != RATIO_MAX:
         return first + second
@@ -54,8 +147,35 @@ def _pair(kind: int, first: float, second: float) -> float:
 
 
 @subroutine
+def _add_to_part(kind: int, parts: Floats, part: int, cut: float, mass: float, size: float) -> None:
+    cut, mass, size = parts[part, CUT] + cut, parts[part, MASS] + mass, parts[part, SIZE] + size
+    parts[part, CUT], parts[part, MASS], parts[part, SIZE] = cut, mass, size
+    parts[part, COST] = _part_cost(kind, parts, part, cut, mass, size)
+
+
+@kernel
+def _add_up_parts(graph: WeightedGraph, state: Labelling) -> None:
+    indptr, indices, weights, vertex_weights = graph
+    labels, boundary, parts, kind = state
+    for vertex in range(len(labels)):
+        part, leaving = labels[vertex], 0.0
+        if boundary[vertex]:
+            for edge in range(indptr[vertex], indptr[vertex + 1]):
+                leaving += weights[edge] * (labels[indices[edge]] != part)
+            boundary[vertex] = leaving > 0
+        parts[part, CUT] += leaving + vertex_weights[vertex, EXTERNAL_CUT]
+        parts[part, MASS] += vertex_weights[vertex, MASS]
+        parts[part, SIZE] += vertex_weights[vertex, SIZE]
+    for row in range(len(parts)):
+        _add_to_part(kind, parts, row, 0.0, 0.0, 0.0)
+        # No move may leave a mass that is mostly cancellation error, to be divided by.
+        if kind != BALANCED_CUT and parts[row, MIN_MASS] < NEGLIGIBLE * parts[row, MASS]:
+            parts[row, MIN_MASS] = NEGLIGIBLE * parts[row, MASS]
+
+
+@subroutine
 def _sift(heap: _Heap, size: int, at: int, vertex: int, key: float) -> None:
-    """Put a vertex in place `at` of a max-heap, and restore the order. The newest of equal keys wins."""
+    """Put a vertex in place `at`, and restore the heap's order. The newest of equal keys wins."""
     vertices, keys, marks = heap
     while at > 0 and keys[(at - 1) >> 1] <= key:
         parent = (at - 1) >> 1
@@ -77,7 +197,7 @@ def _sift(heap: _Heap, size: int, at: int, vertex: int, key: float) -> None:
 @subroutine
 def _push(heap: _Heap, size: int, vertex: int, key: float) -> int:
     """Add a vertex or change its key, and return the heap's new size."""
-    at = heap[2][vertex, _PLACE] - 1
+    at = heap.marks[vertex, _PLACE] - 1
     if at < 0:
         at, size = size, size + 1
     _sift(heap, size, at, vertex, key)
@@ -87,276 +207,215 @@ def _push(heap: _Heap, size: int, vertex: int, key: float) -> int:
 @subroutine
 def _pop(heap: _Heap, size: int) -> int:
     """Remove the top vertex, and return the heap's new size."""
-    vertices, keys, marks = heap
-    top, size = vertices[0], size - 1
-    _sift(heap, size, 0, vertices[size], keys[size])
-    marks[top, _PLACE] = 0
+    top, size = heap.vertices[0], size - 1
+    _sift(heap, size, 0, heap.vertices[size], heap.keys[size])
+    heap.marks[top, _PLACE] = 0
     return size
 
 
 @subroutine
-def _link(indptr: Ints, links: _Links, vertex: int, part: int, change: float) -> None:
+def _add_connection(indptr: Ints, connections: _Connections, vertex: int, part: int, change: float) -> None:
     """Change the weight between a vertex and a part."""
-    linked, weights, marks = links
+    parts, weights, marks = connections
     start = indptr[vertex]
-    end = start + marks[vertex, _LINKS] - 1
+    end = start + marks[vertex, _LISTED] - 1
     for at in range(start, end):
-        if linked[at] == part:
+        if parts[at] == part:
             weights[at] += change
-            if weights[at] <= -1e-9 * change:
-                linked[at], weights[at] = linked[end - 1], weights[end - 1]
-                marks[vertex, _LINKS] -= 1
+            if weights[at] <= -NEGLIGIBLE * change:
+                parts[at], weights[at] = parts[end - 1], weights[end - 1]
+                marks[vertex, _LISTED] -= 1
             return
     if change > 0 and end < indptr[vertex + 1]:
-        linked[end], weights[end] = part, change
-        marks[vertex, _LINKS] += 1
+        parts[end], weights[end] = part, change
+        marks[vertex, _LISTED] += 1
 
 
 @subroutine
-def _best_move(state: _State, links: _Links, vertex: int) -> tuple[float, int, float]:
+def _best_move(
+    graph: WeightedGraph, state: Labelling, connections: _Connections, vertex: int
+) -> tuple[float, int, float]:
     """The greatest gain from moving a vertex, the part that gives it (or -1), and the vertex's degree."""
-    indptr, indices, weights, loads, labels, kind, parts = state
-    linked, link_weights, marks = links
-    if marks[vertex, _LINKS] == 0:
-        marks[vertex, _LINKS] = 1
+    indptr, indices, weights, vertex_weights = graph
+    labels, _, parts, kind = state
+    if connections.marks[vertex, _LISTED] == 0:
+        connections.marks[vertex, _LISTED] = 1
         for edge in range(indptr[vertex], indptr[vertex + 1]):
-            _link(indptr, links, vertex, labels[indices[edge]], weights[edge])
+            _add_connection(indptr, connections, vertex, labels[indices[edge]], weights[edge])
     start, own = indptr[vertex], labels[vertex]
-    end = start + marks[vertex, _LINKS] - 1
+    end = start + connections.marks[vertex, _LISTED] - 1
     degree = inside = 0.0
     for at in range(start, end):
-        degree += link_weights[at]
-        inside += link_weights[at] if linked[at] == own else 0.0
-    added, mass, size = degree + loads[vertex, EXTERNAL_CUT], loads[vertex, MASS], loads[vertex, SIZE]
-    cut = parts[own, CUT] + (2 * inside - added)
-    shrunk = _cost(kind, parts, own, cut, parts[own, MASS] - mass, parts[own, SIZE] - size)
+        degree += connections.weights[at]
+        inside += connections.weights[at] if connections.parts[at] == own else 0.0
+    # cut(S + v) = cut(S) + degree(v) - 2 w(v, S), where the degree counts external edges too.
+    full_degree = degree + vertex_weights[vertex, EXTERNAL_CUT]
+    mass, size = vertex_weights[vertex, MASS], vertex_weights[vertex, SIZE]
+    cut = parts[own, CUT] + (2 * inside - full_degree)
+    shrunk = _part_cost(kind, parts, own, cut, parts[own, MASS] - mass, parts[own, SIZE] - size)
     best, target = -np.inf, -1
     for at in range(start, end):
-        part = linked[at]
+        part = connections.parts[at]
         if part != own:
-            cut = parts[part, CUT] + (added - 2 * link_weights[at])
-            grown = _cost(kind, parts, part, cut, parts[part, MASS] + mass, parts[part, SIZE] + size)
-            gain = _pair(kind, parts[own, COST], parts[part, COST]) - _pair(kind, shrunk, grown)
+            cut = parts[part, CUT] + (full_degree - 2 * connections.weights[at])
+            grown = _part_cost(kind, parts, part, cut, parts[part, MASS] + mass, parts[part, SIZE] + size)
+            gain = _pair_cost(kind, parts[own, COST], parts[part, COST]) - _pair_cost(kind, shrunk, grown)
             if gain > best:
                 best, target = gain, part
     return best, target, degree
 
 
 @subroutine
-def _offer(state: _State, links: _Links, heap: _Heap, size: int, vertex: int) -> int:
-    """Put a vertex in the heap if it can move, and return the heap's new size."""
-    gain, target, _ = _best_move(state, links, vertex)
-    return _push(heap, size, vertex, gain) if target >= 0 else size
+def _push_move(graph: WeightedGraph, state: Labelling, space: _Workspace, size: int, vertex: int) -> int:
+    """Put a vertex in the heap, by its gain, if it can move. Returns the heap's new size."""
+    gain, target, _ = _best_move(graph, state, space.connections, vertex)
+    return _push(space.heap, size, vertex, gain) if target >= 0 else size
 
 
 @subroutine
-def _book(kind: int, parts: Floats, part: int, cut: float, mass: float, size: float) -> None:
-    """Add to a part's totals."""
-    cut, mass, size = parts[part, CUT] + cut, parts[part, MASS] + mass, parts[part, SIZE] + size
-    parts[part, CUT], parts[part, MASS], parts[part, SIZE] = cut, mass, size
-    parts[part, COST] = _cost(kind, parts, part, cut, mass, size)
-
-
-@subroutine
-def _move(state: _State, links: _Links, vertex: int, target: int) -> None:
-    """Move a vertex, keeping the table and its neighbours' links up to date."""
-    indptr, indices, weights, loads, labels, kind, parts = state
+def _move(graph: WeightedGraph, state: Labelling, cache: _Connections, vertex: int, target: int) -> None:
+    """Move a vertex, keeping the parts' totals and its neighbours' connections up to date."""
+    indptr, indices, weights, vertex_weights = graph
+    labels, _, parts, kind = state
     source, labels[vertex] = labels[vertex], target
-    leaves = enters = loads[vertex, EXTERNAL_CUT]
+    leaves = enters = vertex_weights[vertex, EXTERNAL_CUT]
     for edge in range(indptr[vertex], indptr[vertex + 1]):
         other, weight = indices[edge], weights[edge]
         leaves += -weight if labels[other] == source else weight
         enters += -weight if labels[other] == target else weight
-        if links[2][other, _LINKS] > 0:
-            _link(indptr, links, other, source, -weight)
-            _link(indptr, links, other, target, weight)
-    _book(kind, parts, source, -leaves, -loads[vertex, MASS], -loads[vertex, SIZE])
-    _book(kind, parts, target, enters, loads[vertex, MASS], loads[vertex, SIZE])
+        if cache.marks[other, _LISTED] > 0:
+            _add_connection(indptr, cache, other, source, -weight)
+            _add_connection(indptr, cache, other, target, weight)
+    _add_to_part(kind, parts, source, -leaves, -vertex_weights[vertex, MASS], -vertex_weights[vertex, SIZE])
+    _add_to_part(kind, parts, target, enters, vertex_weights[vertex, MASS], vertex_weights[vertex, SIZE])
 
 
 @subroutine
-def _climb(
-    state: _State, links: _Links, heap: _Heap, size: int, trail: Ints, stamp: int, depth: float
+def _search(
+    graph: WeightedGraph, state: Labelling, space: _Workspace, size: int, stamp: int, uphill: float
 ) -> tuple[int, int]:
-    """Make the heap's best moves, good or bad, and then undo those after the cheapest state.
+    """One FM search: make the heap's best moves, good or bad, then undo those after the cheapest state.
 
-    No loss may exceed `depth` times the cost of cutting all the edges of the vertex at hand, and at
-    depth 0 the search does not spread. Returns the number of moves kept, which head `trail`, and the
-    number of edges visited.
+    No loss may exceed `uphill` times the cost of cutting all the edges of the vertex at hand, and at 0
+    the search does not spread. Returns the number of `space.moves` kept, and of edges visited.
     """
-    indptr, indices, _, _, labels, kind, parts = state
-    vertices, keys, marks = heap
-    made = kept = work = 0
+    indptr, indices, _, _ = graph
+    labels, _, parts, kind = state
+    heap, connections, moves = space
+    marks = heap.marks
+    made = kept = visited = 0
     loss = 0.0
     while size > 0 and made - kept < _PATIENCE:
-        vertex, promised = vertices[0], keys[0]
+        vertex, queued_gain = heap.vertices[0], heap.keys[0]
         size = _pop(heap, size)
-        gain, target, degree = _best_move(state, links, vertex)
+        gain, target, degree = _best_move(graph, state, connections, vertex)
         if target < 0:
             continue
         source = labels[vertex]
-        unit = degree * _pair(kind, _rate(kind, parts[source, MASS]), _rate(kind, parts[target, MASS]))
-        if gain < promised - 0.02 * unit:  # other moves have changed the totals since it was offered
+        rates = _cost_per_cut(kind, parts[source, MASS]), _cost_per_cut(kind, parts[target, MASS])
+        unit = degree * _pair_cost(kind, rates[0], rates[1])
+        if gain < queued_gain - _STALE_GAIN * unit:
             size = _push(heap, size, vertex, gain)
             continue
-        if loss - gain >= depth * unit:
+        if loss - gain >= uphill * unit:
             break
-        _move(state, links, vertex, target)
-        trail[made, 0], trail[made, 1], marks[vertex, _MOVED] = vertex, source, stamp
-        if marks[vertex, _QUEUED] == _WAITING:
-            marks[vertex, _QUEUED] = _TRIED
-        made, loss, work = made + 1, loss - gain, work + int(indptr[vertex + 1] - indptr[vertex])
-        if loss < -1e-9 * unit:
+        _move(graph, state, connections, vertex, target)
+        moves[made, 0], moves[made, 1], marks[vertex, _MOVED] = vertex, source, stamp
+        if marks[vertex, _SEED] == _WAITING:
+            marks[vertex, _SEED] = _TRIED
+        made, loss, visited = made + 1, loss - gain, visited + int(indptr[vertex + 1] - indptr[vertex])
+        if loss < -NEGLIGIBLE * unit:
             kept, loss = made, 0.0
-        if depth == 0:
+        if uphill == 0:
             continue
         for edge in range(indptr[vertex], indptr[vertex + 1]):
             if marks[indices[edge], _MOVED] != stamp and labels[indices[edge]] != target:
-                size = _offer(state, links, heap, size, indices[edge])
+                size = _push_move(graph, state, space, size, indices[edge])
     for at in range(size):
-        marks[vertices[at], _PLACE] = 0
+        marks[heap.vertices[at], _PLACE] = 0
     for at in range(made - 1, kept - 1, -1):
-        _move(state, links, trail[at, 0], trail[at, 1])
-    return kept, work
+        _move(graph, state, connections, moves[at, 0], moves[at, 1])
+    return kept, visited
 
 
 @kernel
-def search(
-    indptr: Ints,
-    indices: Ints,
-    weights: Floats,
-    loads: Floats,
-    labels: Ints,
-    kind: int,
-    parts: Floats,
-    border: Bools,
+def _search_from_seeds(
+    graph: WeightedGraph,
+    state: Labelling,
+    space: _Workspace,
     queue: Ints,
     queued: int,
-    together: bool,
-    depth: float,
+    all_at_once: bool,
+    uphill: float,
     budget: int,
-    linked: Ints,
-    link_weights: Floats,
-    vertices: Ints,
-    keys: Floats,
-    marks: Ints,
-    trail: Ints,
 ) -> None:
-    """Lower the cost by Fiduccia-Mattheyses searches, each spreading from one seed in a circular queue.
+    """Start a search from each seed of a circular queue; with `all_at_once`, the first from all of them.
 
-    With `together`, a first search starts from all seeds at once. The neighbours of what was moved
-    become seeds and `border`. Work ends with the seeds, or when `budget` edges have been visited.
+    The neighbours of what was moved become seeds. It ends with the seeds, or after `budget` edge visits.
     """
-    state = indptr, indices, weights, loads, labels, kind, parts
-    links, heap = (linked, link_weights, marks), (vertices, keys, marks)
-    n, head, stamp, size = len(labels), 0, 0, 0
+    marks, n, head, stamp, size = space.heap.marks, len(queue), 0, 0, 0
     for at in range(queued):
-        marks[queue[at], _QUEUED] = _WAITING
-        if together:
-            size = _offer(state, links, heap, size, queue[at])
+        marks[queue[at], _SEED] = _WAITING
+        if all_at_once:
+            size = _push_move(graph, state, space, size, queue[at])
     while queued > 0 and budget > 0:
         seed = queue[head]
         head, queued, stamp = (head + 1) % n, queued - 1, stamp + 1
-        if marks[seed, _QUEUED] == _WAITING:
-            size = _offer(state, links, heap, size, seed)
-        marks[seed, _QUEUED] = _ABSENT
-        kept, work = _climb(state, links, heap, size, trail, stamp, depth)
-        size, budget = 0, budget - work
+        if marks[seed, _SEED] == _WAITING:
+            size = _push_move(graph, state, space, size, seed)
+        marks[seed, _SEED] = _ABSENT
+        kept, visited = _search(graph, state, space, size, stamp, uphill)
+        size, budget = 0, budget - visited
         for at in range(kept):
-            vertex = trail[at, 0]
-            border[vertex] = True
-            for edge in range(indptr[vertex], indptr[vertex + 1]):
-                other = indices[edge]
-                if marks[other, _QUEUED] == _ABSENT:
+            vertex = space.moves[at, 0]
+            state.boundary[vertex] = True
+            for edge in range(graph.indptr[vertex], graph.indptr[vertex + 1]):
+                other = graph.indices[edge]
+                if marks[other, _SEED] == _ABSENT:
                     queue[(head + queued) % n] = other
                     queued += 1
-                marks[other, _QUEUED], border[other] = _WAITING, True
+                marks[other, _SEED], state.boundary[other] = _WAITING, True
 
 
 @kernel
-def tally(
-    indptr: Ints,
-    indices: Ints,
-    weights: Floats,
-    loads: Floats,
-    labels: Ints,
-    kind: int,
-    parts: Floats,
-    border: Bools,
-) -> None:
-    """Add up each part's totals and cost. `border` marks at least the boundary, and then exactly that."""
-    for vertex in range(len(labels)):
-        part, leaving = labels[vertex], 0.0
-        if border[vertex]:
-            for edge in range(indptr[vertex], indptr[vertex + 1]):
-                leaving += weights[edge] * (labels[indices[edge]] != part)
-            border[vertex] = leaving > 0
-        parts[part, CUT] += leaving + loads[vertex, EXTERNAL_CUT]
-        parts[part, MASS] += loads[vertex, MASS]
-        parts[part, SIZE] += loads[vertex, SIZE]
-    for row in range(len(parts)):
-        _book(kind, parts, row, 0.0, 0.0, 0.0)
-        # Subtraction that leaves less of a mass than this leaves mostly rounding error.
-        if kind != BALANCED_CUT and parts[row, LEAST_MASS] < 1e-9 * parts[row, MASS]:
-            parts[row, LEAST_MASS] = 1e-9 * parts[row, MASS]
-
-
-@kernel
-def grow(
-    indptr: Ints,
-    indices: Ints,
-    weights: Floats,
-    loads: Floats,
-    labels: Ints,
-    kind: int,
-    parts: Floats,
-    members: Ints,
+def _grow(
+    graph: WeightedGraph,
+    state: Labelling,
+    space: _Workspace,
+    order: Ints,
     starts: Ints,
-    spread: bool,
+    greedy: bool,
     degrees: Floats,
-    pulls: Floats,
-    vertices: Ints,
-    keys: Floats,
-    marks: Ints,
-    trail: Ints,
 ) -> None:
-    """Grow part 2r + 1 inside each part 2r of a severed level, and keep the cheapest stage.
-
-    It takes the vertices in the order of members[starts[r]:starts[r + 1]]; but with `spread`, while
-    there is one, the neighbour that has the greatest share of its edges inside.
-    """
-    heap = vertices, keys, marks
-    for vertex in range(len(pulls)):
-        pulls[vertex] = 0.0
+    indptr, indices, weights, vertex_weights = graph
+    labels, _, parts, kind = state
+    heap, inside = space.heap, space.connections.weights  # each vertex's edge weight to the growing half
+    for vertex in range(len(inside)):
+        inside[vertex] = 0.0
     for pair in range(len(starts) - 1):
         old, new, fresh, steps = 2 * pair, 2 * pair + 1, starts[pair], starts[pair + 1] - starts[pair] - 1
-        between = leak = mass = count = 0.0
+        between = external = mass = count = 0.0
         size, kept, least = 0, 0, np.inf
         for step in range(steps):
-            while labels[members[fresh]] == new:
+            while labels[order[fresh]] == new:
                 fresh += 1
-            vertex = members[fresh]
+            vertex = order[fresh]
             if size > 0:
-                vertex = vertices[0]
+                vertex = heap.vertices[0]
                 size = _pop(heap, size)
-            labels[vertex], trail[step, 0] = new, vertex
+            labels[vertex], space.moves[step, 0] = new, vertex
             for edge in range(indptr[vertex], indptr[vertex + 1]):
                 other = indices[edge]
-                pulls[other] += weights[edge]
-                if spread and labels[other] == old:
-                    size = _push(heap, size, other, pulls[other] / degrees[other])
-            between, leak = between + degrees[vertex] - 2 * pulls[vertex], leak + loads[vertex, EXTERNAL_CUT]
-            mass, count = mass + loads[vertex, MASS], count + loads[vertex, SIZE]
-            rest = between + parts[old, CUT] - leak
-            shrunk = _cost(kind, parts, old, rest, parts[old, MASS] - mass, parts[old, SIZE] - count)
-            cost = _pair(kind, shrunk, _cost(kind, parts, new, between + leak, mass, count))
+                inside[other] += weights[edge]
+                if greedy and labels[other] == old:
+                    size = _push(heap, size, other, inside[other] / degrees[other])
+            between = between + degrees[vertex] - 2 * inside[vertex]
+            external += vertex_weights[vertex, EXTERNAL_CUT]
+            mass, count = mass + vertex_weights[vertex, MASS], count + vertex_weights[vertex, SIZE]
+            rest = between + parts[old, CUT] - external
+            shrunk = _part_cost(kind, parts, old, rest, parts[old, MASS] - mass, parts[old, SIZE] - count)
+            cost = _pair_cost(kind, shrunk, _part_cost(kind, parts, new, between + external, mass, count))
             if cost < least:
                 least, kept = cost, step + 1
         for step in range(kept, steps):
-            labels[trail[step, 0]] = old
-
-
-def scratch(n: int, sums: int) -> tuple[Floats, Ints, Floats, Ints, Ints]:
-    """The last five arguments of `search` and `grow`: room for sums of weights, a heap, marks and a trail."""
-    marks, trail = np.zeros((n, N_MARKS), np.int32), np.empty((n, 2), np.int32)
-    return np.empty(sums), np.empty(n, np.int32), np.empty(n), marks, trail
+            labels[space.moves[step, 0]] = old

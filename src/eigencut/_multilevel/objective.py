@@ -1,4 +1,4 @@
-"""What refinement minimises, and how good a labelling is by that measure."""
+"""What refinement minimises, and the state of a partition under that measure."""
 
 from __future__ import annotations
 
@@ -7,15 +7,21 @@ from typing import NamedTuple
 
 import numpy as np
 
-from eigencut._multilevel import fm as moves
-from eigencut._multilevel.levels import MASS, SIZE, WeightedGraph
+from eigencut._multilevel.graph import EXTERNAL_CUT, MASS, WeightedGraph
 from eigencut._typing import Bools, Floats, Ints
 
-# A slight preference for even parts, which keeps room free for later moves.
-_PRESSURE = 0.02
-# On a coarse level a part may exceed its limit by this share of an average vertex, up to this share
-# of the limit.
-_LEEWAY, _MOST_LEEWAY = 0.5, 0.04
+#: The kinds of `Objective`.
+RATIO_SUM, RATIO_MAX, COHESION, BALANCED_CUT = range(4)
+#: The columns of `Labelling.parts`. CUT, MASS and SIZE lie as in `WeightedGraph.vertex_weights`.
+CUT = EXTERNAL_CUT
+MIN_SIZE, MIN_MASS, MAX_MASS, OVERLOAD_PENALTY, EVENNESS_PENALTY, COST, N_COLUMNS = range(3, 10)
+#: Relative differences below this are taken for rounding (derived: float64's 1e-16, after 1e7 updates).
+NEGLIGIBLE = 1e-9
+# Fitted: a slight preference for even parts, which keeps room free for later moves.
+_EVENNESS = 0.02
+# Fitted: on a coarse level a part may exceed its limit by this share of an average vertex, up to this
+# share of the limit.
+_LEEWAY, _MAX_LEEWAY = 0.5, 0.04
 
 
 @dataclass(frozen=True)
@@ -26,68 +32,68 @@ class Objective:
 
     - RATIO_SUM: the sum of cut / mass, which is Ncut or RatioCut;
     - RATIO_MAX: the greater cut / mass of two parts, which is conductance;
-    - COHESION: minus the sum of (mass - cut) / mass^(3/4). With the power 1 this would be Ncut; the
+    - COHESION: the sum of (cut - mass) / mass^(3/4). With the power 1 this would be Ncut - k; the
       lower power makes a part count for less the smaller it is;
-    - BALANCED_CUT: the cut, plus a fine for mass beyond `most_mass`. At `strictness` 1, an excess
-      of one average vertex is fined like cutting all its edges.
+    - BALANCED_CUT: the sum of cut / 2 + OVERLOAD_PENALTY max(mass - max_mass, 0) + EVENNESS_PENALTY mass^2.
+      At `strictness` 1, an excess of one average vertex costs as much as cutting all its edges.
     """
 
     kind: int
     k: int
-    least_size: float | Ints = 1.0
-    least_mass: float = 0.0
-    most_mass: float | Floats = np.inf
+    min_size: float | Ints = 1.0
+    min_mass: float = 0.0
+    max_mass: float | Floats = np.inf
     strictness: float = 1.0
 
     @property
     def balanced(self) -> bool:
-        return self.kind == moves.BALANCED_CUT
+        return self.kind == BALANCED_CUT
 
-    def table(self, level: WeightedGraph) -> Floats:
-        """The kernels' table, with limits and prices for this level and totals of zero."""
-        parts = np.zeros((self.k, moves.N_COLUMNS))
-        parts[:, moves.LEAST_SIZE] = self.least_size
+    def empty_parts(self, graph: WeightedGraph) -> Floats:
+        """A table for `Labelling.parts`, with the limits and penalties for this graph and totals of zero."""
+        parts = np.zeros((self.k, N_COLUMNS))
+        parts[:, MIN_SIZE] = self.min_size
         if not self.balanced:
-            parts[:, moves.LEAST_MASS] = self.least_mass
+            parts[:, MIN_MASS] = self.min_mass
             return parts
-        mass, size = level.loads[:, MASS].sum(), level.loads[:, SIZE].sum()
-        price = (level.weights.sum() or 1.0) / mass
-        parts[:, moves.LEAST_MASS] = -np.inf
-        leeway = np.minimum(_LEEWAY * (mass / level.n - mass / size), _MOST_LEEWAY * self.most_mass)
-        parts[:, moves.MOST_MASS] = self.most_mass + leeway
-        parts[:, moves.FINE] = price * self.strictness
-        parts[:, moves.PRESSURE] = price * _PRESSURE / np.maximum(self.most_mass, 1e-9 * mass)
+        mass, size = graph.masses.sum(), graph.sizes.sum()
+        degree_per_mass = (graph.weights.sum() or 1.0) / mass
+        parts[:, MIN_MASS] = -np.inf
+        leeway = np.minimum(_LEEWAY * (mass / graph.n - mass / size), _MAX_LEEWAY * self.max_mass)
+        parts[:, MAX_MASS] = self.max_mass + leeway
+        parts[:, OVERLOAD_PENALTY] = degree_per_mass * self.strictness
+        parts[:, EVENNESS_PENALTY] = (
+            degree_per_mass * _EVENNESS / np.maximum(self.max_mass, NEGLIGIBLE * mass)
+        )
         return parts
-
-    def combined(self, costs: Floats) -> Floats:
-        """The cost of the parts along the last axis, taken together."""
-        return costs.max(axis=-1) if self.kind == moves.RATIO_MAX else costs.sum(axis=-1)
 
 
 class Labelling(NamedTuple):
-    """Labels for one level, with what is known of them."""
+    """The state of a partition, which the kernels keep up to date as vertices move."""
 
     labels: Ints
-    border: Bools  #: marks at least the vertices with a neighbour in another part
-    parts: Floats  #: the kernels' table
-    cost: float
+    boundary: Bools  #: marks at least the vertices with a neighbour in another part
+    parts: Floats  #: a row for each part: its totals, limits, penalties and cost
+    kind: int
 
     @property
     def costs(self) -> Floats:
-        return self.parts[:, moves.COST]
+        return self.parts[:, COST]
+
+    @property
+    def cost(self) -> float:
+        return float(total_cost(self.kind, self.costs))
 
     @property
     def overloaded(self) -> bool:
-        """Whether a part is heavier than its limit. Only a balanced goal sets one."""
-        return bool((self.parts[:, MASS] > self.parts[:, moves.MOST_MASS]).any())
+        """Whether a part is heavier than its limit. Only BALANCED_CUT sets one."""
+        masses, limits = self.parts[:, MASS], self.parts[:, MAX_MASS]
+        return self.kind == BALANCED_CUT and bool(np.count_nonzero(masses > limits))
 
 
-def evaluate(level: WeightedGraph, labels: Ints, goal: Objective, border: Bools | None = None) -> Labelling:
-    """Score int32 labels afresh. A `border` known to cover the boundary saves time, and is narrowed."""
-    border = np.ones(level.n, np.bool_) if border is None else border
-    parts = goal.table(level)
-    moves.tally(*level, labels, goal.kind, parts, border)
-    return Labelling(labels, border, parts, float(goal.combined(parts[:, moves.COST])))
+def total_cost(kind: int, costs: Floats) -> Floats:
+    """The cost of the parts along the last axis, taken together."""
+    return costs.max(axis=-1) if kind == RATIO_MAX else costs.sum(axis=-1)
 
 
 def cheapest(*labellings: Labelling) -> Labelling:
@@ -95,11 +101,10 @@ def cheapest(*labellings: Labelling) -> Labelling:
     return min(labellings, key=lambda labelling: labelling.cost)
 
 
-def fill_empty_parts(level: WeightedGraph, labels: Ints, k: int) -> Ints:
+def fill_empty_parts(graph: WeightedGraph, labels: Ints, k: int) -> None:
     """Give each empty part one vertex, the least connected that its own part can spare. Needs k <= n."""
     empty = np.flatnonzero(np.bincount(labels, minlength=k) == 0)
     if len(empty):
-        order = np.argsort(-level.degrees, kind="stable")
+        order = np.argsort(-graph.degrees, kind="stable")
         spare = np.delete(order, np.unique(labels[order], return_index=True)[1])
         labels[spare[-len(empty) :]] = empty
-    return labels

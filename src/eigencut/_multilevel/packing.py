@@ -1,4 +1,4 @@
-"""Sharing out weights among k parts, whatever the edges."""
+"""Bin packing: sharing out weights among k parts, whatever the edges. A load is a part's total."""
 
 from __future__ import annotations
 
@@ -9,12 +9,14 @@ import numpy as np
 
 from eigencut._typing import Floats, Ints
 
-# The search for a packing gives up after this many steps, beyond one for each weight.
-_MOST_STEPS = 100_000
+# Fitted, to give up within about a second: backtracking takes this many steps beyond one for each weight.
+_MAX_STEPS = 100_000
+# Fitted likewise: the swaps for each part, and the weights that all swaps together may look at.
+_SWAPS_PER_PART, _MAX_SWAP_VISITS = 20, 10_000_000
 
 
 def onto_lightest(weights: Floats, loads: Floats) -> Ints:
-    """Put each weight, heaviest first, into the part that is then lightest, starting from `loads`."""
+    """Graham's LPT rule: each weight, heaviest first, goes to the part then lightest, on top of `loads`."""
     heap = sorted(zip(loads.tolist(), range(len(loads)), strict=True))
     order, chosen = np.argsort(-weights, kind="stable"), []
     for weight in weights[order].tolist():
@@ -26,13 +28,13 @@ def onto_lightest(weights: Floats, loads: Floats) -> Ints:
     return labels
 
 
-def repacked(labels: Ints, weights: Floats, k: int, cap: float, loyalty: Floats) -> Ints | None:
+def repack(labels: Ints, weights: Floats, k: int, cap: float, ranks: Floats) -> Ints | None:
     """Labels under which no part outweighs `cap`, changed as little as is easy; None if none are found.
 
-    Vertices of low `loyalty` are the first to move. A weight no greater than the spare room of an
+    Vertices of low rank are the first to move. A weight no greater than the spare room of an
     average part always fits into the lightest one; so if that fails, the heavier ones are placed first.
     """
-    placed = _evicted(labels, weights, np.zeros(k), cap, loyalty)
+    placed = _evicted(labels, weights, np.zeros(k), cap, ranks)
     if np.bincount(placed, weights).max() <= cap:
         return placed
     heavy = weights > cap - weights.sum() / k
@@ -40,7 +42,7 @@ def repacked(labels: Ints, weights: Floats, k: int, cap: float, loyalty: Floats)
         loads = np.bincount(parts, weights[heavy], k).astype(np.float64)
         if loads.max() <= cap:
             placed[heavy] = parts
-            placed[~heavy] = _evicted(labels[~heavy], weights[~heavy], loads, cap, loyalty[~heavy])
+            placed[~heavy] = _evicted(labels[~heavy], weights[~heavy], loads, cap, ranks[~heavy])
             return placed
     return None
 
@@ -48,15 +50,15 @@ def repacked(labels: Ints, weights: Floats, k: int, cap: float, loyalty: Floats)
 def _packings(labels: Ints, weights: Floats, k: int, cap: float) -> Iterator[Ints]:
     """Attempts at a packing, ever further from the labels given."""
     yield (nearest := _evicted(labels, weights, np.zeros(k), cap, weights))
-    yield _swapped(nearest, weights, k, cap)
-    yield _swapped(onto_lightest(weights, np.zeros(k)), weights, k, cap)
-    if (found := _searched(weights, k, cap)) is not None:
+    yield _swap_weights(nearest, weights, k, cap)
+    yield _swap_weights(onto_lightest(weights, np.zeros(k)), weights, k, cap)
+    if (found := _backtracked(weights, k, cap)) is not None:
         yield found
 
 
-def _evicted(labels: Ints, weights: Floats, loads: Floats, cap: float, loyalty: Floats) -> Ints:
-    """Keep the most loyal vertices that fit on top of each part's load, and move the rest."""
-    order = np.lexsort((-loyalty, labels))
+def _evicted(labels: Ints, weights: Floats, loads: Floats, cap: float, ranks: Floats) -> Ints:
+    """New labels: the vertices of highest rank that fit on top of their part's load stay, the rest move."""
+    order = np.lexsort((-ranks, labels))
     starts = np.searchsorted(labels[order], np.arange(len(loads) + 1))
     stays = np.ones(len(labels), np.bool_)
     for part in np.flatnonzero(loads + np.bincount(labels, weights, len(loads)) > cap):
@@ -64,7 +66,7 @@ def _evicted(labels: Ints, weights: Floats, loads: Floats, cap: float, loyalty: 
         stays[members] = loads[part] + np.cumsum(weights[members]) <= cap
     leaving = order[~stays[order]]
     loads, moved = loads + np.bincount(labels, weights * stays, len(loads)), labels.copy()
-    # Runs of vertices move together, since neighbours in loyalty tend to be neighbours in the graph.
+    # Runs of vertices move together, since neighbours in rank tend to be neighbours in the graph.
     for part in np.argsort(loads, kind="stable"):
         fitting = np.count_nonzero(loads[part] + np.cumsum(weights[leaving]) <= cap)
         run, leaving = leaving[:fitting], leaving[fitting:]
@@ -74,9 +76,9 @@ def _evicted(labels: Ints, weights: Floats, loads: Floats, cap: float, loyalty: 
     return moved
 
 
-def _swapped(labels: Ints, weights: Floats, k: int, cap: float) -> Ints:
-    """Swap weights of the heaviest part for lighter ones, for as long as that evens the parts out."""
-    for _ in range(min(20 * k, 100 * _MOST_STEPS // len(weights))):
+def _swap_weights(labels: Ints, weights: Floats, k: int, cap: float) -> Ints:
+    """Swap weights of the heaviest part for lighter ones, in place, while that evens the parts out."""
+    for _ in range(min(_SWAPS_PER_PART * k, _MAX_SWAP_VISITS // len(weights))):
         loads = np.bincount(labels, weights, k)
         if loads.max() <= cap:
             break
@@ -95,25 +97,25 @@ def _swapped(labels: Ints, weights: Floats, k: int, cap: float) -> Ints:
     return labels
 
 
-def _searched(weights: Floats, k: int, cap: float) -> Ints | None:
+def _backtracked(weights: Floats, k: int, cap: float) -> Ints | None:
     """Backtrack over the ways to place the weights, heaviest first, each in the fullest part it fits."""
     order = np.argsort(-weights, kind="stable")
     loads = np.zeros(k)
-    trail: list[tuple[int, float]] = []  # each weight's part, and that part's load before
+    placed: list[tuple[int, float]] = []  # each weight's part, and that part's load before
     ceiling = np.inf  # after a dead end, only parts emptier than the one just tried are worth trying
-    for _ in range(len(order) + _MOST_STEPS):
-        if len(trail) == len(order):
+    for _ in range(len(order) + _MAX_STEPS):
+        if len(placed) == len(order):
             labels = np.empty(len(order), np.int32)
-            labels[order] = [part for part, _ in trail]
+            labels[order] = [part for part, _ in placed]
             return labels
-        weight = weights[order[len(trail)]]
+        weight = weights[order[len(placed)]]
         open_loads = np.where((loads + weight <= cap) & (loads < ceiling), loads, -1.0)
         part = int(open_loads.argmax())
         if open_loads[part] >= 0:
-            trail.append((part, loads[part]))
+            placed.append((part, loads[part]))
             loads[part], ceiling = loads[part] + weight, np.inf
-        elif trail:
-            part, ceiling = trail.pop()
+        elif placed:
+            part, ceiling = placed.pop()
             loads[part] = ceiling
         else:
             break

@@ -1,99 +1,86 @@
-"""Improving labels on one level, through a hierarchy, and from several starts."""
+"""Improving labels through a hierarchy, and from several starts."""
 
 from __future__ import annotations
 
 from collections.abc import Callable
 
 import numpy as np
+from numpy.random import Generator
 
-from eigencut._multilevel import fm as moves
-from eigencut._multilevel.levels import Hierarchy, Rng, WeightedGraph, coarsen
-from eigencut._multilevel.objective import Labelling, Objective, cheapest, evaluate, fill_empty_parts
+from eigencut._multilevel.coarsen import GraphHierarchy, coarsen
+from eigencut._multilevel.fm import SMALL_WORK, evaluate, fm_refine
+from eigencut._multilevel.graph import WeightedGraph
+from eigencut._multilevel.objective import Labelling, Objective, cheapest, fill_empty_parts
 from eigencut._runtime.context import report_progress
 from eigencut._runtime.pool import parallel_map
-from eigencut._typing import Bools, Ints
+from eigencut._typing import Ints
 
-#: Finds good labels for a small level, given some to start from.
-Strategy = Callable[[WeightedGraph, Labelling, Objective, Rng], Labelling]
+#: Finds good labels for the coarsest graph, given some to start from.
+InitialPartitioner = Callable[[WeightedGraph, Labelling, Objective, Generator], Labelling]
 
-# A level's searches together may move each boundary vertex about this often.
-_MOVES_PER_SEED = 3
-# A search may go uphill by this share of a vertex's edges, but by no more than this many edges.
-_DEPTH, _DEPTH_IN_EDGES = 0.7, 4.5
-# On a level beyond this extent that is mostly boundary, climbing costs much and finds little.
-# Beyond SMALL_EXTENT, such a level gets no climbing at all.
-_CROWDED_EXTENT, _CROWDED_FACTOR = 2000, 0.3
-#: Below this extent a level's time goes to Python, and not to the kernels.
-SMALL_EXTENT = 30_000
-# On a graph of fewer vertices, a second start is only crossed with the first: it would double the wait.
+# Fitted: a V-cycle coarsens to this many vertices a part.
+_COARSEST_PER_PART = 4
+# Fitted: on a graph of fewer vertices the second start is not refined, which would double the wait.
 _FEW_VERTICES = 1000
 
 
-def fm_refine(level: WeightedGraph, labels: Ints, goal: Objective, border: Bools | None = None) -> Labelling:
-    """Improve labels in place by moving single vertices. The cost returned is a running total."""
-    start = evaluate(level, labels, goal, border)
-    seeds, queue = np.flatnonzero(start.border), np.empty(level.n, np.int32)
-    queue[: len(seeds)] = seeds
-    depth = min(_DEPTH, _DEPTH_IN_EDGES * level.n / level.extent)
-    if level.extent > _CROWDED_EXTENT and 3 * len(seeds) > 2 * level.n:
-        depth *= _CROWDED_FACTOR if level.extent <= SMALL_EXTENT else 0.0
-    budget = _MOVES_PER_SEED * (len(seeds) + 30) * level.extent // level.n
-    state = *level, labels, goal.kind, start.parts, start.border
-    effort = queue, len(seeds), goal.balanced and start.overloaded, depth, budget
-    room = np.empty(len(level.indices), np.int32), *moves.scratch(level.n, len(level.indices))
-    moves.search(*state + effort + room)
-    return start._replace(cost=float(goal.combined(start.costs)))
-
-
-def uncoarsen(hierarchy: Hierarchy, found: Labelling, goal: Objective) -> Labelling:
-    """Carry labels from the coarsest level to the finest, polishing them on the way, and score them."""
-    for level, groups in zip(hierarchy.levels[-2::-1], hierarchy.groups[::-1], strict=True):
-        found = fm_refine(level, found.labels.take(groups), goal, found.border.take(groups))
-    return evaluate(hierarchy.levels[0], found.labels, goal, found.border)
+def uncoarsen(hierarchy: GraphHierarchy, state: Labelling, objective: Objective) -> Labelling:
+    """Project labels from the coarsest level to the finest, with FM on each, and score them afresh."""
+    for graph, groups in zip(hierarchy.levels[-2::-1], hierarchy.groups[::-1], strict=True):
+        state = fm_refine(graph, state.labels.take(groups), objective, state.boundary.take(groups))
+    return evaluate(hierarchy.levels[0], state.labels, objective, state.boundary)
 
 
 def v_cycle(
-    level: WeightedGraph, found: Labelling, goal: Objective, rng: Rng, cells: Ints | None = None
+    graph: WeightedGraph, state: Labelling, objective: Objective, rng: Generator, overlay: Ints | None = None
 ) -> Labelling:
-    """One V-cycle: coarsen inside the parts, or inside finer `cells`, and polish on every level.
+    """Coarsen inside the parts, or inside those of a finer `overlay`, and uncoarsen (Walshaw 2004).
 
     Returns the labelling given unless the new one is cheaper.
     """
-    hierarchy = coarsen(level, found.labels if cells is None else cells, 4 * goal.k, rng, goal.balanced)
-    on_top = fm_refine(hierarchy.top, hierarchy.on_top(found.labels), goal)
-    return cheapest(found, uncoarsen(hierarchy, on_top, goal))
+    overlay = state.labels if overlay is None else overlay
+    hierarchy = coarsen(graph, overlay, _COARSEST_PER_PART * objective.k, rng, objective.balanced)
+    coarsest = fm_refine(hierarchy.coarsest, hierarchy.coarsest_labels(state.labels), objective)
+    return cheapest(state, uncoarsen(hierarchy, coarsest, objective))
 
 
 def combine(
-    level: WeightedGraph, first: Labelling, second: Labelling, goal: Objective, rng: Rng
+    graph: WeightedGraph, first: Labelling, second: Labelling, objective: Objective, rng: Generator
 ) -> Labelling:
-    """Improve the better of two labellings by a V-cycle in which the other's boundaries stay open."""
-    cells = (first.labels.astype(np.int64) * goal.k + second.labels) % np.iinfo(np.int32).max
-    return v_cycle(level, cheapest(first, second), goal, rng, cells.astype(np.int32))
+    """A V-cycle from the better of two labellings that contracts no edge cut by either.
+
+    This is the combine operator of Sanders and Schulz (2012).
+    """
+    overlay = (first.labels.astype(np.int64) * objective.k + second.labels) % np.iinfo(np.int32).max
+    return v_cycle(graph, cheapest(first, second), objective, rng, overlay.astype(np.int32))
 
 
 def multistart(
-    level: WeightedGraph, starts: tuple[Ints, Ints], goal: Objective, strategy: Strategy, fewest: int
+    graph: WeightedGraph,
+    starts: tuple[Ints, Ints],
+    objective: Objective,
+    partitioner: InitialPartitioner,
+    coarsest_n: int,
 ) -> Labelling:
-    """From each start, coarsen to `fewest` vertices, apply a strategy and come back; cross the two.
+    """From each start, coarsen to `coarsest_n` vertices, partition those and uncoarsen; combine the two.
 
     The first start is coarsened inside its parts, so that it is never lost. That makes every other
     boundary look ragged beside its own, so the second is coarsened without regard to its parts.
     """
 
-    def descendant(second: bool) -> Labelling:
+    def refined(second: bool) -> Labelling:
         rng, start = np.random.default_rng(int(second)), starts[second]
-        cells = np.zeros_like(start) if second else start
-        hierarchy = coarsen(level, cells, fewest, rng if second else None, goal.balanced)
-        found = evaluate(
-            hierarchy.top, fill_empty_parts(hierarchy.top, hierarchy.on_top(start), goal.k), goal
-        )
-        return uncoarsen(hierarchy, strategy(hierarchy.top, found, goal, rng), goal)
+        overlay = np.zeros_like(start) if second else start
+        hierarchy = coarsen(graph, overlay, coarsest_n, rng if second else None, objective.balanced)
+        coarsest, labels = hierarchy.coarsest, hierarchy.coarsest_labels(start)
+        fill_empty_parts(coarsest, labels, objective.k)
+        state = partitioner(coarsest, evaluate(coarsest, labels, objective), objective, rng)
+        return uncoarsen(hierarchy, state, objective)
 
     report_progress("refining", 0.0)
-    if level.n < _FEW_VERTICES:
-        first, second = descendant(False), evaluate(level, starts[1], goal)
+    if graph.n < _FEW_VERTICES:
+        first, second = refined(False), evaluate(graph, starts[1], objective)
     else:
-        first, second = (parallel_map if level.extent > SMALL_EXTENT else map)(descendant, (False, True))
+        first, second = (parallel_map if graph.work > SMALL_WORK else map)(refined, (False, True))
     report_progress("refining", 0.7)
-    return combine(level, first, second, goal, np.random.default_rng(2))
+    return combine(graph, first, second, objective, np.random.default_rng(2))

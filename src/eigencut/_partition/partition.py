@@ -14,7 +14,8 @@ from eigencut._graph.graph import Graph, GraphLike, as_graph
 from eigencut._graph.result import VertexResult
 from eigencut._graph.vertex_data import vertex_numbers
 from eigencut._multilevel.balance import balanced_labels, rebalance
-from eigencut._multilevel.levels import weighted_graph
+from eigencut._multilevel.graph import weighted_graph
+from eigencut._multilevel.objective import NEGLIGIBLE
 from eigencut._runtime.context import Progress, session
 from eigencut._typing import Array, Floats, Ints
 from eigencut._validation import check_count, check_real
@@ -102,13 +103,13 @@ def partition(
             raise InputError("the graph has no vertices, so there is nothing to partition")
         k = check_count("k", k, 1, graph.n_vertices, f"the graph has {graph.n_vertices:,} vertices")
         weights = _checked_weights(graph, vertex_weights)
-        labels = by_lowest_vertex(_labels(graph, weights if weights.any() else weights + 1, k, imbalance), k)
+        masses = weights if weights.any() else weights + 1
+        labels = by_lowest_vertex(_labels_within_limit(graph, masses, k, imbalance), k)
         part_weights: Array = np.bincount(labels, weights)
         share = max(math.ceil(weights.sum() / k), 1)
         excess = min(max(float(part_weights.max()) - share, 0.0) / share, imbalance)
-        return Partition(
-            labels, k, float(part_cuts(graph, labels, 0.5).sum()), excess, part_weights, graph=graph
-        )
+        cut = float(part_cuts(graph, labels, 0.5).sum())
+        return Partition(labels, k, cut, excess, part_weights, graph=graph)
 
 
 def _checked_weights(graph: Graph, given: Any) -> Floats:
@@ -125,7 +126,7 @@ def _checked_weights(graph: Graph, given: Any) -> Floats:
     return weights
 
 
-def _labels(graph: Graph, weights: Floats, k: int, imbalance: float) -> Ints:
+def _labels_within_limit(graph: Graph, weights: Floats, k: int, imbalance: float) -> Ints:
     total = float(weights.sum())
     limit = min((1 + imbalance) * math.ceil(total / k), total)
     if k == 1:
@@ -138,11 +139,11 @@ def _labels(graph: Graph, weights: Floats, k: int, imbalance: float) -> Ints:
     else:  # rounding up to a whole number would mean nothing to weights that are all far below 1
         tight = min(max((1 + imbalance) * total / k, weights.max()), limit)
         caps = [tight, min(total / k + weights.max(), limit), limit]
-    unit = 2.0 ** math.frexp(weights.max())[1] / 2
-    level = weighted_graph(graph.weights, weights / unit)
-    found = balanced_labels(level, k, caps[0] / unit)
+    unit = 2.0 ** math.frexp(weights.max())[1] / 2  # a power of two, so that dividing by it is exact
+    weighted = weighted_graph(graph.weights, weights / unit)
+    state = balanced_labels(weighted, k, caps[0] / unit)
     for cap in sorted(set(caps)):
-        if (labels := rebalance(level, found, cap / unit)) is not None:
+        if (labels := rebalance(weighted, state, cap / unit)) is not None:
             return labels
     raise InputError(
         f"found no way to share the vertex weights, up to {weights.max():g} each, among {k:,} parts "
@@ -158,11 +159,11 @@ def _refuse_overweight(graph: Graph, weights: Floats, k: int, limit: float) -> N
             f"weigh more than {limit:g}; raise imbalance, or lower k"
         )
     if (weights != 1).any():
-        # Some part gets j + 1 of the j k + 1 heaviest vertices.
+        # By pigeonhole, some part gets j + 1 of the j k + 1 heaviest vertices.
         descending = np.sort(weights)[::-1]
-        crowds, totals = np.arange(1, (len(weights) - 1) // k + 1), np.append(0, np.cumsum(descending))
-        least = totals[crowds * k + 1] - totals[crowds * (k - 1)]
-        if (over := least > limit * (1 + 1e-9)).any():
+        counts, totals = np.arange(1, (len(weights) - 1) // k + 1), np.append(0, np.cumsum(descending))
+        least = totals[counts * k + 1] - totals[counts * (k - 1)]
+        if (over := least > limit * (1 + NEGLIGIBLE)).any():
             j = int(over.argmax())
             raise InputError(
                 f"one of the {k:,} parts must take {j + 2:,} of the {(j + 1) * k + 1:,} heaviest vertices, "

@@ -41,6 +41,12 @@ def _interrupts_deferred() -> Iterator[None]:
             handler(*held[0])
 
 
+def _is_small(argument: Any) -> bool:
+    if isinstance(argument, tuple):
+        return all(map(_is_small, argument))
+    return not isinstance(argument, np.ndarray) or argument.size <= _SMALL
+
+
 class _Kernel:
     """A function that runs compiled, or as plain Python while that is quicker than compiling."""
 
@@ -77,9 +83,8 @@ class _Kernel:
         return any(indexes)
 
     def _choose(self, *args: Any) -> Any:
-        small = all(arg.size <= _SMALL for arg in args if isinstance(arg, np.ndarray))
         if not self.on_disk:
-            if self.portable and small and _Kernel.interpreted_seconds < _PATIENCE:
+            if self.portable and _is_small(args) and _Kernel.interpreted_seconds < _PATIENCE:
                 return self._interpret(*args)
             report_progress("compiling (first run only)")
         self.run = self.dispatcher

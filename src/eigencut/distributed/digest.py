@@ -16,7 +16,7 @@ from scipy import sparse
 from eigencut._cluster.pipeline import least_objective, without_whiskers
 from eigencut._cuts.scores import leaving_weights
 from eigencut._graph.checks import compact
-from eigencut._multilevel.levels import SIZE, WeightedGraph, contract, weighted_graph
+from eigencut._multilevel.graph import WeightedGraph, contract, weighted_graph
 from eigencut._typing import Bools, Floats, Ints
 from eigencut._validation import Mode
 from eigencut.distributed.coarsening import aggregates, membership, restricted
@@ -110,7 +110,9 @@ def refine_in_digest(
     weights = rows.weights.data if scale == 1 else rows.weights.data * scale
     part = contract(WeightedGraph(indptr, rows.weights.indices, weights, loads), rows.extended(groups), count)
     present, examples = np.unique(groups, return_index=True)
-    parts = link.gather((part.matrix, present, part.loads[present], first[examples], second[examples]))
+    parts = link.gather(
+        (part.matrix, present, part.vertex_weights[present], first[examples], second[examples])
+    )
 
     answer = None
     if parts:
@@ -129,7 +131,7 @@ def _digest(matrix: sparse.csr_array, loads: Floats, labels: list[Ints], mode: M
     heaviest = float(matrix.data.max(initial=0)) or 1.0
     masses = np.maximum(volumes / heaviest, 1e-300) if mode == "normalized" else sizes
     level = weighted_graph(compact(matrix.sorted_indices()), masses)
-    level.loads[:, SIZE] = sizes
+    level.sizes[:] = sizes
     return Digest(level, heaviest / scale, neighbours, labels)
 
 
