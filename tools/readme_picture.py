@@ -8,17 +8,17 @@ from matplotlib.figure import Figure
 from PIL import Image
 
 import eigencut
-from eigencut._report.data import study_of
+from eigencut._report.data import data_of
 from eigencut._report.figure import draw_chart
 from eigencut._report.pictures import pictures_of
-from eigencut._report.stats import Evidence
+from eigencut._report.stats import ReportStats
 
 ROOT = Path(__file__).parents[1]
 
 
 def main() -> None:
     result = eigencut.cluster(eigencut.read_graph(ROOT / "examples" / "les-miserables.csv"), 6)
-    drawing, _, eigenvalues, matrix = pictures_of(Evidence(study_of(result)))
+    drawing, _, eigenvalues, matrix = pictures_of(ReportStats(data_of(result)))
     title = f"Les Misérables in 6 clusters: Ncut {result.objective:.3g}, lower bound {result.lower_bound:.3g}"
     charts = {"A": replace(drawing, title=title), "B": matrix, "C": eigenvalues}
     figure = Figure(figsize=(12, 5.5), layout="constrained")

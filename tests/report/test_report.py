@@ -18,14 +18,14 @@ from support.command import AWKWARD_NAMES, EXAMPLE, run, write_two_cliques
 from support.hard_graphs import HARD
 
 import eigencut
-from eigencut._report.bound_gap import Standing
+from eigencut._report.bound_gap import BoundGap
 from eigencut._report.chart import axis_over
-from eigencut._report.data import Study, study_of, study_of_labels
+from eigencut._report.data import ReportData, data_of, data_of_labels
 from eigencut._report.layout import principal_plane
 from eigencut._report.page import render_page
 from eigencut._report.pictures import pictures_of
 from eigencut._report.raster import matrix_pixels, png
-from eigencut._report.stats import Evidence
+from eigencut._report.stats import ReportStats
 
 matplotlib.use("agg")
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
@@ -105,10 +105,10 @@ def test_the_page_stays_small_for_a_large_graph_with_many_parts():
     result = {
         "labels": np.arange(n) % 5000,
         "parts": range(5000),
-        "standing": Standing("ncut", 2, 1, 5000, "part"),
+        "bound_gap": BoundGap("ncut", 2, 1, 5000, "part"),
     }
-    study = Study(graph, eigenvalues=np.arange(9.0), points=rng.random((n, 2)), **result)
-    html = render_page(study, "large", [])
+    data = ReportData(graph, eigenvalues=np.arange(9.0), points=rng.random((n, 2)), **result)
+    html = render_page(data, "large", [])
     assert len(html) < 1_000_000 and "Only the 100 largest of 5,000" in html
 
 
@@ -116,28 +116,26 @@ def test_the_page_stays_small_for_a_large_graph_with_many_parts():
 def test_hard_graphs_draw_inside_their_frames(name):
     graph = eigencut.Graph(HARD[name](64, 0).W)
     for result in (eigencut.cluster(graph, 4), eigencut.bisect(graph, objective="ratio_cut", method="sweep")):
-        for chart in pictures_of(Evidence(study_of(result))):
+        for chart in pictures_of(ReportStats(data_of(result))):
             for places in (chart.to_pixels(mark.places) for mark in chart.marks if hasattr(mark, "places")):
                 assert (places > -0.01).all() and (places < np.add(chart.size, 0.01)).all(), chart.title
 
 
 def test_tables_name_the_central_members_and_heaviest_cut_edges():
     graph = eigencut.Graph.from_edges(list("bbdacb"), list("aceded"), [5, 4, 6, 1, 3, 2])
-    evidence = Evidence(study_of_labels(graph, {"a": 0, "b": 0, "c": 0, "d": 1, "e": 1}))
-    assert [graph.names[vertex] for vertex in evidence.central_members(0, 9)] == ["b", "a", "c"]
-    edges = [
-        ({graph.names[end] for end in edge.ends}, edge.weight) for edge in evidence.heaviest_cut_edges(2)
-    ]
+    stats = ReportStats(data_of_labels(graph, {"a": 0, "b": 0, "c": 0, "d": 1, "e": 1}))
+    assert [graph.names[vertex] for vertex in stats.central_members(0, 9)] == ["b", "a", "c"]
+    edges = [({graph.names[end] for end in edge.ends}, edge.weight) for edge in stats.heaviest_cut_edges(2)]
     assert edges == [({"c", "e"}, 3), ({"b", "d"}, 2)]
 
 
 @pytest.mark.parametrize("k", [2, 60])
 def test_the_bound_for_anyone_s_labels_is_at_most_the_sum_of_the_eigenvalues(k):
     cycle = eigencut.Graph.from_edges(np.arange(120), (np.arange(120) + 1) % 120)
-    standing = Evidence(study_of_labels(cycle, np.arange(120) * k // 120)).standing
+    bound_gap = ReportStats(data_of_labels(cycle, np.arange(120) * k // 120)).bound_gap
     exact = np.sort(1 - np.cos(2 * np.pi * np.arange(120) / 120))[:k].sum()
-    assert standing.value == pytest.approx(k * k / 120)
-    assert 0.85 * exact < standing.bound <= exact * (1 + 1e-12)
+    assert bound_gap.value == pytest.approx(k * k / 120)
+    assert 0.85 * exact < bound_gap.bound <= exact * (1 + 1e-12)
 
 
 @pytest.mark.parametrize(
@@ -152,13 +150,13 @@ def test_the_bound_for_anyone_s_labels_is_at_most_the_sum_of_the_eigenvalues(k):
     ],
 )
 def test_the_verdict_claims_no_more_than_the_bound_proves(value, bound, words):
-    assert words in Standing("ncut", value, bound, 3, "cluster").verdict
+    assert words in BoundGap("ncut", value, bound, 3, "cluster").verdict
 
 
 def test_the_matrix_is_blank_between_parts_that_share_no_edge():
     labels = np.arange(8) % 2
     weights = (labels[:, None] == labels) - np.eye(8)
-    pixels = matrix_pixels(study_of_labels(eigencut.Graph(weights), labels), np.argsort(labels))
+    pixels = matrix_pixels(data_of_labels(eigencut.Graph(weights), labels), np.argsort(labels))
     assert_array_equal((pixels == 255).all(axis=2), np.kron(1 - np.eye(2), np.ones((4, 4))))
 
 
@@ -191,7 +189,7 @@ def test_plot_draws_the_pictures_of_the_page(tmp_path):
     graph = eigencut.read_graph(write_two_cliques(tmp_path / "edges.csv", AWKWARD_NAMES))
     cut = eigencut.bisect(graph)
     drawn = titles(cut.plot())
-    assert len(drawn) == 5 and drawn == Page(render_page(study_of(cut), "", [])).attributes("aria-label")
+    assert len(drawn) == 5 and drawn == Page(render_page(data_of(cut), "", [])).attributes("aria-label")
 
 
 def test_results_of_points_and_images_plot_them():

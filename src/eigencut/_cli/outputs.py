@@ -77,9 +77,9 @@ class OutputWriter:
         if self.wanted.report is not None:
             from eigencut._report.page import render_page
 
-            study = replace(outcome.study, points=data.points, image=data.image, member=data.member)
+            report = replace(outcome.report, points=data.points, image=data.image, member=data.member)
             title = f"{self._input_name()}: {outcome.headline}"
-            page = render_page(study, title, self._lines(data, outcome, with_standing=False))
+            page = render_page(report, title, self._lines(data, outcome, with_verdict=False))
             write_file(self.wanted.report, [page.encode()])
 
     def print(self, data: Input, outcome: CommandResult) -> None:
@@ -94,7 +94,7 @@ class OutputWriter:
             write_standard_output(self._table(data, outcome, terminal=is_terminal(sys.stdout)))
         is_result = outcome.summary_first and not with_table
         if is_result or not self.wanted.quiet:
-            lines = self._lines(data, outcome, with_standing=True)
+            lines = self._lines(data, outcome, with_verdict=True)
             lines += [("Wrote", str(path)) for path in (self.file, self.wanted.report) if path is not None]
             print_summary(f"{self._input_name()}: {outcome.headline}", lines, err=not is_result)
 
@@ -115,7 +115,7 @@ class OutputWriter:
             case "png":
                 from eigencut._report.raster import png, segments
 
-                return [png(segments(replace(outcome.study, image=data.image)))]
+                return [png(segments(replace(outcome.report, image=data.image)))]
         separator = "\t" if self.format == "tsv" else ","
         return writers.delimited(table, separator, raw_names=self.wanted.raw_names, terminal=terminal)
 
@@ -129,18 +129,18 @@ class OutputWriter:
             f"the {self.format} format has no names; rows are in the order of the CSV table",
         ]
 
-    def _lines(self, data: Input, outcome: CommandResult, *, with_standing: bool) -> Lines:
-        graph, standing = outcome.study.graph, outcome.study.standing
+    def _lines(self, data: Input, outcome: CommandResult, *, with_verdict: bool) -> Lines:
+        graph, gap = outcome.report.graph, outcome.report.bound_gap
         return [
             *(("Read", note) for note in data.notes),
             ("Graph", f"{counted(graph.n_vertices, data.member)}, {counted(graph.n_edges, 'edge')}"),
             *outcome.lines,
-            *([("Quality", standing.verdict)] if standing and with_standing else []),
+            *([("Quality", gap.verdict)] if gap and with_verdict else []),
             *(("Note", note) for note in self._notes(outcome)),
         ]
 
     def _fields(self, data: Input, outcome: CommandResult) -> dict[str, Any]:
-        graph = outcome.study.graph
+        graph = outcome.report.graph
         return {
             "command": self.command,
             "version": eigencut.__version__,

@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from eigencut._cli.options import in_flags
-from eigencut._report.bound_gap import Standing, cut_share
-from eigencut._report.data import Study, study_of, study_of_labels
+from eigencut._report.bound_gap import BoundGap, cut_share
+from eigencut._report.data import ReportData, data_of, data_of_labels
 from eigencut._report.wording import counted, number, numbers, percent, visible
 from eigencut._typing import Array, Ints
 from eigencut.io.messages import listed
@@ -42,7 +42,7 @@ class CommandResult:
     """The outcome of a command."""
 
     headline: str
-    study: Study
+    report: ReportData
     #: The summary, as pairs of a label and a text.
     lines: Lines
     #: The summary for JSON.
@@ -66,11 +66,11 @@ def _pick(result: Any, *names: str) -> dict[str, Any]:
     return {name: getattr(result, name) for name in names}
 
 
-def _standing_lines(standing: Standing | None) -> Lines:
-    if standing is None:
+def _bound_lines(gap: BoundGap | None) -> Lines:
+    if gap is None:
         return []
-    value = f"{number(standing.value)}  (lower bound {number(standing.bound)})"
-    return [(standing.name, value)]
+    value = f"{number(gap.value)}  (lower bound {number(gap.bound)})"
+    return [(gap.name, value)]
 
 
 def _cut_line(cut: float, graph: eigencut.Graph) -> tuple[str, str]:
@@ -79,12 +79,12 @@ def _cut_line(cut: float, graph: eigencut.Graph) -> tuple[str, str]:
 
 def of_clustering(result: eigencut.Clustering) -> CommandResult:
     """The result of ``cluster``."""
-    study = replace(study_of(result), notes=[in_flags(note) for note in result.notes])
-    lines = [("Sizes", numbers(study.sizes))] if result.k else []
+    report = replace(data_of(result), notes=[in_flags(note) for note in result.notes])
+    lines = [("Sizes", numbers(report.sizes))] if result.k else []
     if others := [candidate.k for candidate in result.candidates if candidate.k != result.k]:
         lines.append(("Other k", f"{numbers(others[:5])}  (best first; choose with -k)"))
     fields = _pick(result, "k", "mode", "method", "status", "objective", "lower_bound") | {
-        "sizes": study.sizes,
+        "sizes": report.sizes,
         "solver": result.spectrum and result.spectrum.solver,
         "n_isolates": len(result.isolates),
         "n_fragments": len(result.fragments),
@@ -92,32 +92,34 @@ def of_clustering(result: eigencut.Clustering) -> CommandResult:
     }
     headline = counted(result.k, "cluster") if result.k else "no edges, so nothing to cluster"
     table = _label_table(result.graph, result.labels)
-    return CommandResult(headline, study, lines + _standing_lines(study.standing), fields, table, study.notes)
+    return CommandResult(
+        headline, report, lines + _bound_lines(report.bound_gap), fields, table, report.notes
+    )
 
 
 def of_bisection(result: eigencut.Bisection) -> CommandResult:
     """The result of ``bisect``."""
-    study = study_of(result)
-    lines = [("Sizes", numbers(study.sizes)), *_standing_lines(study.standing)]
+    report = data_of(result)
+    lines = [("Sizes", numbers(report.sizes)), *_bound_lines(report.bound_gap)]
     if result.guarantee is not None:
         lines.append(("Guarantee", f"Cheeger's inequality promises {number(result.guarantee)} or less"))
-    fields = _pick(result, "objective", "value", "lower_bound", "guarantee") | {"sizes": study.sizes}
-    return CommandResult("2 sides", study, lines, fields, _label_table(result.graph, study.codes))
+    fields = _pick(result, "objective", "value", "lower_bound", "guarantee") | {"sizes": report.sizes}
+    return CommandResult("2 sides", report, lines, fields, _label_table(result.graph, report.codes))
 
 
 def of_partition(result: eigencut.Partition) -> CommandResult:
     """The result of ``partition``."""
-    study = study_of(result)
-    lines = [("Sizes", numbers(study.sizes))]
+    report = data_of(result)
+    lines = [("Sizes", numbers(report.sizes))]
     if result.graph.vertex_weights is not None:
         lines.append(("Weights", numbers(result.part_weights.tolist())))
     lines += [
         _cut_line(result.cut, result.graph),
         ("Imbalance", f"the heaviest part is {percent(max(result.imbalance, 0))} above an even share"),
     ]
-    fields = _pick(result, "k", "cut", "imbalance", "part_weights") | {"sizes": study.sizes}
+    fields = _pick(result, "k", "cut", "imbalance", "part_weights") | {"sizes": report.sizes}
     return CommandResult(
-        counted(result.k, "part"), study, lines, fields, _label_table(result.graph, result.labels)
+        counted(result.k, "part"), report, lines, fields, _label_table(result.graph, result.labels)
     )
 
 
@@ -131,7 +133,7 @@ def of_embedding(result: eigencut.Embedding) -> CommandResult:
     fields = {"dim": len(result.values)} | _pick(result, "mode", "values", "errors", "energy", "unique")
     table = _vector_table("coordinates", "x", result.graph, result.coordinates)
     headline = f"an embedding in {counted(len(result.values), 'dimension')}"
-    return CommandResult(headline, study_of(result), lines, fields, table, _tie_note(not result.unique))
+    return CommandResult(headline, data_of(result), lines, fields, table, _tie_note(not result.unique))
 
 
 def of_spectrum(result: eigencut.Spectrum, vectors: bool) -> CommandResult:
@@ -150,9 +152,7 @@ def of_spectrum(result: eigencut.Spectrum, vectors: bool) -> CommandResult:
             "eigenpairs", ("index", "eigenvalue", "error", "residual"), range(1, k + 1), columns
         )
     headline = f"the {counted(k, 'lowest eigenvalue')}"
-    return CommandResult(
-        headline, study_of(result), lines, fields, table, _tie_note(result.splits_eigenspace)
-    )
+    return CommandResult(headline, data_of(result), lines, fields, table, _tie_note(result.splits_eigenspace))
 
 
 def of_score(graph: eigencut.Graph, labels: Array, result: eigencut.Score) -> CommandResult:
@@ -169,7 +169,7 @@ def of_score(graph: eigencut.Graph, labels: Array, result: eigencut.Score) -> Co
     columns = [result.sizes, result.volumes, result.cuts, result.conductances]
     table = OutputTable("by_part", ("part", "size", "volume", "cut", "conductance"), result.parts, columns)
     headline = f"a score for {counted(len(result.parts), 'part')}"
-    return CommandResult(headline, study_of_labels(graph, labels), lines, fields, table, summary_first=True)
+    return CommandResult(headline, data_of_labels(graph, labels), lines, fields, table, summary_first=True)
 
 
 def of_graph(graph: eigencut.Graph) -> CommandResult:
@@ -195,4 +195,4 @@ def of_graph(graph: eigencut.Graph) -> CommandResult:
     }
     columns = [neighbors, graph.degrees, graph.components]
     table = OutputTable("by_vertex", ("vertex", "neighbors", "degree", "component"), graph.names, columns)
-    return CommandResult("an overview", Study(graph), lines, fields, table, summary_first=True)
+    return CommandResult("an overview", ReportData(graph), lines, fields, table, summary_first=True)

@@ -27,7 +27,7 @@ def cut_share(cut: float, graph: Graph) -> float:
     return float(2 * (cut / heaviest) / (graph.degrees / heaviest).sum()) if cut else 0.0
 
 
-class Standing(NamedTuple):
+class BoundGap(NamedTuple):
     """The value of a division into k parts, and a value that no such division can beat."""
 
     objective: ObjectiveName

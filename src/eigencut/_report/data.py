@@ -14,14 +14,14 @@ import numpy as np
 
 import eigencut
 from eigencut._graph.result import VertexResult
-from eigencut._report.bound_gap import Standing
+from eigencut._report.bound_gap import BoundGap
 from eigencut._report.chart import FAINT, part_colors, rgb
 from eigencut._typing import Array, Floats, Ints
 from eigencut._validation import Mode
 
 
 @dataclass(frozen=True, eq=False)
-class Study:
+class ReportData:
     """A graph, and what is known about it."""
 
     graph: eigencut.Graph
@@ -32,8 +32,8 @@ class Study:
     #: What a part, and what a vertex, is called.
     noun: str = "part"
     member: str = "vertex"
-    standing: Standing | None = None
-    #: What was done to reach the result, which may explain its standing.
+    bound_gap: BoundGap | None = None
+    #: What was done to reach the result, which may explain its gap to the bound.
     notes: Sequence[str] = ()
     #: Eigenvalues that are themselves the result, from the zero on.
     eigenvalues: Floats | None = None
@@ -57,9 +57,7 @@ class Study:
     @cached_property
     def kept(self) -> Ints:
         """The vertices that were not set aside."""
-        return (
-            np.arange(self.graph.n_vertices) if self.labels is None else np.flatnonzero(self.labels < self.k)
-        )
+        return np.arange(len(self.codes)) if self.labels is None else np.flatnonzero(self.labels < self.k)
 
     @cached_property
     def colors(self) -> Array:
@@ -74,52 +72,46 @@ class Study:
         return np.asarray(np.bincount(self.codes, minlength=self.k))[: self.k].tolist()
 
 
-def study_of(result: VertexResult) -> Study:
-    """The study of a result with one entry a vertex."""
+def data_of(result: VertexResult) -> ReportData:
+    """The report data of a result with one entry a vertex."""
     graph = result.graph
     match result:
         case eigencut.Spectrum():
-            return Study(graph, result.mode, eigenvalues=result.values)
+            return ReportData(graph, result.mode, eigenvalues=result.values)
         case eigencut.Embedding():
-            return Study(
-                graph, result.mode, eigenvalues=np.append(0, result.values), embedding=result.coordinates
-            )
+            values = np.append(0, result.values)
+            return ReportData(graph, result.mode, eigenvalues=values, embedding=result.coordinates)
         case eigencut.Fiedler():
-            return Study(
-                graph, result.mode, eigenvalues=np.append(0, result.value), embedding=result.vector[:, None]
-            )
+            values = np.append(0, result.value)
+            return ReportData(graph, result.mode, eigenvalues=values, embedding=result.vector[:, None])
         case eigencut.Clustering():
             return _of_clustering(result)
         case eigencut.Cut():
             return _of_cut(result)
-    return study_of_labels(graph, result)
+    return data_of_labels(graph, result)
 
 
-def study_of_labels(graph: eigencut.Graph, labels: Any) -> Study:
-    """The study of anyone's labels, in any form that `score` takes."""
+def data_of_labels(graph: eigencut.Graph, labels: Any) -> ReportData:
+    """The report data of anyone's labels, in any form that `score` takes."""
     from eigencut._graph.vertex_data import vertex_labels
 
     codes, parts = vertex_labels(graph, labels)
-    return Study(graph, labels=codes, parts=parts)
+    return ReportData(graph, labels=codes, parts=parts)
 
 
-def _of_clustering(result: eigencut.Clustering) -> Study:
+def _of_clustering(result: eigencut.Clustering) -> ReportData:
     from eigencut._cuts.scores import OBJECTIVE_OF
 
-    k, labels = result.k, np.minimum(result.labels, result.k)
-    standing = (
-        Standing(OBJECTIVE_OF[result.mode], result.objective, result.lower_bound, k, "cluster") if k else None
-    )
-    return Study(
-        result.graph, result.mode, labels, range(k), "cluster", standing=standing, notes=result.notes
-    )
+    k, mode, labels = result.k, result.mode, np.minimum(result.labels, result.k)
+    gap = BoundGap(OBJECTIVE_OF[mode], result.objective, result.lower_bound, k, "cluster") if k else None
+    return ReportData(result.graph, mode, labels, range(k), "cluster", bound_gap=gap, notes=result.notes)
 
 
-def _of_cut(cut: eigencut.Cut) -> Study:
+def _of_cut(cut: eigencut.Cut) -> ReportData:
     from eigencut._cuts.scores import MODE_OF
 
-    standing = None
+    gap = None
     if isinstance(cut, eigencut.Bisection):
-        standing = Standing(cut.objective, cut.value, cut.lower_bound, 2, "side")
+        gap = BoundGap(cut.objective, cut.value, cut.lower_bound, 2, "side")
     labels = cut.side.astype(np.intp)
-    return Study(cut.graph, MODE_OF[cut.objective], labels, range(2), "side", standing=standing, cut=cut)
+    return ReportData(cut.graph, MODE_OF[cut.objective], labels, range(2), "side", bound_gap=gap, cut=cut)

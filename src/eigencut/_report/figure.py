@@ -12,9 +12,9 @@ import numpy as np
 from eigencut._graph.result import VertexResult
 from eigencut._points.build.point_set import as_point_set
 from eigencut._report.chart import INK, MUTED, Axis, Chart, Dots, Label, Mark, Pixels, Strokes
-from eigencut._report.data import Study, study_of
+from eigencut._report.data import ReportData, data_of
 from eigencut._report.pictures import pictures_of
-from eigencut._report.stats import Evidence
+from eigencut._report.stats import ReportStats
 from eigencut._runtime.context import session
 from eigencut.errors import InputError
 
@@ -33,7 +33,7 @@ _ALIGNMENTS = {"start": "left", "middle": "center", "end": "right"}
 def plot(result: VertexResult, points: Any, image: Any) -> Any:
     """One figure with the main picture on top, and the others below it in pairs."""
     with session():
-        charts = pictures_of(Evidence(_with_sources(study_of(result), points, image)))
+        charts = pictures_of(ReportStats(_with_sources(data_of(result), points, image)))
     if not charts:
         raise InputError("the graph has no vertices, so there is nothing to plot")
     heights = [6.4] + [3.8] * math.ceil((len(charts) - 1) / 2)
@@ -46,21 +46,23 @@ def plot(result: VertexResult, points: Any, image: Any) -> Any:
     return figure
 
 
-def _with_sources(study: Study, points: Any, image: Any) -> Study:
-    n = study.graph.n_vertices
+def _with_sources(data: ReportData, points: Any, image: Any) -> ReportData:
+    n = data.graph.n_vertices
     if image is not None:
         image = np.asarray(image)
         if image.ndim not in (2, 3) or image.shape[0] * image.shape[1] != n:
             raise InputError(
                 f"an image of shape {image.shape} does not have one pixel for each of {n:,} vertices"
             )
-        return replace(study, image=image, member="pixel")
+        return replace(data, image=image, member="pixel")
     if points is None:
-        return study
-    table = as_point_set(points)
-    if table.rows.shape[0] != n:
-        raise InputError(f"points has {table.rows.shape[0]:,} rows; give one for each of the {n:,} vertices")
-    return replace(study, points=table, member="point")
+        return data
+    point_set = as_point_set(points)
+    if point_set.rows.shape[0] != n:
+        raise InputError(
+            f"points has {point_set.rows.shape[0]:,} rows; give one for each of the {n:,} vertices"
+        )
+    return replace(data, points=point_set, member="point")
 
 
 def draw_chart(axes: Any, chart: Chart, letters: int) -> None:

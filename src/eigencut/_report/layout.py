@@ -10,8 +10,8 @@ from scipy.sparse import csgraph
 from scipy.spatial import KDTree
 
 from eigencut._cluster.degenerate_cuts import is_network
-from eigencut._report.data import Study
-from eigencut._report.stats import PICTURE_TOL, Evidence
+from eigencut._report.data import ReportData
+from eigencut._report.stats import PICTURE_TOL, ReportStats
 from eigencut._spectral.embedding import embed
 from eigencut._spectral.regularized import regularized_pairs
 from eigencut._typing import Array, Floats, Ints
@@ -25,7 +25,7 @@ _STRESS_ROUNDS = 150
 _SAMPLE = 20_000
 
 
-class Layout(NamedTuple):
+class VertexLayout(NamedTuple):
     """Places for some of the vertices, and a sentence that says how they came about."""
 
     vertices: Ints
@@ -34,7 +34,10 @@ class Layout(NamedTuple):
 
 
 def principal_plane(rows: Array) -> Floats:
-    """Dense or sparse rows, projected on the two directions in which a sample of them spreads most."""
+    """Dense or sparse rows, projected on the two directions in which a sample of them spreads most.
+
+    This is randomised PCA, by subspace iteration (Halko, Martinsson and Tropp 2011).
+    """
     sample = rows[:: 1 + rows.shape[0] // _SAMPLE].astype(np.float64)
     sample = sample / (scale := abs(sample).max() or 1.0)
     mean = np.asarray(sample.mean(axis=0)).ravel()
@@ -50,10 +53,13 @@ def _two_columns(places: Floats) -> Floats:
     return np.pad(places[:, :2], [(0, 0), (0, max(2 - places.shape[1], 0))])
 
 
-def spring_layout(study: Study) -> Floats:
-    """Places whose distances follow those along the edges, by stress majorisation; for small graphs."""
-    edges, n = study.graph.weights.tocoo(), study.graph.n_vertices
-    lengths = np.where(study.codes[edges.row] == study.codes[edges.col], 1.0, _CUT_EDGE_LENGTH)
+def stress_layout(data: ReportData) -> Floats:
+    """Places whose distances follow those along the edges, for small graphs.
+
+    This is stress majorisation (Gansner, Koren and North 2004), with weights 1 / distance^2.
+    """
+    edges, n = data.graph.weights.tocoo(), data.graph.n_vertices
+    lengths = np.where(data.codes[edges.row] == data.codes[edges.col], 1.0, _CUT_EDGE_LENGTH)
     distances = csgraph.shortest_path(sparse.csr_array((lengths, (edges.row, edges.col)), (n, n)))
     apart = np.isinf(distances)
     distances[apart] = 0.5 * distances[~apart].max() + 2
@@ -67,23 +73,23 @@ def spring_layout(study: Study) -> Floats:
     return principal_plane(np.column_stack([points.real, points.imag]))
 
 
-def spectral_layout(evidence: Evidence) -> Layout:
+def spectral_layout(stats: ReportStats) -> VertexLayout:
     """The view of the eigenvectors that shows most. The graph must have an edge."""
-    study, core = evidence.study, evidence.core
+    data, core = stats.data, stats.core
     if is_network(core):
-        wanted = min(2 * study.k + 6, core.n_vertices // 8) if _has_corners(study) else 0
-        count = min(max(wanted, study.k, 3), _MOST_PROJECTED, core.n_vertices)
+        wanted = min(2 * data.k + 6, core.n_vertices // 8) if _has_corners(data) else 0
+        count = min(max(wanted, data.k, 3), _MOST_PROJECTED, core.n_vertices)
         _, vectors = regularized_pairs(core, count, float((core.degrees / core.n_vertices).sum()))
-        return _projected(study, vectors, "eigenvectors (with degrees raised, to tame dangling branches)")
-    flat = _component_by_component(evidence)
-    if _has_corners(study) and _clarity(flat.places, study.codes[flat.vertices]) < _CLEAR_VIEW:
-        return _projected(study, evidence.pairs.vectors[:, : study.k], "eigenvectors")
+        return _projected(data, vectors, "eigenvectors (with degrees raised, to tame dangling branches)")
+    flat = _component_by_component(stats)
+    if _has_corners(data) and _clarity(flat.places, data.codes[flat.vertices]) < _CLEAR_VIEW:
+        return _projected(data, stats.pairs.vectors[:, : data.k], "eigenvectors")
     return flat
 
 
-def _has_corners(study: Study) -> bool:
+def _has_corners(data: ReportData) -> bool:
     """Whether the parts are enough, and few enough, to be set around a polygon."""
-    return 3 <= study.k <= _MOST_PROJECTED
+    return 3 <= data.k <= _MOST_PROJECTED
 
 
 def part_centres(places: Floats, codes: Ints) -> tuple[Ints, Floats]:
@@ -99,28 +105,26 @@ def _clarity(places: Floats, codes: Ints) -> float:
     return float(np.mean(present[KDTree(centres).query(places[::step])[1]] == codes[::step]))
 
 
-def _projected(study: Study, vectors: Floats, what: str) -> Layout:
+def _projected(data: ReportData, vectors: Floats, what: str) -> VertexLayout:
     """Rows scaled to length 1, in the linear map that best takes each part to a corner of its own."""
     lengths = np.linalg.norm(vectors, axis=1)
     shown = lengths > 1e-9 * lengths.max()
-    vertices, rows = study.kept[shown], vectors[shown] / lengths[shown, None]
-    how = f"Each {study.member} is placed by its direction in the {vectors.shape[1]} lowest {what}"
-    if not _has_corners(study):
-        return Layout(vertices, principal_plane(rows), how + ".")
-    angles = 2 * np.pi * study.codes[vertices] / study.k
-    evened = (
-        rows.T / np.bincount(study.codes)[study.codes[vertices]]
-    )  # small parts count as much as large ones
+    vertices, rows = data.kept[shown], vectors[shown] / lengths[shown, None]
+    how = f"Each {data.member} is placed by its direction in the {vectors.shape[1]} lowest {what}"
+    if not _has_corners(data):
+        return VertexLayout(vertices, principal_plane(rows), how + ".")
+    angles = 2 * np.pi * data.codes[vertices] / data.k
+    evened = rows.T / np.bincount(data.codes)[data.codes[vertices]]  # so that all parts count alike
     view = linalg.lstsq(evened @ rows, evened @ np.column_stack([np.cos(angles), np.sin(angles)]))[0]
-    return Layout(vertices, rows @ view, f"{how}; the view is turned to show the {study.noun}s apart.")
+    return VertexLayout(vertices, rows @ view, f"{how}; the view is turned to show the {data.noun}s apart.")
 
 
-def _component_by_component(evidence: Evidence) -> Layout:
+def _component_by_component(stats: ReportStats) -> VertexLayout:
     """The first two coordinates of each large component, side by side."""
-    study, core = evidence.study, evidence.core
-    how = f"The second and third eigenvectors place each {study.member}, so that heavy edges are short"
+    data, core = stats.data, stats.core
+    how = f"The second and third eigenvectors place each {data.member}, so that heavy edges are short"
     if core.n_components == 1:
-        return Layout(study.kept, _squared_up(evidence.pairs.coordinates[:, 1:3]), how + ".")
+        return VertexLayout(data.kept, _squared_up(stats.pairs.coordinates[:, 1:3]), how + ".")
     sizes = np.bincount(core.components)
     largest = np.argsort(-sizes, kind="stable")[:_MOST_COMPONENTS]
     largest = largest[sizes[largest] >= max(sizes.max() / 100, 2)]
@@ -129,9 +133,11 @@ def _component_by_component(evidence: Evidence) -> Layout:
     for component, side, corner in zip(largest, sides, _shelved(sides), strict=True):
         members.append(np.flatnonzero(core.components == component))
         dim = min(2, len(members[-1]) - 1)
-        plane = embed(core.subgraph(members[-1]), dim, mode=study.mode, tol=PICTURE_TOL).coordinates
+        plane = embed(core.subgraph(members[-1]), dim, mode=data.mode, tol=PICTURE_TOL).coordinates
         places.append(corner + 0.9 * side * _squared_up(plane))
-    return Layout(study.kept[np.concatenate(members)], np.vstack(places), how + ", in each large component.")
+    return VertexLayout(
+        data.kept[np.concatenate(members)], np.vstack(places), how + ", in each large component."
+    )
 
 
 def _squared_up(places: Floats) -> Floats:

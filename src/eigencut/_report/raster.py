@@ -10,7 +10,7 @@ import numpy as np
 from scipy import sparse
 
 from eigencut._report.chart import INK, rgb
-from eigencut._report.data import Study
+from eigencut._report.data import ReportData
 from eigencut._typing import Array, Floats, Ints
 
 _MATRIX_CELLS = 300
@@ -52,20 +52,20 @@ def shades(image: Array) -> Floats:
     return (values - low) / (high - low)
 
 
-def segments(study: Study, step: int = 1) -> Array:
+def segments(data: ReportData, step: int = 1) -> Array:
     """Every `step`-th pixel of the image in grey, tinted by part, with dark borders between parts."""
-    shape = study.image.shape[:2]
-    codes = study.codes.reshape(shape)[::step, ::step]
-    grey = np.round(31 * shades(study.image[::step, ::step]).mean(axis=2, keepdims=True)) / 31
-    canvas = (1 - _TINT) * 255 * grey + _TINT * study.colors.reshape(*shape, 3)[::step, ::step]
+    shape = data.image.shape[:2]
+    codes = data.codes.reshape(shape)[::step, ::step]
+    grey = np.round(31 * shades(data.image[::step, ::step]).mean(axis=2, keepdims=True)) / 31
+    canvas = (1 - _TINT) * 255 * grey + _TINT * data.colors.reshape(*shape, 3)[::step, ::step]
     canvas[1:][codes[1:] != codes[:-1]] /= 4
     canvas[:, 1:][codes[:, 1:] != codes[:, :-1]] /= 4
     return canvas.astype(np.uint8)
 
 
-def matrix_pixels(study: Study, order: Ints) -> Array:
+def matrix_pixels(data: ReportData, order: Ints) -> Array:
     """The weights with rows and columns in `order`: coloured inside parts, and dark between them."""
-    n, weights = len(order), study.graph.weights
+    n, weights = len(order), data.graph.weights
     cells = min(n, _MATRIX_CELLS)
     cell_of = np.empty(n, np.intp)
     cell_of[order] = np.arange(n) * cells // n
@@ -78,8 +78,8 @@ def matrix_pixels(study: Study, order: Ints) -> Array:
     strength[filled] = 0.3 + 0.7 * ((logs - logs.min()) / np.ptp(logs) if np.ptp(logs) > 1e-9 else 1)
 
     typical = order[(2 * np.arange(cells) + 1) * n // (2 * cells)]
-    inside = (study.codes[typical][:, None] == study.codes[typical])[..., None]
-    colors = np.where(inside, study.colors[typical][:, None], rgb(INK))
+    inside = (data.codes[typical][:, None] == data.codes[typical])[..., None]
+    colors = np.where(inside, data.colors[typical][:, None], rgb(INK))
     strength = np.round(16 * strength)[..., None] / 16
     cover = np.where(inside, 0.1 + 0.9 * strength**0.5, strength**1.5)
     return (255 + cover * (colors - 255.0)).astype(np.uint8)

@@ -84,4 +84,6 @@ def _draw(chart: Chart, mark: Mark) -> Element:
             )
         case Label():
             x, y = chart.to_pixels(np.array(mark.place)).round(1)
-            return tag("text", mark.text, x=x, y=y, class_=f"label {mark.anchor}" + " bold" * mark.bold)
+            return tag(
+                "text", mark.text, x=x, y=y, class_=f"label {mark.anchor}" + (" bold" if mark.bold else "")
+            )

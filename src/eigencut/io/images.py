@@ -10,7 +10,6 @@ from eigencut.errors import InputError
 from eigencut.io.messages import import_extra
 from eigencut.io.source import PathLike, open_source
 
-IMAGE_SUFFIXES = (".png", ".jpg", ".jpeg")
 MAX_PIXELS = 50_000_000
 
 
