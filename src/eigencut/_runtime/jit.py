@@ -3,18 +3,21 @@
 from __future__ import annotations
 
 import functools
-import inspect
+import hashlib
+import re
 import signal
 import threading
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numpy as np
 
+from eigencut import __version__
 from eigencut._runtime.context import report_progress
+from eigencut.errors import InputError
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -22,6 +25,36 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 _SMALL = 20_000
 # Seconds that a process spends interpreting before compiling becomes the better bargain.
 _PATIENCE = 1.5
+# An import at the top level of a module: the only kind that a kernel can see.
+_IMPORT = re.compile(rb"\n(?:from|import) (eigencut[\w.]*)(?: import (\([^)]*|.*))?")
+_PACKAGE_PARENT = Path(__file__).parents[2]
+
+
+@functools.cache
+def _module_source(module: str) -> tuple[bytes, list[str]]:
+    """The hash of a module of this package, and the names in it that may be modules which it imports."""
+    path = _PACKAGE_PARENT.joinpath(*module.split("."))
+    for file in (f"{path}.py", f"{path}/__init__.py"):
+        with suppress(OSError):
+            source = Path(file).read_bytes()
+            imported = []
+            for home, names in _IMPORT.findall(source):
+                imported.append(home.decode())
+                if (_PACKAGE_PARENT / imported[-1].replace(".", "/")).is_dir():
+                    imported += [f"{home.decode()}.{name}" for name in re.findall(r"\w+", names.decode())]
+            return hashlib.sha256(source).digest(), imported
+    return b"", []
+
+
+@functools.cache
+def _source_stamp(module: str) -> str:
+    """A hash of the release, a module, and all of this package that it imports, however indirectly."""
+    reached = [module]
+    for name in reached:
+        reached += [other for other in dict.fromkeys(_module_source(name)[1]) if other not in reached]
+    # The package's own __init__ lists public names, and holds nothing that a kernel uses but the version.
+    sources = [_module_source(name)[0] for name in reached if name != "eigencut"]
+    return hashlib.sha256(b"".join([__version__.encode(), *sources])).hexdigest()
 
 
 @contextmanager
@@ -56,17 +89,19 @@ class _Kernel:
         functools.update_wrapper(self, source)
         self.source = source
         self.portable = portable
+        self.stamp = _source_stamp(source.__module__)  # now, while the files are those that were imported
         self.run: Callable[..., Any] = self._choose
 
     @functools.cached_property
     def dispatcher(self) -> Any:
         from numba import njit
 
+        from eigencut._runtime.kernel_cache import KernelCache
+
         options: dict[str, Any] = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
-        try:
-            dispatcher = njit(cache=True, **options)(self.source)
-        except RuntimeError:  # no cache folder is writable
-            dispatcher = njit(**options)(self.source)
+        dispatcher: Any = njit(**options)(self.source)
+        with suppress(RuntimeError):  # no cache folder is writable
+            dispatcher._cache = KernelCache(self.source, self.stamp)
         dispatcher.compile = _interrupts_deferred()(dispatcher.compile)
         return dispatcher
 
@@ -78,11 +113,13 @@ class _Kernel:
     @functools.cached_property
     def on_disk(self) -> bool:
         """Whether compiled code is waiting in Numba's cache."""
-        folder, source = self.dispatcher.stats.cache_path, Path(inspect.getfile(self.source))
-        indexes = Path(folder).glob(f"{source.stem}.{self.source.__name__}-*.nbi") if folder else ()
-        return any(indexes)
+        return self.dispatcher.stats.cache_path is not None and self.dispatcher._cache.has_code()
 
     def _choose(self, *args: Any) -> Any:
+        if not has_compiler():
+            if self.portable:
+                return self._interpret(*args)
+            raise InputError("a job of this size needs compiled code; unset NUMBA_DISABLE_JIT")
         if not self.on_disk:
             if self.portable and _is_small(args) and _Kernel.interpreted_seconds < _PATIENCE:
                 return self._interpret(*args)
@@ -99,6 +136,13 @@ class _Kernel:
 
     def __call__(self, *args: Any) -> Any:
         return self.run(*args)
+
+
+def has_compiler() -> bool:
+    """Whether kernels can be compiled, which ``NUMBA_DISABLE_JIT=1`` forbids."""
+    from numba.core import config
+
+    return not vars(config)["DISABLE_JIT"]
 
 
 def kernel(source: Function) -> Function:
@@ -119,8 +163,8 @@ def compiled(source: Function) -> Function:
 def subroutine(source: Function) -> Function:
     """Mark a function that only kernels call. It is compiled into them, or interpreted with them.
 
-    Keep it in its callers' file: Numba's cache does not notice edits elsewhere. It may not allocate:
-    reference counting is off, as counting each array argument would cost more than a short call.
+    It may not allocate: reference counting is off, as counting each array argument would cost more
+    than a short call.
     """
     from numba.extending import register_jitable
 
