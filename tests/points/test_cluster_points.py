@@ -82,8 +82,8 @@ def test_predictions_agree_with_a_fit_on_everything(data_dir, fifth):
 @pytest.mark.parametrize("sizes", [[1], [1] * 12, [2, 4, 8], [25], [14, 14, 14, 3]])
 def test_far_groups_use_up_no_cluster(sizes, seed):
     points, truth = blobs([[0, 0], [5.5, 0]], 600, seed)
-    strays, _ = blobs(np.random.default_rng(seed).normal(0, 500, (len(sizes), 2)), sizes)
-    result = cluster_points(np.vstack([points, strays]), 2)
+    outliers, _ = blobs(np.random.default_rng(seed).normal(0, 500, (len(sizes), 2)), sizes)
+    result = cluster_points(np.vstack([points, outliers]), 2)
     assert_consistent(result, 2)
     assert adjusted_mutual_info_score(truth, result.labels[: len(truth)]) > 0.9
 
@@ -149,7 +149,7 @@ def test_too_few_points():
 
 @pytest.mark.parametrize("dim", [2, 10])
 @pytest.mark.parametrize("count", [1, 2, 5])
-def test_k_is_chosen_despite_strays(count, dim):
+def test_k_is_chosen_despite_outliers(count, dim):
     points, truth = blobs(np.outer(9 * np.arange(count), np.eye(dim)[0]), 300)
     result = cluster_points(np.vstack([points, blobs(np.full((1, dim), 90), 4)[0]]))
     assert same_clusters(result.labels[:-4], truth)

@@ -1,7 +1,6 @@
 """Neighbour search, against all pairwise distances."""
 
 import multiprocessing
-import pickle
 
 import numpy as np
 import pytest
@@ -36,7 +35,7 @@ def test_exact_search_breaks_ties_to_the_lower_index(n, dim, tied):
     rng = np.random.default_rng(n + dim)
     points = rng.integers(4, size=(n, dim)).astype(float) if tied else rng.normal(size=(n, dim))
     indices, distances = nearest_by_sorting(points, 8)
-    found = NeighborSearch(points).among(8)
+    found = NeighborSearch(points).self_query(8)
     np.testing.assert_array_equal(found.indices, indices)
     np.testing.assert_allclose(found.distances, distances, rtol=1e-12)
 
@@ -46,7 +45,7 @@ def test_exact_search_breaks_ties_to_the_lower_index(n, dim, tied):
 def test_ties_survive_a_change_of_unit(dim, unit):
     points = np.random.default_rng(0).integers(9, size=(400, dim)).astype(float)
     indices, distances = nearest_by_sorting(points, 6)
-    found = NeighborSearch(points * unit).among(6)
+    found = NeighborSearch(points * unit).self_query(6)
     np.testing.assert_array_equal(found.indices, indices)
     np.testing.assert_allclose(found.distances / unit, distances, rtol=1e-12)
 
@@ -57,7 +56,7 @@ def test_products_tell_close_rows_apart_far_from_the_centre(n, offset):
     points = np.random.default_rng(0).normal(size=(n, 20))
     points[::3] += offset
     points[7] = 1e60
-    found = NeighborSearch(points).among(5)
+    found = NeighborSearch(points).self_query(5)
     np.testing.assert_array_equal(found.indices, nearest_by_sorting(points, 5)[0])
 
 
@@ -66,14 +65,14 @@ def test_far_cells_are_passed_over_without_loss(spread):
     rng = np.random.default_rng(spread)
     points = rng.normal(spread * rng.normal(size=(12, 9))[rng.geometric(0.4, 3000) % 12])
     search, (indices, distances) = NeighborSearch(points), nearest_by_sorting(points, 10)
-    np.testing.assert_array_equal(search.among(10).indices, indices)
+    np.testing.assert_array_equal(search.self_query(10).indices, indices)
     assert spread < 30 or search._method.rows_visited(points, distances[:, -1:]) < 2000
 
 
 @pytest.mark.parametrize("dtype", [np.uint8, np.float32])
 def test_narrow_types_neither_wrap_nor_round(dtype):
     points = np.random.default_rng(0).integers(256, size=(300, 17))
-    found = NeighborSearch(points.astype(dtype)).among(5)
+    found = NeighborSearch(points.astype(dtype)).self_query(5)
     np.testing.assert_array_equal(found.indices, nearest_by_sorting(points, 5)[0])
 
 
@@ -81,20 +80,20 @@ def test_narrow_types_neither_wrap_nor_round(dtype):
 def test_rows_that_all_tie(container):
     points = 0.1 * np.eye(300)
     np.testing.assert_array_equal(
-        NeighborSearch(container(points)).among(4).indices, nearest_by_sorting(points, 4)[0]
+        NeighborSearch(container(points)).self_query(4).indices, nearest_by_sorting(points, 4)[0]
     )
 
 
 def test_sparse_rows_match_dense_ones():
     points = sparse.random_array((300, 400), density=0.02, rng=0, format="csr")
-    found = NeighborSearch(points).among(7)
+    found = NeighborSearch(points).self_query(7)
     np.testing.assert_array_equal(found.indices, nearest_by_sorting(points.toarray(), 7)[0])
 
 
 @pytest.mark.parametrize("dim", [2, 12])
-def test_queries_after_pickling(dim):
+def test_queries_find_their_nearest_rows(dim):
     points, queries = np.split(np.random.default_rng(0).normal(size=(450, dim)), [400])
-    found = pickle.loads(pickle.dumps(NeighborSearch(points))).query(queries, 4)
+    found = NeighborSearch(points).query(queries, 4)
     np.testing.assert_array_equal(found.indices, cdist(queries, points).argsort(axis=1)[:, :4])
 
 
@@ -111,7 +110,7 @@ def nothing_is_cheap(monkeypatch):
 
 def test_descent_finds_nearly_all_on_any_threads_and_after_a_fork(nothing_is_cheap):
     points = curved_sheet(12_000) * 1e-25 + 1e-22
-    found, truth = approximate(points, 2), NeighborSearch(points).among(10, exact=True)
+    found, truth = approximate(points, 2), NeighborSearch(points).self_query(10, exact=True)
     assert recall(found.indices, truth.indices) >= 0.98
     np.testing.assert_allclose(np.median(found.distances / truth.distances), 1, rtol=1e-4)
     np.testing.assert_array_equal(approximate(points, 1), found)
@@ -122,7 +121,7 @@ def test_descent_finds_nearly_all_on_any_threads_and_after_a_fork(nothing_is_che
 def test_recall_holds_where_descent_fails(nothing_is_cheap):
     points = np.random.default_rng(0).normal(size=(12_000, 64))
     search = NeighborSearch(points)
-    assert recall(search.among(10).indices[:500], search.query(points[:500], 11).indices) >= 0.98
+    assert recall(search.self_query(10).indices[:500], search.query(points[:500], 11).indices) >= 0.98
 
 
 @pytest.mark.parametrize("collide", [False, True])

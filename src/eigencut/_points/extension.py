@@ -10,9 +10,9 @@ import numpy as np
 from scipy import sparse
 
 from eigencut._points.build.duplicates import first_copies
-from eigencut._points.build.geometry import TIE, Metric, in_metric
+from eigencut._points.build.geometry import DISTANCE_TIE, Metric, in_metric
 from eigencut._points.build.neighbors import NeighborSearch
-from eigencut._points.build.point_set import PointSet, PointsLike, Rows, as_point_set
+from eigencut._points.build.point_set import PointRows, PointSet, PointsLike, as_point_set
 from eigencut._runtime.context import session
 from eigencut._typing import Floats, Ints
 from eigencut.errors import InputError
@@ -24,7 +24,7 @@ class Extension:
 
     A neighbour at distance d weighs ``1 / d**2 - 1 / r**2``, where r is the distance of the first
     point left out. Means therefore vary continuously, and a fitted point gets its own values back.
-    This is Shepard's interpolation.
+    This is Shepard's interpolation (1968).
     """
 
     points: PointSet  #: the fitted points that may be consulted
@@ -36,10 +36,10 @@ class Extension:
     @classmethod
     def of(cls, X: PointsLike, metric: Metric = "euclidean", among: Ints | None = None) -> Extension:
         """Keep a copy of the fitted points, or of those with the indices `among`."""
-        table = as_point_set(X)
-        n = table.rows.shape[0]
+        points = as_point_set(X)
+        n = points.rows.shape[0]
         vertices = np.arange(n) if among is None else among
-        return cls(PointSet(table.rows[vertices], None, table.columns), vertices, n, metric)
+        return cls(PointSet(points.rows[vertices], None, points.columns), vertices, n, metric)
 
     def weights(self, X_new: PointsLike) -> sparse.csr_array:
         """A matrix with a row for each new point and a column for each fitted one. Rows sum to 1."""
@@ -48,7 +48,9 @@ class Extension:
             search, vertices = self._search
             indices, distances = search.query(queries, min(self.n_neighbors + 1, len(vertices)))
         starts = np.arange(0, indices.size + 1, indices.shape[1])
-        entries = _shares(distances, self.n_neighbors, TIE if self.metric == "cosine" else 0.0).ravel()
+        entries = _shares(
+            distances, self.n_neighbors, DISTANCE_TIE if self.metric == "cosine" else 0.0
+        ).ravel()
         return sparse.csr_array((entries, vertices[indices].ravel(), starts), (len(indices), self.n_fitted))
 
     def interpolate(self, X_new: PointsLike, values: Floats) -> Floats:
@@ -60,9 +62,8 @@ class Extension:
         weights = self.weights(X_new)
         if not weights.shape[0]:
             return labels[:0]
-        shares, choices = (
-            part.reshape(weights.shape[0], -1) for part in (weights.data, labels[weights.indices])
-        )
+        shares = weights.data.reshape(weights.shape[0], -1)
+        choices = labels[weights.indices].reshape(shares.shape)
         totals = sum(shares[:, [j]] * (choices == choices[:, [j]]) for j in range(shares.shape[1]))
         return np.where(totals == np.max(totals, axis=1, keepdims=True), choices, labels.max()).min(axis=1)
 
@@ -73,13 +74,13 @@ class Extension:
         distinct = first_copies(rows, self.metric) == np.arange(rows.shape[0])
         return NeighborSearch(rows if distinct.all() else rows[distinct]), self.vertices[distinct]
 
-    def _matching_rows(self, X_new: PointsLike) -> Rows:
+    def _matching_rows(self, X_new: PointsLike) -> PointRows:
         """New points, with named columns put in the fitted order. A flat list may be one point."""
-        table = as_point_set(X_new, allow_empty=True)
+        points = as_point_set(X_new, allow_empty=True)
         columns, dim = self.points.columns, self.points.rows.shape[1]
-        if columns is not None and table.columns is not None and table.columns != columns:
-            return table.rows[:, _positions(columns, table.columns)]
-        rows = table.rows.T if table.rows.shape == (dim, 1) and np.ndim(X_new) == 1 else table.rows
+        if columns is not None and points.columns is not None and points.columns != columns:
+            return points.rows[:, _positions(columns, points.columns)]
+        rows = points.rows.T if points.rows.shape == (dim, 1) and np.ndim(X_new) == 1 else points.rows
         if rows.shape[1] != dim:
             raise InputError(f"the new points have {rows.shape[1]} columns, but the fitted ones had {dim}")
         return rows

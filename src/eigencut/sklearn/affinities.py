@@ -38,7 +38,8 @@ def neighbor_affinity(X: Any, n_neighbors: int) -> tuple[Any, Graph]:
     n = X.shape[0]
     others = check_count("n_neighbors", n_neighbors, 1, n, f"n_samples = {n}") - 1
     check_fits(n * others, f"{others:,} neighbours for each point", "lower n_neighbors")
-    picked = picks_matrix(NeighborSearch(as_point_set(X).rows).among(others, exact=True).indices, n).T.tocsr()
+    picks = NeighborSearch(as_point_set(X).rows).self_query(others, exact=True).indices
+    picked = picks_matrix(picks, n).T.tocsr()
     weights = picked + picked.T.tocsr()
     weights.data *= 0.5
     return in_sparse_interface(weights + diagonal_matrix(np.ones(n))), Graph.unchecked(weights)

@@ -7,13 +7,13 @@ from scipy import sparse
 
 from eigencut._typing import Array, Ints
 from eigencut._points.build.geometry import Metric, cached_rows, map_blocks
-from eigencut._points.build.point_set import Rows
+from eigencut._points.build.point_set import PointRows
 
-# Rows of length 1 point the same way if they agree on a grid this fine.
+# Rows of length 1 point the same way if they agree on a grid this fine (derived: 2^16 roundings wide).
 _DIRECTION_GRID = 2.0**36
 
 
-def first_copies(rows: Rows, metric: Metric = "euclidean") -> Ints:
+def first_copies(rows: PointRows, metric: Metric = "euclidean") -> Ints:
     """For each row, the lowest row equal to it. Rows come from `in_metric`."""
     if metric == "cosine":
         rows = (rows * _DIRECTION_GRID).rint() if sparse.issparse(rows) else np.rint(rows * _DIRECTION_GRID)
@@ -22,16 +22,16 @@ def first_copies(rows: Rows, metric: Metric = "euclidean") -> Ints:
         spans = map(slice, rows.indptr[:-1], rows.indptr[1:])
         keys = (rows.indices[span].tobytes() + rows.data[span].tobytes() for span in spans)
         return np.array([seen.setdefault(key, row) for row, key in enumerate(keys)])
-    firsts, hashes = np.arange(len(rows)), _hashes(rows)
+    first_copy, hashes = np.arange(len(rows)), _hashes(rows)
     ordered = np.sort(hashes)
     repeated = np.unique(ordered[1:][ordered[1:] == ordered[:-1]])
     if len(repeated):
         suspects = np.flatnonzero(repeated.take(np.searchsorted(repeated, hashes), mode="clip") == hashes)
-        firsts[suspects] = suspects[_first_equal(hashes[suspects])]
-        strays = suspects[(rows[suspects] != rows[firsts[suspects]]).any(axis=1)]  # equal only in hash
-        if len(strays):
-            firsts[strays] = strays[_first_equal(rows[strays] + 0)]
-    return firsts
+        first_copy[suspects] = suspects[_first_equal(hashes[suspects])]
+        collisions = suspects[(rows[suspects] != rows[first_copy[suspects]]).any(axis=1)]
+        if len(collisions):
+            first_copy[collisions] = collisions[_first_equal(rows[collisions] + 0)]
+    return first_copy
 
 
 def _first_equal(keys: Array) -> Ints:

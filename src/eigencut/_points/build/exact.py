@@ -1,7 +1,4 @@
-"""Two exact ways to propose the nearest rows: a k-d tree, and blocks of inner products.
-
-Each returns candidates sorted by distance, and a distance that no other row is nearer than.
-"""
+"""Two exact ways to list the nearest rows: a k-d tree, and blocks of inner products."""
 
 from __future__ import annotations
 
@@ -11,38 +8,45 @@ from typing import NamedTuple
 import numpy as np
 from scipy import sparse
 
+from eigencut._points.build.distance_bounds import DistanceBounds
+from eigencut._points.build.geometry import (
+    DISTANCE_TIE,
+    cached_rows,
+    distances_between,
+    row_cost,
+    squared_lengths,
+)
+from eigencut._points.build.point_set import PointRows
+from eigencut._runtime.jit import kernel, subroutine
 from eigencut._typing import Array, Floats, Ints
-from eigencut._points.build.distance_bounds import Centred
-from eigencut._points.build.geometry import TIE, cached_rows, distances_between, row_cost, squared_lengths
-from eigencut._points.build.point_set import Rows
-from eigencut._runtime.jit import kernel
 
-# Entries in a block of scores for all rows.
-_BLOCK_ENTRIES = 2**21
+# All but the last are fitted, for speed.
+# Entries in a block of scores for all rows. It may be this many times larger, to take this many queries.
+_BLOCK_ENTRIES, _BLOCK_STRETCH, _MIN_QUERIES = 2**21, 8, 64
 # A search for short lists among more dense rows than this goes cell by cell, in tiles.
 _TILED_ROWS = 2000
 # The queries and rows of a tile, whose products stay in cache.
 _TILE_QUERIES, _TILE_ROWS = 384, 512
 # Scores are compared with the worst one kept in runs of this many, which vectorises.
 _RUN = 128
-# Up to this many candidates are chosen in float32. Longer lists come of rows that it cannot tell apart.
+# Lists up to this long are chosen in float32. Longer ones come of rows that it cannot tell apart.
 _SHORT_LIST = 64
-# The tree finds nothing for a query whose squared distances overflow.
+# Derived: the tree finds nothing for a query whose squared distances overflow.
 _FARTHEST = 1e150
 
 
-class Candidates(NamedTuple):
-    """Rows near each query."""
+class Shortlist(NamedTuple):
+    """Rows near each query, nearest first."""
 
     indices: Ints
     distances: Floats
-    horizon: Floats  #: for each query, a lower bound on the distance of every row not listed
+    min_unlisted_distance: Floats  #: for each query, a lower bound for every row not listed
 
 
 class TreeSearch:
     """Search in few dimensions."""
 
-    spare = 1  #: candidates to ask for beyond those wanted
+    spare = 1  #: rows to list beyond those wanted
 
     def __init__(self, rows: Array) -> None:
         from scipy.spatial import KDTree
@@ -55,11 +59,11 @@ class TreeSearch:
         """The queries to handle at a time."""
         return cached_rows(width)
 
-    def candidates(self, queries: Array, width: int) -> Candidates:
+    def shortlist(self, queries: Array, width: int) -> Shortlist:
         """The `width` nearest rows of each query."""
         queries = queries.astype(np.float64, copy=False).clip(-_FARTHEST, _FARTHEST)
         distances, indices = (found.reshape(-1, width) for found in self.tree.query(queries, width))
-        return Candidates(indices, distances, distances[:, -1])
+        return Shortlist(indices, distances, distances[:, -1])
 
     def pairs(self, queries: Array, radius: float) -> tuple[Ints, Ints]:
         """Each query and row no farther apart than `radius`."""
@@ -71,67 +75,66 @@ class ProductSearch:
     """Search in many dimensions, or among sparse rows.
 
     Inner products give a lower bound on every distance. The rows of least bound are then measured
-    exactly. Among many dense rows, cells that lie too far from a query are passed over.
+    exactly. Among many dense rows, the triangle inequality rules out cells that lie too far from a query.
     """
 
     spare = 3
 
-    def __init__(self, rows: Rows) -> None:
+    def __init__(self, rows: PointRows) -> None:
         self.rows = rows
         self._has_cells = not sparse.issparse(rows) and rows.shape[0] > _TILED_ROWS
 
     @cached_property
-    def single(self) -> Centred:
-        """The rows in float32."""
-        return Centred(self.rows, np.float32)
+    def in_float32(self) -> DistanceBounds:
+        return DistanceBounds(self.rows, np.float32)
 
     @cached_property
-    def _double(self) -> Centred:
-        return Centred(self.rows, np.float64)
+    def _in_float64(self) -> DistanceBounds:
+        return DistanceBounds(self.rows, np.float64)
 
     @cached_property
     def order(self) -> Ints:
         """Queries in this order visit the same cells."""
-        return np.concatenate(self.single.cells.members) if self._has_cells else np.arange(self.rows.shape[0])
+        n = self.rows.shape[0]
+        return np.concatenate(self.in_float32.cells.members) if self._has_cells else np.arange(n)
 
     def block_size(self, width: int) -> int:
         """The queries to handle at a time."""
         if self._has_cells and width <= _SHORT_LIST:
             return _TILE_QUERIES
         fitting = _BLOCK_ENTRIES / self.rows.shape[0]
-        return int(max(fitting, min(8 * fitting, 64), 1))  # a product of few queries is slow
+        return int(max(fitting, min(_BLOCK_STRETCH * fitting, _MIN_QUERIES), 1))
 
-    def rows_visited(self, queries: Array, reaches: Floats) -> float:
-        """The mean number of rows that a search out to a column of distances must score."""
-        frame = self.single
-        visited = frame.clearances(frame.placed(queries)) <= reaches / frame.unit
-        return float(visited.mean(axis=0) @ [len(members) for members in frame.cells.members])
+    def rows_visited(self, queries: Array, radii: Floats) -> float:
+        """The mean number of rows that a search out to a column of radii must score."""
+        bounds = self.in_float32
+        visited = bounds.to_cells(bounds.centred(queries)) <= radii / bounds.unit
+        return float(visited.mean(axis=0) @ [len(members) for members in bounds.cells.members])
 
-    def candidates(self, queries: Rows, width: int) -> Candidates:
+    def shortlist(self, queries: PointRows, width: int) -> Shortlist:
         """The `width` rows that seem nearest to each query."""
-        frame = self.single if width <= _SHORT_LIST and not sparse.issparse(self.rows) else self._double
-        select = _least_by_cell if self._has_cells and width <= _SHORT_LIST else _least_of_all
-        indices, scores = select(frame, placed := frame.placed(queries), width)
-        bounds = frame.bounds(placed, scores)
-        if width <= _SHORT_LIST:
+        short = width <= _SHORT_LIST
+        bounds = self.in_float32 if short and not sparse.issparse(self.rows) else self._in_float64
+        centred = bounds.centred(queries)
+        indices, scores = (_least_by_cell if self._has_cells and short else _least_of_all)(bounds, centred, width)
+        lower = bounds.lower(centred, scores)
+        if short:
             distances = distances_between(queries, self.rows, indices)
         else:  # lists grow this long through ties, which most bounds are tight enough to show
-            distances, loose = (
-                frame.unit * bounds,
-                np.nonzero(frame.slack(placed, indices) >= TIE / 4 * bounds**2),
-            )
+            distances = bounds.unit * lower
+            loose = np.nonzero(bounds.slack(centred, indices) >= DISTANCE_TIE / 4 * lower**2)
             distances[loose] = self._measured(queries, loose[0], indices[loose])
         order = distances.argsort(axis=1) + np.arange(0, indices.size, width)[:, None]
-        return Candidates(indices.take(order), distances.take(order), frame.unit * bounds[:, -1])
+        return Shortlist(indices.take(order), distances.take(order), bounds.unit * lower[:, -1])
 
-    def pairs(self, queries: Rows, radius: float) -> tuple[Ints, Ints]:
+    def pairs(self, queries: PointRows, radius: float) -> tuple[Ints, Ints]:
         """Each query and row no farther apart than `radius`."""
-        frame, placed = self._double, self._double.placed(queries)
-        asked, found = np.nonzero(frame.bounds(placed, frame.scores(placed)) <= radius / frame.unit)
+        bounds, centred = self._in_float64, self._in_float64.centred(queries)
+        asked, found = np.nonzero(bounds.lower(centred, bounds.scores(centred)) <= radius / bounds.unit)
         near = self._measured(queries, asked, found) <= radius
         return asked[near], found[near]
 
-    def _measured(self, queries: Rows, asked: Ints, found: Ints) -> Floats:
+    def _measured(self, queries: PointRows, asked: Ints, found: Ints) -> Floats:
         distances, step = np.empty(len(asked)), cached_rows(row_cost(self.rows))
         for start in range(0, len(asked), step):
             part = slice(start, start + step)
@@ -139,55 +142,65 @@ class ProductSearch:
         return distances
 
 
-def _least_of_all(frame: Centred, placed: Rows, width: int) -> tuple[Ints, Array]:
+def _least_of_all(bounds: DistanceBounds, centred: PointRows, width: int) -> tuple[Ints, Array]:
     """Each query's rows of least score, and those scores. The worst comes last."""
-    scores = frame.scores(placed)
+    scores = bounds.scores(centred)
     indices = scores.argpartition(width - 1, axis=1)[:, :width]
     return indices, np.take_along_axis(scores, indices, 1)
 
 
-def _least_by_cell(frame: Centred, placed: Array, width: int) -> tuple[Ints, Array]:
+def _least_by_cell(bounds: DistanceBounds, centred: Array, width: int) -> tuple[Ints, Array]:
     """As `_least_of_all`, but for cells, nearest first, that could still hold a nearer row."""
-    indices, least = (
-        np.zeros((len(placed), width), np.int32),
-        np.full((len(placed), width), np.inf, frame.dtype),
-    )
-    clearances, offsets = frame.clearances(placed), frame.shrink * squared_lengths(placed)
-    limits = (np.maximum(clearances, 0) ** 2 - offsets[:, None]) / 2  # as scores
-    limits[clearances <= 0] = -np.inf
-    for cell in (clearances + frame.cells.radii).mean(axis=0).argsort():
-        if len(asking := np.flatnonzero(limits[:, cell] <= least[:, -1])):
-            queries, members = (
-                placed if len(asking) == len(placed) else placed[asking],
-                frame.cells.members[cell],
-            )
-            for start in range(0, len(members), _TILE_ROWS):
-                tile = members[start : start + _TILE_ROWS]
-                products = queries @ frame.rows.take(tile, axis=0).T
-                _keep_least(products, frame.halves[tile], tile, asking, least, indices)
+    indices, least = empty_lists(len(centred), width)
+    gaps, squares = bounds.to_cells(centred), bounds.shrink * squared_lengths(centred)
+    best_scores = np.where(gaps > 0, (gaps**2 - squares[:, None]) / 2, -np.inf)
+    for cell in (gaps + bounds.cells.radii).mean(axis=0).argsort():
+        if len(asking := np.flatnonzero(best_scores[:, cell] <= least[:, -1])):
+            merge_cell(bounds, bounds.cells.members[cell], centred, asking, indices, least)
     return indices, least
 
 
-@kernel
-def _keep_least(
-    products: Array, halves: Array, tile: Ints, asking: Ints, least: Array, indices: Ints
+def empty_lists(count: int, width: int) -> tuple[Ints, Array]:
+    """Lists of rows and their ascending float32 scores, in which infinity marks an empty place."""
+    return np.zeros((count, width), np.int32), np.full((count, width), np.inf, np.float32)
+
+
+def merge_cell(
+    bounds: DistanceBounds, members: Ints, centred: Array, asking: Ints, indices: Ints, least: Array
 ) -> None:
-    """Merge a tile's scores into the ascending lists of the queries that are asking."""
-    count, last = len(tile), least.shape[1] - 1
+    """Score some rows for the queries that are asking, and merge them into those queries' lists."""
+    queries = centred if len(asking) == len(centred) else centred[asking]
+    for start in range(0, len(members), _TILE_ROWS):
+        tile = members[start : start + _TILE_ROWS]
+        products = queries @ bounds.rows.take(tile, axis=0).T
+        merge_products(products, bounds.half_squares[tile], tile, asking, indices, least)
+
+
+@kernel
+def merge_products(
+    products: Array, half_squares: Array, tile: Ints, asking: Ints, indices: Ints, least: Array
+) -> None:
+    """Merge the scores ``half_squares - products[i]`` of the rows `tile` into the list asking[i]."""
     for place in range(len(asking)):
         query = asking[place]
-        for start in range(0, count, _RUN):
-            run, worst, better = min(_RUN, count - start), least[query, last], False
+        for start in range(0, len(tile), _RUN):
+            run, worst, better = min(_RUN, len(tile) - start), least[query, -1], False
             for step in range(run):
                 unsigned = np.uint64(start + step)
-                better |= halves[unsigned] - products[place, unsigned] < worst
+                better |= half_squares[unsigned] - products[place, unsigned] < worst
             for column in range(start, start + run * better):
-                score, rank = halves[column] - products[place, column], last
-                if score < least[query, last]:
-                    while rank > 0 and least[query, rank - 1] > score:
-                        least[query, rank], indices[query, rank] = (
-                            least[query, rank - 1],
-                            indices[query, rank - 1],
-                        )
-                        rank -= 1
-                    least[query, rank], indices[query, rank] = score, tile[column]
+                score = half_squares[column] - products[place, column]
+                if score < worst:
+                    worst = insert(indices, least, query, tile[column], score)
+
+
+@subroutine
+def insert(indices: Ints, least: Array, query: int, row: int, score: float) -> float:
+    """Put a row in a query's list, in place of the worst. Returns the score that is worst now."""
+    rank = least.shape[1] - 1
+    while rank > 0 and least[query, rank - 1] > score:
+        least[query, rank] = least[query, rank - 1]
+        indices[query, rank] = indices[query, rank - 1]
+        rank -= 1
+    least[query, rank], indices[query, rank] = score, row
+    return least[query, -1]

@@ -21,9 +21,10 @@ from eigencut._points.build.point_graph import PointGraph, check_fits
 from eigencut._points.build.point_set import PointsLike, as_point_set
 from eigencut._runtime.context import Progress, session
 
-# Beyond this many points, a few of them are searched first to estimate the number of edges.
-_ALWAYS_FITS = 2_000
-_SAMPLE_SIZE = 32
+# Beyond this many points (derived: 100 MB if all are joined), this many are searched first to count edges.
+_ALWAYS_FITS, _SAMPLE_SIZE = 2_000, 32
+# Fitted: a sparse product of fewer rows is slow.
+_SPARSE_BLOCK = 64
 
 
 def radius_graph(
@@ -53,15 +54,15 @@ def radius_graph(
     """
     radius = check_real("radius", radius, 0)
     with session(threads, progress):
-        table = as_point_set(X)
-        search, n = NeighborSearch(in_metric(table.rows, metric)), table.rows.shape[0]
-        reach = radius if metric == "euclidean" else (2 * radius) ** 0.5
+        points = as_point_set(X)
+        search, n = NeighborSearch(in_metric(points.rows, metric)), points.rows.shape[0]
+        reach = radius if metric == "euclidean" else (2 * radius) ** 0.5  # |x - y|^2 = 2 (1 - cos)
         if n > _ALWAYS_FITS:
             sample = np.random.default_rng(0).choice(n, _SAMPLE_SIZE, replace=False)
-            edges = len(search.within(reach, sample)[0]) / _SAMPLE_SIZE * n / 2
+            edges = len(search.pairs_within(reach, sample)[0]) / _SAMPLE_SIZE * n / 2
             check_fits(edges, f"radius={radius:g}", "choose a smaller one, or use knn_graph")
-        pairs = search.within(reach)
-        return PointGraph.of(table, sparse.csr_array((np.ones(len(pairs[0])), pairs), (n, n)), metric)
+        pairs = tuple(search.pairs_within(reach))
+        return PointGraph.of(points, sparse.csr_array((np.ones(len(pairs[0])), pairs), (n, n)), metric)
 
 
 def gaussian_graph(
@@ -81,11 +82,11 @@ def gaussian_graph(
     if (sigma := check_real("sigma", sigma, 0)) == 0:
         raise InputError("sigma must be above 0; it is the distance at which the weight falls to 0.61")
     with session(threads, progress):
-        table = as_point_set(X)
-        n = table.rows.shape[0]
+        points = as_point_set(X)
+        n = points.rows.shape[0]
         check_fits(n * (n - 1) / 2, f"joining all pairs of {n:,} points", "use knn_graph, which is sparse")
-        exponent = safe_exponent(table.rows)
-        rows = rescaled(table.rows, exponent).astype(np.float64, copy=False)
+        exponent = safe_exponent(points.rows)
+        rows = rescaled(points.rows, exponent).astype(np.float64, copy=False)
         entries = np.empty((n, n))
 
         def weigh(block: slice) -> None:
@@ -93,9 +94,9 @@ def gaussian_graph(
                 ratios = rescaled(all_distances(rows[block], rows), -exponent) / sigma
                 np.exp(-0.5 * ratios * ratios, out=entries[block])
 
-        map_blocks(weigh, n, max(cached_rows(n), 64 * sparse.issparse(rows)), "weighing pairs")
+        map_blocks(weigh, n, max(cached_rows(n), _SPARSE_BLOCK if sparse.issparse(rows) else 1), "weighing pairs")
         np.fill_diagonal(entries, 0)
         steps = np.arange(n + 1, dtype=np.int32)
         weights = sparse.csr_array((entries.ravel(), np.tile(steps[:n], n), n * steps), (n, n))
         weights.eliminate_zeros()
-        return PointGraph.of(table, weights, "euclidean")
+        return PointGraph.of(points, weights, "euclidean")

@@ -3,26 +3,26 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import Literal, TypeVar, get_args
+from typing import Any, Literal, TypeVar, get_args
 
 import numpy as np
 from scipy import sparse
 
 from eigencut._validation import check_choice
 from eigencut._typing import Floats, Ints
-from eigencut.errors import InputError
-from eigencut._points.build.point_set import Rows
+from eigencut.errors import InputError, Option
+from eigencut._points.build.point_set import PointRows
 from eigencut._runtime.pool import free_threads, parallel_map
 from eigencut._runtime.context import report_progress
 
 Metric = Literal["euclidean", "cosine"]
 Result = TypeVar("Result")
 
-#: Distances that agree to this relative precision tie, whatever the unit of length.
-TIE = 1e-10
-# Entries in a block of temporary values that should stay in cache.
+#: Distances that agree to this relative precision tie, in any unit (derived: far above rounding).
+DISTANCE_TIE = 1e-10
+# Fitted: entries in a block of temporary values that should stay in cache.
 _CACHED_ENTRIES = 2**16
-# Coordinates between two to the plus and minus this power can be squared as they are.
+# Derived: coordinates between two to the plus and minus this power can be squared as they are.
 _SAFE_EXPONENT = 100
 
 
@@ -31,7 +31,7 @@ def map_blocks(function: Callable[[slice], Result], n: int, size: int, stage: st
     size = max(size, 1)
     blocks = [slice(start, min(start + size, n)) for start in range(0, n, size)]
     results: list[Result] = []
-    step = max(8 * free_threads(), len(blocks) // 50)
+    step = max(8 * free_threads(), len(blocks) // 50)  # at most 50 reports, with work for all in between
     for start in range(0, len(blocks), step):
         if stage:
             report_progress(stage, start / len(blocks))
@@ -39,7 +39,7 @@ def map_blocks(function: Callable[[slice], Result], n: int, size: int, stage: st
     return results
 
 
-def row_cost(rows: Rows) -> int:
+def row_cost(rows: PointRows) -> int:
     """The entries stored for a typical row."""
     return rows.nnz // max(rows.shape[0], 1) + 1 if sparse.issparse(rows) else int(rows.shape[1])
 
@@ -49,14 +49,20 @@ def cached_rows(entries: int) -> int:
     return max(_CACHED_ENTRIES // max(entries, 1), 1)
 
 
-def squared_lengths(rows: Rows) -> Floats:
+def squared_lengths(rows: PointRows) -> Floats:
     """The squared Euclidean length of each row."""
     if sparse.issparse(rows):
         return rows.multiply(rows).sum(axis=1)
     return np.einsum("ij,ij->i", rows, rows).astype(np.float64, copy=False)
 
 
-def distances_between(queries: Rows, rows: Rows, picks: Ints) -> Floats:
+def group_means(rows: PointRows, groups: Ints, dtype: Any = np.float64) -> PointRows:
+    """The mean row of each group, none of which is empty."""
+    shares = (1 / np.bincount(groups)[groups]).astype(dtype)
+    return sparse.csr_array((shares, (groups, np.arange(len(groups))))) @ rows
+
+
+def distances_between(queries: PointRows, rows: PointRows, picks: Ints) -> Floats:
     """The distance from query i to each row picks[i, j], from float64 coordinate differences."""
     count, width = picks.shape
     squares = np.empty((count, width))
@@ -73,7 +79,7 @@ def distances_between(queries: Rows, rows: Rows, picks: Ints) -> Floats:
     return np.sqrt(squares)
 
 
-def all_distances(queries: Rows, rows: Rows) -> Floats:
+def all_distances(queries: PointRows, rows: PointRows) -> Floats:
     """All distances, with the same bits for (i, j) as for (j, i)."""
     if not sparse.issparse(rows):
         from scipy.spatial.distance import cdist
@@ -83,7 +89,7 @@ def all_distances(queries: Rows, rows: Rows) -> Floats:
     return np.sqrt(squares.clip(0))
 
 
-def safe_exponent(rows: Rows) -> int:
+def safe_exponent(rows: PointRows) -> int:
     """The power of two to divide by, so that squares neither overflow nor vanish. Usually 0."""
     if rows.dtype != np.float64:
         return 0
@@ -93,7 +99,7 @@ def safe_exponent(rows: Rows) -> int:
     return exponent - _SAFE_EXPONENT if exponent > 0 else exponent
 
 
-def rescaled(rows: Rows, exponent: int) -> Rows:
+def rescaled(rows: PointRows, exponent: int) -> PointRows:
     """Rows divided by a power of two, which is exact."""
     if not exponent:
         return rows
@@ -102,7 +108,7 @@ def rescaled(rows: Rows, exponent: int) -> Rows:
     return np.ldexp(rows, -exponent, dtype=np.float64)
 
 
-def in_metric(rows: Rows, metric: Metric) -> Rows:
+def in_metric(rows: PointRows, metric: Metric) -> PointRows:
     """Rows whose Euclidean distances rank as the metric does: for cosine, those of length 1."""
     check_choice("metric", metric, get_args(Metric))
     if metric == "euclidean":
@@ -111,14 +117,14 @@ def in_metric(rows: Rows, metric: Metric) -> Rows:
     peaks = peaks.toarray() if sparse.issparse(peaks) else peaks.astype(np.float64)
     if not peaks.all():
         raise InputError(
-            f"row {int(peaks.argmin())} is all zeros, so it has no direction; "
-            'leave it out, or use metric="euclidean"'
+            f"row {int(peaks.argmin())} is all zeros, so it has no direction; leave it out, or use ",
+            Option("metric", "euclidean"),
         )
     rows = _divided(rows, peaks)
     return _divided(rows, np.sqrt(squared_lengths(rows)))
 
 
-def _divided(rows: Rows, divisors: Floats) -> Rows:
+def _divided(rows: PointRows, divisors: Floats) -> PointRows:
     if sparse.issparse(rows):
         entries = rows.data / divisors.repeat(np.diff(rows.indptr))
         return sparse.csr_array((entries, rows.indices, rows.indptr), rows.shape)

@@ -12,7 +12,7 @@ from eigencut.errors import InputError
 from eigencut._graph.graph import Graph
 from eigencut._points.build.point_graph import check_fits
 
-# The width, in pixels, of the blur that tells outlines from noise.
+# These are fitted. The width, in pixels, of the blur that tells outlines from noise.
 _BLUR = 1.5
 # The blurred slope may exceed the step between two pixels by this share of the median step, which is noise.
 _NOISE_ALLOWANCE = 0.5

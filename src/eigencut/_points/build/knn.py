@@ -8,26 +8,30 @@ import numpy as np
 from scipy import sparse
 
 from eigencut._validation import check_choice, check_count
-from eigencut._typing import Ints
+from eigencut._typing import Floats, Ints
 from eigencut._points.build.duplicates import first_copies
 from eigencut._points.build.geometry import Metric, cached_rows, in_metric, map_blocks
 from eigencut._points.build.neighbors import Neighbors, NeighborSearch
 from eigencut._points.build.point_graph import PointGraph, check_fits, edges_between
-from eigencut._points.build.similarity import Similarity
 from eigencut._points.build.point_set import PointsLike, as_point_set
 from eigencut._runtime.context import Progress, session
 
 Join = Literal["union", "mutual"]
-Weights = Literal["local", "uniform"]
+Weighting = Literal["local", "uniform"]
 
-# The default neighbours in up to so many dimensions, and in more, where fewer picks are returned.
+# Fitted: the default neighbours in up to so many dimensions, and in more, where fewer picks are mutual.
 _FEW_COLUMNS, _NEIGHBORS_IN_FEW, _NEIGHBORS_IN_MANY = 8, 10, 15
+# Fitted: a point's scale is the distance to its neighbour of this rank, and neighbourhoods count as no more
+# than this many times wider or narrower than the median one.
+_SCALE_RANK, _DENSITY_RANGE = 5, 10.0
+# Derived: no neighbour weighs less, so that outliers stay attached, and degrees within reach of float32.
+_MIN_WEIGHT = 1e-6
 
 
 class NeighborGraph(PointGraph):
-    """What `knn_graph` returns. `firsts` holds, for each row, the lowest row equal to it."""
+    """What `knn_graph` returns. `first_copy` holds, for each row, the lowest row equal to it."""
 
-    firsts: Ints
+    first_copy: Ints
 
 
 def knn_graph(
@@ -36,7 +40,7 @@ def knn_graph(
     *,
     metric: Metric = "euclidean",
     join: Join = "union",
-    weights: Weights = "local",
+    weights: Weighting = "local",
     exact: bool = False,
     threads: int | None = None,
     progress: Progress = None,
@@ -76,21 +80,21 @@ def knn_graph(
     (Graph(4 vertices, 3 edges), Graph(4 vertices, 1 edge))
     """
     check_choice("join", join, get_args(Join))
-    check_choice("weights", weights, get_args(Weights))
+    check_choice("weights", weights, get_args(Weighting))
     with session(threads, progress):
-        table = as_point_set(X)
-        rows = in_metric(table.rows, metric)
-        n, firsts = rows.shape[0], first_copies(rows, metric)
-        distinct = np.flatnonzero(firsts == np.arange(n))
+        points = as_point_set(X)
+        rows = in_metric(points.rows, metric)
+        n, first_copy = rows.shape[0], first_copies(rows, metric)
+        distinct = np.flatnonzero(first_copy == np.arange(n))
         if count := _neighbor_count(n_neighbors, n, rows.shape[1], len(distinct)):
             search = NeighborSearch(rows if len(distinct) == n else rows[distinct])
-            matrix = _joined(search.among(count, exact=exact), join, weights)
+            matrix = _join_lists(search.self_query(count, exact=exact), join, weights)
         else:
             matrix = sparse.csr_array((1, 1))
         if len(distinct) < n:
-            matrix = _with_copies(matrix, distinct, firsts, weights)
-        graph = NeighborGraph.of(table, matrix, metric)
-        graph.firsts = firsts
+            matrix = _with_copies(matrix, distinct, first_copy, weights)
+        graph = NeighborGraph.of(points, matrix, metric)
+        graph.first_copy = first_copy
         return graph
 
 
@@ -103,11 +107,32 @@ def _neighbor_count(asked: int | None, n: int, columns: int, distinct: int) -> i
     return count
 
 
-def _joined(found: Neighbors, join: Join, weights: Weights) -> sparse.csr_array:
+class _LocalSimilarity:
+    """The weights exp(-d^2 / (s_i s_j)) sqrt(c_i c_j), from each point's ascending neighbour distances.
+
+    The local scale s (Zelnik-Manor and Perona 2004) makes sparse and dense clusters equally cohesive. The
+    density c, at most 1, is inverse to the last neighbour's distance, and draws cuts to where points are few.
+    """
+
+    def __init__(self, distances: Floats) -> None:
+        tiny = np.finfo(np.float64).tiny
+        self.scales = np.maximum(distances[:, :_SCALE_RANK][:, -1], tiny)
+        radii = np.maximum(distances[:, -1], tiny)
+        typical = np.median(radii)
+        radii = radii.clip(typical / _DENSITY_RANGE, typical * _DENSITY_RANGE)
+        self.root_density = np.sqrt(radii.min() / radii)
+
+    def weights(self, block: slice, indices: Ints, distances: Floats) -> Floats:
+        with np.errstate(over="ignore", invalid="ignore"):
+            gaussian = np.exp(-(distances / self.scales[block, None]) * (distances / self.scales[indices]))
+        return np.fmax(gaussian * (self.root_density[block, None] * self.root_density[indices]), _MIN_WEIGHT)
+
+
+def _join_lists(found: Neighbors, join: Join, weights: Weighting) -> sparse.csr_array:
     """The symmetric weights. The lists are overwritten, since they are most of the memory in use."""
     indices, entries = np.ascontiguousarray(found.indices), np.ascontiguousarray(found.distances)
     n, count = indices.shape
-    similarity = Similarity(entries) if weights == "local" else None
+    similarity = _LocalSimilarity(entries) if weights == "local" else None
 
     def weigh(block: slice) -> None:
         """Sort each list by index, and replace its distances by the roots of its weights."""
@@ -130,16 +155,16 @@ def _joined(found: Neighbors, join: Join, weights: Weights) -> sparse.csr_array:
 
 
 def _with_copies(
-    matrix: sparse.csr_array, distinct: Ints, firsts: Ints, weights: Weights
+    matrix: sparse.csr_array, distinct: Ints, first_copy: Ints, weights: Weighting
 ) -> sparse.csr_array:
     """Spread the graph of the distinct points over all rows. Local weights grow with the copies."""
-    n = len(firsts)
+    n = len(first_copy)
     lengths = np.zeros(n + 1, np.int32)
     lengths[distinct + 1] = np.diff(matrix.indptr)
     indices = distinct.astype(np.int32)[matrix.indices]
     if weights == "local":
-        roots = np.sqrt(np.bincount(firsts, minlength=n))
+        roots = np.sqrt(np.bincount(first_copy, minlength=n))
         matrix.data *= roots[indices] * roots.repeat(lengths[1:])
     spread = sparse.csr_array((matrix.data, indices, lengths.cumsum(dtype=np.int32)), (n, n))
-    copies = np.flatnonzero(firsts != np.arange(n))
-    return spread + edges_between(copies, firsts[copies], np.ones(len(copies)), n)
+    copies = np.flatnonzero(first_copy != np.arange(n))
+    return spread + edges_between(copies, first_copy[copies], np.ones(len(copies)), n)

@@ -27,9 +27,9 @@ class PointGraph(Graph):
     metric: Metric
 
     @classmethod
-    def of(cls, table: PointSet, weights: sparse.csr_array, metric: Metric) -> Self:
-        """Wrap valid weights, naming the vertices after the table's rows."""
-        graph = cast(Self, cls.unchecked(weights, table.names))
+    def of(cls, points: PointSet, weights: sparse.csr_array, metric: Metric) -> Self:
+        """Wrap valid weights, naming the vertices after the points' rows."""
+        graph = cast(Self, cls.unchecked(weights, points.names))
         graph.metric = metric
         return graph
 

@@ -17,18 +17,18 @@ from eigencut._graph.foreign import is_foreign_graph
 #: An array, a sparse matrix, a data frame, or what `read_points` returns; one row a point.
 PointsLike: TypeAlias = Any
 #: Finite numbers: a C-ordered array of any real type, or a canonical float64 `csr_array`.
-Rows: TypeAlias = Any
+PointRows: TypeAlias = Any
 
-# A sparse matrix is made dense if that multiplies its entries by no more than this.
+# Fitted: a sparse matrix is made dense if that multiplies its entries by no more than this.
 _DENSE_GROWTH = 8
-# Distances between larger coordinates could overflow.
+# Derived: distances between larger coordinates could overflow.
 _LARGEST = 1e302
 
 
 class PointSet(NamedTuple):
     """Checked points. The rows may share memory with the caller's data."""
 
-    rows: Rows
+    rows: PointRows
     names: Sequence[Hashable] | None = None
     columns: Sequence[Hashable] | None = None
 
@@ -47,14 +47,14 @@ def as_point_set(data: PointsLike, *, allow_empty: bool = False) -> PointSet:
     if values.ndim == 1:
         values = values.reshape(-1, 1)
     if values.ndim != 2 or not values.shape[1] or not (values.shape[0] or allow_empty):
+        shape, hint = values.shape, "; for a picture use image_graph" if values.ndim == 3 else ""
         raise InputError(
-            f"points need at least one row and one column, and two axes, but these have shape {values.shape}"
-            + "; for a picture use image_graph" * (values.ndim == 3)
+            f"points need at least one row and one column, and two axes, but these have shape {shape}{hint}"
         )
-    table = PointSet(values, names, columns)
-    table = table._replace(rows=_sparse_rows(values) if sparse.issparse(values) else _dense_rows(table))
-    _check_finite(table)
-    return table
+    points = PointSet(values, names, columns)
+    points = points._replace(rows=_sparse_rows(values) if sparse.issparse(values) else _dense_rows(points))
+    _check_finite(points)
+    return points
 
 
 def _row_names(data: Any) -> Sequence[Hashable] | None:
@@ -78,9 +78,9 @@ def _as_array(data: Any) -> Array:
         ) from None
 
 
-def _place(table: PointSet, row: int, column: int) -> str:
-    row_name = "" if table.names is None or table.names[row] == row else f" ({table.names[row]!r})"
-    return f"row {row}{row_name}, column {column if table.columns is None else table.columns[column]!r}"
+def _place(points: PointSet, row: int, column: int) -> str:
+    row_name = "" if points.names is None or points.names[row] == row else f" ({points.names[row]!r})"
+    return f"row {row}{row_name}, column {column if points.columns is None else points.columns[column]!r}"
 
 
 def _check_real(dtype: np.dtype[Any]) -> None:
@@ -88,7 +88,7 @@ def _check_real(dtype: np.dtype[Any]) -> None:
         raise InputError(f"points must be real numbers, not {dtype}; convert them first")
 
 
-def _sparse_rows(matrix: Any) -> Rows:
+def _sparse_rows(matrix: Any) -> PointRows:
     _check_real(matrix.dtype)
     rows = sparse.csr_array(matrix.astype(np.float64))
     rows.sum_duplicates()
@@ -97,23 +97,23 @@ def _sparse_rows(matrix: Any) -> Rows:
     return rows.toarray() if n * width <= _DENSE_GROWTH * (rows.nnz + n) else rows
 
 
-def _dense_rows(table: PointSet) -> Array:
-    values = table.rows
+def _dense_rows(points: PointSet) -> Array:
+    values = points.rows
     if values.dtype.kind in "OSUT":
-        return np.column_stack([_numeric_column(table, column) for column in range(values.shape[1])])
+        return np.column_stack([_numeric_column(points, column) for column in range(values.shape[1])])
     _check_real(values.dtype)
     compact = values.dtype in (np.uint8, np.float32)
     return np.ascontiguousarray(values, None if compact else np.float64)
 
 
-def _numeric_column(table: PointSet, column: int) -> Array:
-    entries = table.rows[:, column]
+def _numeric_column(points: PointSet, column: int) -> Array:
+    entries = points.rows[:, column]
     try:
         return entries.astype(np.float64)
     except (TypeError, ValueError, OverflowError):
         row, entry = next(item for item in enumerate(entries.tolist()) if not _is_number(item[1]))
     raise InputError(
-        f"{_place(table, row, column)} holds {entry!r}, which is not a number; "
+        f"{_place(points, row, column)} holds {entry!r}, which is not a number; "
         "fill it in, or leave the column out"
     )
 
@@ -126,8 +126,8 @@ def _is_number(entry: Any) -> bool:
     return True
 
 
-def _check_finite(table: PointSet) -> None:
-    rows = table.rows
+def _check_finite(points: PointSet) -> None:
+    rows = points.rows
     entries = rows.data if sparse.issparse(rows) else rows.ravel()
     largest = np.float64(_LARGEST)
     if entries.dtype.kind != "f" or -largest <= entries.min(initial=0) <= entries.max(initial=0) <= largest:
@@ -139,4 +139,4 @@ def _check_finite(table: PointSet) -> None:
         row, column = divmod(entry, rows.shape[1])
     value = entries[entry]
     fault = f"too large ({value:g})" if np.isfinite(value) else "infinite" if np.isinf(value) else "NaN"
-    raise InputError(f"{_place(table, row, column)} is {fault}; replace it, or leave the row out")
+    raise InputError(f"{_place(points, row, column)} is {fault}; replace it, or leave the row out")

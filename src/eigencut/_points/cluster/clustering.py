@@ -16,7 +16,7 @@ from eigencut._graph.graph import Graph, GraphLike, as_graph
 from eigencut._points.build.knn import NeighborGraph, knn_graph
 from eigencut._points.build.point_set import PointSet, PointsLike, as_point_set
 from eigencut._points.cluster.outliers import lowest_members
-from eigencut._points.cluster.pipeline import GuardedClustering
+from eigencut._points.cluster.pipeline import OutlierAwareClustering
 from eigencut._points.extension import Extension
 from eigencut._points.saving.state import restore, result_state
 from eigencut._runtime.context import Device, Progress, session
@@ -24,7 +24,7 @@ from eigencut._typing import Floats, Ints
 from eigencut._validation import Mode, check_count
 from eigencut.errors import InputError
 
-_GUARDED_SETTINGS = {"mode": "normalized", "method": "auto", "normalize_rows": False}
+_DEFAULT_SETTINGS = {"mode": "normalized", "method": "auto", "normalize_rows": False}
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -116,45 +116,45 @@ def cluster_points(
     [0, 1]
     """
     with session(threads, progress, device):
-        table = as_point_set(X)
-        n = table.rows.shape[0]
+        points = as_point_set(X)
+        n = points.rows.shape[0]
         if k is not None:
             k = check_count("k", k, 1, n, f"the points number {n:,}")
         if not callable(graph):
             raise InputError("graph must be a function such as knn_graph; for a finished graph use cluster")
         default_rule = getattr(graph, "func", graph) is knn_graph  # perhaps under functools.partial
-        built = _graph_of(table, graph(table if default_rule else X, **graph_options))
+        built = _graph_of(points, graph(points if default_rule else X, **graph_options))
         settings: dict[str, Any] = {"mode": mode, "method": method, "normalize_rows": normalize_rows}
         if default_rule and isinstance(built, NeighborGraph):
-            result = _cluster_neighbors(built, table, k, settings)
+            result = _cluster_neighbors(built, points, k, settings)
         else:
             result = cluster(built, k, **settings)
         clustered = np.flatnonzero(result.labels < result.k) if result.k else None
-        extension = Extension.of(table, getattr(built, "metric", "euclidean"), clustered)
+        extension = Extension.of(points, getattr(built, "metric", "euclidean"), clustered)
         return PointClustering(**vars(result), extension=extension)
 
 
-def _graph_of(table: PointSet, made: GraphLike) -> Graph:
-    graph, n = as_graph(made), table.rows.shape[0]
+def _graph_of(points: PointSet, made: GraphLike) -> Graph:
+    graph, n = as_graph(made), points.rows.shape[0]
     if graph.n_vertices != n:
         raise InputError(f"the graph rule must make one vertex a point, but made {graph.n_vertices} for {n}")
-    if table.names is not None and graph.names == range(n):
+    if points.names is not None and graph.names == range(n):
         graph = copy(graph)
-        graph.names = table.names
+        graph.names = points.names
     return graph
 
 
 def _cluster_neighbors(
-    graph: NeighborGraph, table: PointSet, k: int | None, settings: dict[str, Any]
+    graph: NeighborGraph, points: PointSet, k: int | None, settings: dict[str, Any]
 ) -> Clustering:
     """Cluster so that equal rows stay together."""
-    distinct = np.flatnonzero(graph.firsts == np.arange(graph.n_vertices))
+    distinct = np.flatnonzero(graph.first_copy == np.arange(graph.n_vertices))
     if k is not None or len(distinct) == 1:
         k = check_count("k", k or 1, 1, len(distinct), f"the distinct points number {len(distinct):,}")
     if graph.n_vertices == 1:  # a lone point is a cluster, though it has no edge to give it volume
         return replace(cluster(graph, 1, **settings), k=1, status="ok", isolates=distinct[:0])
-    if settings == _GUARDED_SETTINGS and not len(graph.isolates):
-        result = GuardedClustering(graph, table.rows).run(k)
+    if settings == _DEFAULT_SETTINGS and not len(graph.isolates):
+        result = OutlierAwareClustering(graph, points.rows).run(k)
     else:
         result = cluster(graph, k, **settings)
     return _with_copies_together(result, graph, distinct)
@@ -165,11 +165,11 @@ def _with_copies_together(result: Clustering, graph: NeighborGraph, distinct: In
 
     A cluster that held nothing but copies takes the most loosely held point that can be spared.
     """
-    labels = result.labels[graph.firsts]
+    labels = result.labels[graph.first_copy]
     if np.array_equal(labels, result.labels):
         return result
     emptied = np.setdiff1d(np.arange(result.k), labels)
     spare = np.setdiff1d(distinct[labels[distinct] < result.k], lowest_members(labels))
     labels[spare[np.argsort(graph.degrees[spare], kind="stable")[: len(emptied)]]] = emptied
-    labels = labels[graph.firsts]
+    labels = labels[graph.first_copy]
     return replace(result, labels=labels, objective=objective_value(result.graph, labels, result.mode))

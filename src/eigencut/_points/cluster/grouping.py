@@ -12,10 +12,10 @@ from scipy import sparse
 
 from eigencut._graph.graph import Graph
 from eigencut._points.build.duplicates import first_copies
-from eigencut._points.build.geometry import all_distances, rescaled, row_cost, safe_exponent
+from eigencut._points.build.geometry import all_distances, group_means, rescaled, row_cost, safe_exponent
 from eigencut._points.build.point_graph import edges_between
-from eigencut._points.build.point_set import Rows
-from eigencut._points.cluster.outliers import MOST_STRAYS, lowest_members, nearest_among, stray_limit
+from eigencut._points.build.point_set import PointRows
+from eigencut._points.cluster.outliers import MAX_OUTLIER_SHARE, lowest_members, nearest_among, outlier_limit
 from eigencut._typing import Ints
 
 # Components are linked by their gaps if there are at most this many for each cluster, and in all.
@@ -24,15 +24,17 @@ _FEW_PER_CLUSTER, _FEW_IN_ALL = 20, 2000
 _GAP_SAMPLE, _GAP_WORK = 1000, 5e7
 
 
-def grouped_components(rows: Rows, components: Ints, k: int, label: Callable[[Rows, int], Ints]) -> Ints:
+def grouped_components(
+    rows: PointRows, components: Ints, k: int, label: Callable[[PointRows, int], Ints]
+) -> Ints:
     """Merge the large components into k clusters, and let each small one join the nearest.
 
     Where large components are many, ``label(their centres, k)`` clusters them as if they were points.
     """
     sizes = np.bincount(components)
-    large = sizes >= stray_limit(len(components), k)
+    large = sizes >= outlier_limit(len(components), k)
     large[np.argsort(-sizes, kind="stable")[:k]] = True
-    if sizes[~large].sum() > MOST_STRAYS * len(components):
+    if sizes[~large].sum() > MAX_OUTLIER_SHARE * len(components):
         large[:] = True
     groups, members = np.cumsum(large) - 1, np.flatnonzero(large[components])
     if large.sum() > min(_FEW_PER_CLUSTER * k, max(_FEW_IN_ALL, k)):
@@ -44,14 +46,14 @@ def grouped_components(rows: Rows, components: Ints, k: int, label: Callable[[Ro
     return groups[components]
 
 
-def _centres(rows: Rows, pieces: Ints) -> Rows:
+def _centres(rows: PointRows, pieces: Ints) -> PointRows:
     """Distinct points that stand for the pieces: their means or, should two coincide, members."""
-    means = sparse.csr_array((1 / np.bincount(pieces)[pieces], (pieces, np.arange(len(pieces))))) @ rows
+    means = group_means(rows, pieces)
     distinct = np.array_equal(first_copies(means), np.arange(means.shape[0]))
     return means if distinct else rows[lowest_members(pieces)]
 
 
-def _linked(rows: Rows, pieces: Ints, k: int) -> Ints:
+def _linked(rows: PointRows, pieces: Ints, k: int) -> Ints:
     """Single linkage: the label of each piece, once all gaps but the k - 1 widest are bridged."""
     from scipy.sparse.csgraph import minimum_spanning_tree
 

@@ -9,9 +9,10 @@ from eigencut._cuts.scores import part_cuts
 from eigencut._graph.graph import Graph
 from eigencut._points.build.neighbors import NeighborSearch
 from eigencut._points.build.point_graph import edges_between
-from eigencut._points.build.point_set import Rows
+from eigencut._points.build.point_set import PointRows
 from eigencut._typing import Bools, Ints
 
+# These are all fitted.
 # A group is small below this share of the mean cluster's points.
 _SMALL_SHARE = 0.1
 # While k is being chosen, it is small below both this share of all points and this size.
@@ -20,42 +21,42 @@ _UNCOUNTED_SHARE, _UNCOUNTED_SIZE = 0.02, 20
 _STRENGTHS = 10.0 ** -np.arange(1.5, 8, 0.75)
 # A group that sends this share of its weight outside is no cheap cut.
 _ATTACHED = 0.1
-#: Small groups that hold more than this share of all points are the data, not strays.
-MOST_STRAYS = 0.2
+#: Small groups that hold more than this share of all points are the data, not outliers.
+MAX_OUTLIER_SHARE = 0.2
 # What the members of a collapsed group weigh together, beside the edges that leave it.
 _LIGHT = 0.5
 
 
-def stray_limit(n: int, k: int | None) -> float:
-    """The size below which a group among n points may be strays."""
+def outlier_limit(n: int, k: int | None) -> float:
+    """The size below which a group among n points may be outliers."""
     return min(_UNCOUNTED_SHARE * n, _UNCOUNTED_SIZE) if k is None else _SMALL_SHARE * n / k
 
 
-def nearest_among(rows: Rows, vertices: Ints, among: Ints) -> Ints:
+def nearest_among(rows: PointRows, vertices: Ints, among: Ints) -> Ints:
     """For each of some vertices, the nearest of some others."""
     return among[NeighborSearch(rows[among]).query(rows[vertices], 1).indices[:, 0]]
 
 
-def stray_heads(graph: Graph, limit: float, known: Ints) -> Ints:
-    """For each vertex the lowest member of its stray group, or the vertex itself if it is in none.
+def outlier_representatives(graph: Graph, limit: float, known: Ints) -> Ints:
+    """For each vertex the lowest member of its outlying group, or the vertex itself if it is in none.
 
-    A stray group has fewer than `limit` vertices, and falls off when weak edges are removed. Where
+    An outlying group has fewer than `limit` vertices, and falls off when weak edges are removed. Where
     groups nest, the largest counts. Vertices that share a value of `known` are kept together.
     """
     n, edges, roots = graph.n_vertices, sparse.triu(graph.weights, format="coo"), np.sqrt(graph.degrees)
     starts, ends = known[edges.row], known[edges.col]
     strengths = edges.data / (roots[edges.row] * roots[edges.col])
-    pieces, heads = known, np.arange(n)
+    pieces, representatives = known, np.arange(n)
     for least in (*_STRENGTHS, 0):
         strong = (strengths >= least) & (starts != ends)
         links = edges_between(starts[strong], ends[strong], strengths[strong], int(pieces.max()) + 1)
         merged = Graph.unchecked(links).components
         pieces, starts, ends = merged[pieces], merged[starts], merged[ends]
         starts, ends, strengths = (values[starts != ends] for values in (starts, ends, strengths))
-        stray = _dangling(graph, pieces, limit)[pieces]
-        if stray.mean() <= MOST_STRAYS:
-            heads = np.where(stray, lowest_members(pieces)[pieces], heads)
-    return heads
+        outlying = _dangling(graph, pieces, limit)[pieces]
+        if outlying.mean() <= MAX_OUTLIER_SHARE:
+            representatives = np.where(outlying, lowest_members(pieces)[pieces], representatives)
+    return representatives
 
 
 def lowest_members(groups: Ints) -> Ints:
@@ -70,20 +71,22 @@ def _dangling(graph: Graph, pieces: Ints, limit: float) -> Bools:
     return cheap & (np.bincount(pieces) < limit)
 
 
-def collapsed(graph: Graph, heads: Ints, rows: Rows) -> Graph:
-    """The graph with each group shrunk into its head, on which the other members hang lightly.
+def collapsed(graph: Graph, representatives: Ints, rows: PointRows) -> Graph:
+    """The graph with each group shrunk into its representative, on which the other members hang lightly.
 
     A group then has no volume to offer a cluster, and no path through it is lost. A group with no
     edge out is hung on the nearest point that is in no group.
     """
     n, edges = graph.n_vertices, sparse.triu(graph.weights, format="coo")
-    starts, ends, sizes = heads[edges.row], heads[edges.col], np.bincount(heads, minlength=n)
+    starts, ends = representatives[edges.row], representatives[edges.col]
+    sizes = np.bincount(representatives, minlength=n)
     matrix = edges_between(starts[starts != ends], ends[starts != ends], edges.data[starts != ends], n)
     degrees = matrix.sum(axis=1)
     if len(adrift := np.flatnonzero((sizes > 0) & (degrees == 0))):
         anchors = nearest_among(rows, adrift, np.flatnonzero((sizes == 1) & (degrees > 0)))
         degrees[adrift] = _LIGHT * degrees[anchors] / np.bincount(anchors)[anchors]
         matrix += edges_between(adrift, anchors, degrees[adrift], n)
-    members = np.flatnonzero(heads != np.arange(n))
-    matrix += edges_between(members, heads[members], (_LIGHT * degrees / sizes.clip(1))[heads[members]], n)
+    members = np.flatnonzero(representatives != np.arange(n))
+    owners = representatives[members]
+    matrix += edges_between(members, owners, (_LIGHT * degrees / sizes.clip(1))[owners], n)
     return Graph.unchecked(matrix, graph.names)

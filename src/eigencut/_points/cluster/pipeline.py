@@ -12,52 +12,58 @@ from eigencut._cluster.rounding import by_lowest_vertex
 from eigencut._graph.graph import Graph
 from eigencut._points.build.geometry import in_metric
 from eigencut._points.build.knn import NeighborGraph, knn_graph
-from eigencut._points.build.point_set import Rows
+from eigencut._points.build.point_set import PointRows
 from eigencut._points.cluster.grouping import grouped_components
-from eigencut._points.cluster.outliers import collapsed, lowest_members, stray_heads, stray_limit
+from eigencut._points.cluster.outliers import (
+    collapsed,
+    lowest_members,
+    outlier_limit,
+    outlier_representatives,
+)
 from eigencut._spectral.spectrum import spectrum
 from eigencut._typing import Floats, Ints
 
-# Eigenvalue m + 1 at this multiple of eigenvalue m is evidence of m clusters.
+# Fitted: eigenvalue m + 1 at this multiple of eigenvalue m is evidence of m clusters.
 _GAP = 2.0
 _MOST_ROUNDS = 3
 # Sampling moves a neighbour graph's eigenvalues by more than this, so more accuracy buys nothing.
 _TOLERANCE = 1e-2
 
 
-class GuardedClustering:
-    """Refined Ncut clustering, in which strays use up no cluster and distance groups the components."""
+class OutlierAwareClustering:
+    """Refined Ncut clustering, in which outliers use up no cluster and distance groups the components."""
 
-    def __init__(self, graph: NeighborGraph, rows: Rows) -> None:
+    def __init__(self, graph: NeighborGraph, rows: PointRows) -> None:
         self.graph, self._given_rows = graph, rows
 
     @cached_property
-    def _rows(self) -> Rows:
+    def _rows(self) -> PointRows:
         return in_metric(self._given_rows, self.graph.metric)
 
     def run(self, k: int | None) -> Clustering:
-        """Cluster into k clusters, or as many as there are apart from strays."""
+        """Cluster into k clusters, or as many as there are apart from outliers."""
         if k is None:
-            limit = stray_limit(self.graph.n_vertices, None)
-            result = self._cluster(self._tamed(self.graph, limit, self.graph.firsts), None)
+            limit = outlier_limit(self.graph.n_vertices, None)
+            result = self._cluster(self._collapse_outliers(self.graph, limit, self.graph.first_copy), None)
         else:
             result = self._cluster_until_settled(k)
         note = "small outlying groups were joined to the nearest cluster, and the graph changed to match"
-        return replace(result, notes=result.notes + (note,) * (result.graph is not self.graph), method="auto")
+        notes = result.notes if result.graph is self.graph else (*result.notes, note)
+        return replace(result, notes=notes, method="auto")
 
     def _cluster_until_settled(self, k: int) -> Clustering:
-        """Cluster, and again without the strays for as long as they take clusters that others need."""
+        """Cluster, and again without the outliers for as long as they take clusters that others need."""
         n = self.graph.n_vertices
-        result, limit = self._cluster(self.graph, k), stray_limit(n, k)
+        result, limit = self._cluster(self.graph, k), outlier_limit(n, k)
         for _ in range(_MOST_ROUNDS):
             labels, small = result.labels, np.bincount(result.labels) < limit
             if not small.any():
                 break
             suspects = np.where(small[labels], lowest_members(labels)[labels], np.arange(n))
-            tamed = self._tamed(result.graph, limit, suspects[self.graph.firsts])
-            if tamed is result.graph or _leaves_room(tamed, k, k - int(small.sum())):
+            graph = self._collapse_outliers(result.graph, limit, suspects[self.graph.first_copy])
+            if graph is result.graph or _leaves_room(graph, k, k - int(small.sum())):
                 break
-            result = self._cluster(tamed, k)
+            result = self._cluster(graph, k)
         return result
 
     def _cluster(self, graph: Graph, k: int | None) -> Clustering:
@@ -68,13 +74,14 @@ class GuardedClustering:
         note = f"grouped {graph.n_components:,} whole components by the distances between them"
         return replace(result, labels=by_lowest_vertex(labels, result.k).astype(np.intp), notes=(note,))
 
-    def _tamed(self, graph: Graph, limit: float, known: Ints) -> Graph:
-        heads = stray_heads(graph, limit, known)
-        return graph if np.array_equal(heads, np.arange(len(heads))) else collapsed(graph, heads, self._rows)
+    def _collapse_outliers(self, graph: Graph, limit: float, known: Ints) -> Graph:
+        representatives = outlier_representatives(graph, limit, known)
+        unchanged = np.array_equal(representatives, np.arange(graph.n_vertices))
+        return graph if unchanged else collapsed(graph, representatives, self._rows)
 
 
-def _labels_of(rows: Rows, k: int) -> Ints:
-    return GuardedClustering(knn_graph(rows), rows).run(k).labels
+def _labels_of(rows: PointRows, k: int) -> Ints:
+    return OutlierAwareClustering(knn_graph(rows), rows).run(k).labels
 
 
 def _leaves_room(graph: Graph, k: int, fewer: int) -> bool:
