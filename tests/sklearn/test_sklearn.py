@@ -104,6 +104,16 @@ def test_there_are_exactly_k_labels_and_the_bound_holds(assign_labels, k):
     assert model.lower_bound_ == pytest.approx(model.eigenvalues_.sum(), abs=1e-9)
 
 
+@pytest.mark.parametrize("assign_labels", ["discretize", "cluster_qr"])
+@pytest.mark.parametrize("k", [2, 5, 9])
+def test_roundings_give_scikit_learns_labels(assign_labels, k):
+    options = {"gamma": 2, "assign_labels": assign_labels, "random_state": 0, "eigen_tol": 0}
+    ours = SpectralClustering(k, **options).fit(CLOUD)
+    rounding = getattr(sklearn.cluster._spectral, assign_labels)
+    seed = {"random_state": 0} if assign_labels == "discretize" else {}
+    assert_array_equal(ours.labels_, rounding(ours.embedding_, **seed))
+
+
 @pytest.mark.parametrize("k", [2, 3, "auto"])
 def test_the_defaults_are_those_of_cluster_points(k):
     X = np.r_[BLOBS, BLOBS[:9], 80 + BLOBS[:4]]

@@ -20,6 +20,7 @@ from eigencut._validation import check_count
 from eigencut.errors import InputError
 
 PRECOMPUTED = ("precomputed", "precomputed_nearest_neighbors")
+SPARSE_FORMATS = ["csr", "csc", "coo"]
 
 
 def in_sparse_interface(matrix: sparse.csr_array) -> Any:
@@ -45,21 +46,14 @@ def neighbor_affinity(X: Any, n_neighbors: int) -> tuple[Any, Graph]:
     return in_sparse_interface(weights + diagonal_matrix(np.ones(n))), Graph.unchecked(weights)
 
 
-def precomputed_picks(distances: Any, n_neighbors: int, n_fitted: int) -> sparse.csr_array:
+def precomputed_picks(distances: Any, n_neighbors: int) -> sparse.csr_array:
     """Ones at the n_neighbors least entries of each row; in a sparse matrix, of the stored ones."""
     from sklearn.neighbors import NearestNeighbors
 
     # With precomputed distances, the fitted matrix supplies only its shape.
-    search = NearestNeighbors(n_neighbors=n_neighbors, metric="precomputed")
+    n_fitted, search = distances.shape[1], NearestNeighbors(n_neighbors=n_neighbors, metric="precomputed")
     picks = search.fit(diagonal_matrix(np.ones(n_fitted))).kneighbors(distances, return_distance=False)
     return picks_matrix(picks, n_fitted)
-
-
-def precomputed_neighbor_affinity(distances: Any, n_neighbors: int) -> Any:
-    """Like `neighbor_affinity`, from a square matrix of distances."""
-    check_square(distances)
-    picks = precomputed_picks(distances, n_neighbors, distances.shape[0])
-    return in_sparse_interface(0.5 * (picks + picks.T))
 
 
 def check_kernel_fits(X: Any) -> None:

@@ -24,8 +24,8 @@ from eigencut.errors import InputError
 from eigencut.sklearn import affinities
 from eigencut.sklearn.extension import RowExtension
 
-# The loosest residual that is worth asking for. It is ample for rounding to clusters.
-ROUGH = 1e-3
+# Fitted: the loosest residual that is worth asking for. It is ample for rounding to clusters.
+LOOSEST_RESIDUAL = 1e-3
 
 
 def checked_tolerance(eigen_solver: Any, eigen_tol: Any, random_state: Any, auto: float) -> float:
@@ -37,7 +37,7 @@ def checked_tolerance(eigen_solver: Any, eigen_tol: Any, random_state: Any, auto
     check_random_state(random_state)
     if isinstance(eigen_tol, str) and eigen_tol == "auto":
         return auto**2
-    return min(check_real("eigen_tol", eigen_tol, 0), ROUGH) ** 2
+    return min(check_real("eigen_tol", eigen_tol, 0), LOOSEST_RESIDUAL) ** 2
 
 
 def lowest_pairs(graph: Graph, count: int, mode: Mode, tol: float) -> Spectrum:
@@ -62,6 +62,8 @@ class SpectralEstimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseE
 
     #: The types that samples keep. Others become the first.
     _dtypes: tuple[str, ...] = ("float64",)
+    #: By default `n_neighbors` is a tenth of the samples, kept within this range.
+    _neighbor_range: tuple[int, int]
     #: For `restore`, which this package imports: the name in the saved state, and a class that it needs.
     _kind: str
     _RowExtension = RowExtension
@@ -89,18 +91,10 @@ class SpectralEstimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseE
         return int(effective_n_jobs(self.n_jobs))
 
     def _checked_samples(self, X: Any, *, fitting: bool) -> Any:
-        return validate_data(
-            self,
-            X,
-            accept_sparse=["csr", "csc", "coo"],
-            dtype=self._dtypes,
-            ensure_min_samples=2 if fitting else 1,
-            reset=fitting,
-        )
-
-    def _default_neighbors(self, n: int) -> int:
-        """The value of `n_neighbors` for n samples, where the caller has not set it."""
-        raise NotImplementedError
+        if not fitting:
+            check_is_fitted(self)
+        rules = {"accept_sparse": affinities.SPARSE_FORMATS, "ensure_min_samples": 2 if fitting else 1}
+        return validate_data(self, X, dtype=self._dtypes, reset=fitting, **rules)
 
     def _kernel_matrix(self, X: Any) -> Any:
         """The affinities for a named kernel or a callable."""
@@ -108,13 +102,17 @@ class SpectralEstimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseE
 
     def _build_graph(self, X: Any) -> Graph:
         """Set `affinity_matrix_`, and return its graph."""
+        n, (fewest, most) = X.shape[0], self._neighbor_range
+        if self.affinity in affinities.PRECOMPUTED:
+            affinities.check_square(X)
         if self.affinity in ("nearest_neighbors", "precomputed_nearest_neighbors"):
-            self.n_neighbors_ = self.n_neighbors or self._default_neighbors(X.shape[0])
+            self.n_neighbors_ = self.n_neighbors or min(max(n // 10, fewest), most, n)
         if self.affinity == "nearest_neighbors":
             self.affinity_matrix_, graph = affinities.neighbor_affinity(X, self.n_neighbors_)
             return graph
         if self.affinity == "precomputed_nearest_neighbors":
-            self.affinity_matrix_ = affinities.precomputed_neighbor_affinity(X, self.n_neighbors_)
+            picks = affinities.precomputed_picks(X, self.n_neighbors_)
+            self.affinity_matrix_ = affinities.in_sparse_interface(0.5 * (picks + picks.T))
         else:
             self.affinity_matrix_ = X if self.affinity == "precomputed" else self._kernel_matrix(X)
         given = self.affinity == "precomputed" or callable(self.affinity)
@@ -142,7 +140,6 @@ class SpectralEstimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseE
         Points get a weighted mean over the nearest fitted points. With a precomputed affinity, `X` has
         a column for each fitted sample, and each row is placed by the eigen-equation.
         """
-        check_is_fitted(self)
         X = self._checked_samples(X, fitting=False)
         with session(self._threads()):
             return self._extension.interpolate(X, self.embedding_).astype(self.embedding_.dtype, copy=False)

@@ -6,12 +6,13 @@ import warnings
 from typing import Any, cast
 
 import numpy as np
+from scipy import linalg
 from sklearn.base import ClusterMixin
 from sklearn.metrics.pairwise import kernel_metrics, pairwise_kernels
 from sklearn.utils import check_random_state
-from sklearn.utils.validation import check_is_fitted
 
 from eigencut._cluster.cluster import Clustering, cluster
+from eigencut._cluster.rounding import orthogonal_axes, unit_rows
 from eigencut._cuts.scores import objective_value
 from eigencut._graph.graph import Graph
 from eigencut._points.build.knn import knn_graph
@@ -25,14 +26,17 @@ from eigencut._validation import check_choice, check_count, check_real
 from eigencut.errors import InputError
 from eigencut.sklearn import affinities
 from eigencut.sklearn.base import (
-    ROUGH,
+    LOOSEST_RESIDUAL,
     SpectralEstimator,
     checked_tolerance,
     lowest_pairs,
     padded_coordinates,
 )
 
+_AFFINITIES = ("auto", "nearest_neighbors", *affinities.PRECOMPUTED, *kernel_metrics())
 _ROUNDINGS = ("auto", "kmeans", "discretize", "cluster_qr")
+# As in scikit-learn: "discretize" turns its axes at most this often.
+_MAX_ROTATIONS = 20
 
 
 def spectral_clustering(
@@ -123,6 +127,7 @@ class SpectralClustering(ClusterMixin, SpectralEstimator):
     """
 
     _kind = "SpectralClustering"
+    _neighbor_range = 10, 10
 
     def __init__(
         self,
@@ -163,7 +168,7 @@ class SpectralClustering(ClusterMixin, SpectralEstimator):
         """Cluster the samples, or the graph that a precomputed matrix describes. `y` is ignored."""
         X = self._checked_samples(X, fitting=True)
         k = self._check_parameters(X)
-        tol = checked_tolerance(self.eigen_solver, self.eigen_tol, self.random_state, ROUGH)
+        tol = checked_tolerance(self.eigen_solver, self.eigen_tol, self.random_state, LOOSEST_RESIDUAL)
         with session(self._threads(), bool(self.verbose) or None):
             graph, result = self._graph_and_clustering(X, k)
             if self.affinity != "auto":
@@ -183,16 +188,13 @@ class SpectralClustering(ClusterMixin, SpectralEstimator):
 
         With a precomputed affinity, `X` has a column for each fitted sample.
         """
-        check_is_fitted(self)
         X = self._checked_samples(X, fitting=False)
         with session(self._threads()):
             return self._extension.vote(X, self.labels_)
 
     def _check_parameters(self, X: Any) -> int | None:
         """Returns the number of clusters, or None if it is to be chosen."""
-        self._check_graph_parameters(
-            ("auto", "nearest_neighbors", *affinities.PRECOMPUTED, *kernel_metrics())
-        )
+        self._check_graph_parameters(_AFFINITIES)
         check_choice("assign_labels", self.assign_labels, _ROUNDINGS)
         check_count("n_init", self.n_init, 1)
         check_real("degree", self.degree, 0)
@@ -208,9 +210,6 @@ class SpectralClustering(ClusterMixin, SpectralEstimator):
             return None
         return check_count("n_clusters", self.n_clusters, 1, n, f"n_samples = {n}")
 
-    def _default_neighbors(self, n: int) -> int:
-        return min(10, n)
-
     def _rounding(self, k: int) -> str:
         other_width = self.n_components not in (None, k)
         return "kmeans" if self.assign_labels == "auto" and other_width else self.assign_labels
@@ -221,9 +220,8 @@ class SpectralClustering(ClusterMixin, SpectralEstimator):
             graph = self._build_graph(X)
             return graph, cluster(graph) if k is None else None
         others = None if self.n_neighbors is None else max(self.n_neighbors - 1, 1)
-        result = (
-            cluster_points(X, k, n_neighbors=others) if k is None or self._rounding(k) == "auto" else None
-        )
+        own_rounding = k is None or self._rounding(k) == "auto"
+        result = cluster_points(X, k, n_neighbors=others) if own_rounding else None
         graph = result.graph if result else knn_graph(X, others)
         self.affinity_matrix_ = affinities.in_sparse_interface(graph.weights)
         return graph, result
@@ -231,17 +229,16 @@ class SpectralClustering(ClusterMixin, SpectralEstimator):
     def _eigenpairs(self, graph: Graph, result: Clustering | None, count: int, tol: float) -> Spectrum:
         """Those of the whole graph: the clustering's own, if they will do."""
         pairs = result.spectrum if result and not result.fragments and self.eigen_tol == "auto" else None
-        return (
-            pairs if pairs and len(pairs.values) >= count else lowest_pairs(graph, count, "normalized", tol)
-        )
+        if pairs and len(pairs.values) >= count:
+            return pairs
+        return lowest_pairs(graph, count, "normalized", tol)
 
     def _kernel_matrix(self, X: Any) -> Any:
         affinities.check_kernel_fits(X)
         options = dict(self.kernel_params or {})
         if not callable(self.affinity):
-            options.update(
-                gamma=1.0 if self.gamma is None else self.gamma, degree=self.degree, coef0=self.coef0
-            )
+            gamma = 1.0 if self.gamma is None else self.gamma
+            options.update(gamma=gamma, degree=self.degree, coef0=self.coef0)
         metric = "rbf" if self.affinity == "auto" else self.affinity
         return pairwise_kernels(X, metric=metric, filter_params=True, **options)
 
@@ -254,24 +251,19 @@ class SpectralClustering(ClusterMixin, SpectralEstimator):
         if active.sum() <= k:
             return labels
         if rounding != "auto":
-            _, coordinates = padded_coordinates(
-                pairs, (self.n_components or k) if rounding == "kmeans" else k
-            )
-            labels[active] = self._round(coordinates[active], k, rounding)
+            width = (self.n_components or k) if rounding == "kmeans" else k
+            labels[active] = self._round(padded_coordinates(pairs, width)[1][active], k, rounding)
             if len(np.unique(labels[active])) == k:
                 return labels
         return (result or cluster(pairs, k)).labels
 
     def _round(self, coordinates: Floats, k: int, rounding: str) -> Ints:
         from sklearn.cluster import k_means
-        from sklearn.cluster._spectral import cluster_qr, discretize
 
         state = check_random_state(self.random_state)
         if rounding == "kmeans":
             return k_means(coordinates, k, random_state=state, n_init=self.n_init, verbose=self.verbose)[1]
-        if rounding == "cluster_qr":
-            return cluster_qr(coordinates)
-        return discretize(coordinates, random_state=state)
+        return _by_pivoted_qr(coordinates) if rounding == "cluster_qr" else _by_rotation(coordinates, state)
 
     def _adopt_leftovers(self, X: Any, labels: Ints, k: int) -> Ints:
         """Put each isolate or fragment, whole, in the nearest cluster, or else in the largest."""
@@ -279,7 +271,30 @@ class SpectralClustering(ClusterMixin, SpectralEstimator):
         if self.affinity in affinities.PRECOMPUTED:
             homes[k:] = np.bincount(labels[clustered]).argmax()
         elif len(clustered) < len(labels):
-            table = as_point_set(X)
-            leftovers, firsts = (part[k:] for part in np.unique(labels, return_index=True))
-            homes[leftovers] = Extension.of(table, among=clustered).vote(table.rows[firsts], labels)
+            points = as_point_set(X)
+            leftovers, lowest = (part[k:] for part in np.unique(labels, return_index=True))
+            homes[leftovers] = Extension.of(points, among=clustered).vote(points.rows[lowest], labels)
         return homes[labels]
+
+
+def _by_pivoted_qr(coordinates: Floats) -> Ints:
+    """``"cluster_qr"``: the rounding of Damle, Minden and Ying (2019), on all rows."""
+    pivots = linalg.qr(coordinates.T, mode="r", pivoting=True)[1][: coordinates.shape[1]]
+    return abs(coordinates @ orthogonal_axes(coordinates[pivots])).argmax(axis=1)
+
+
+def _by_rotation(coordinates: Floats, state: np.random.RandomState) -> Ints:
+    """``"discretize"`` (Yu and Shi 2003): give unit rows their nearest axis, refit the axes, and repeat."""
+    rows = unit_rows(coordinates / np.linalg.norm(coordinates, axis=0))
+    (n, k), overlaps = rows.shape, np.zeros(len(rows))
+    seeds = [state.randint(n)]
+    while len(seeds) < k:  # each as nearly orthogonal to the others as any row is
+        overlaps += abs(rows @ rows[seeds[-1]])
+        seeds.append(int(overlaps.argmin()))
+    labels = (rows @ rows[seeds].T).argmax(axis=1)
+    for _ in range(_MAX_ROTATIONS):
+        sums = affinities.picks_matrix(labels[:, None], k).T @ rows
+        labels, previous = (rows @ orthogonal_axes(sums)).argmax(axis=1), labels
+        if np.array_equal(labels, previous):
+            break
+    return labels

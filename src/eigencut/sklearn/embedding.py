@@ -18,8 +18,6 @@ from eigencut.sklearn.base import SpectralEstimator, checked_tolerance, lowest_p
 
 # What eigen_tol="auto" stands for.
 _AUTO_RESIDUAL = 1e-6
-# The default number of neighbours is a tenth of the samples, kept within these bounds.
-_FEWEST_NEIGHBORS, _MOST_NEIGHBORS = 3, 100
 
 
 def _embed(
@@ -67,11 +65,9 @@ def spectral_embedding(
     for name, flag in (("norm_laplacian", norm_laplacian), ("drop_first", drop_first)):
         if not isinstance(flag, bool | np.bool_):
             raise InputError(f"{name} must be True or False, not {flag!r}")
-    matrix = check_array(adjacency, accept_sparse=["csr", "csc", "coo"], dtype=[np.float64, np.float32])
-    _, coordinates = _embed(
-        affinities.affinity_graph(matrix, given=True), n_components, norm_laplacian, drop_first, tol
-    )
-    return coordinates.astype(matrix.dtype, copy=False)
+    matrix = check_array(adjacency, accept_sparse=affinities.SPARSE_FORMATS, dtype=[np.float64, np.float32])
+    graph = affinities.affinity_graph(matrix, given=True)
+    return _embed(graph, n_components, norm_laplacian, drop_first, tol)[1].astype(matrix.dtype, copy=False)
 
 
 class SpectralEmbedding(SpectralEstimator):
@@ -113,6 +109,7 @@ class SpectralEmbedding(SpectralEstimator):
     """
 
     _kind = "SpectralEmbedding"
+    _neighbor_range = 3, 100
     _dtypes = ("float64", "float32")
 
     def __init__(
@@ -146,9 +143,6 @@ class SpectralEmbedding(SpectralEstimator):
             self.embedding_ = coordinates.astype(X.dtype, copy=False)
             self._prepare_extension(X)
         return self
-
-    def _default_neighbors(self, n: int) -> int:
-        return min(max(n // 10, _FEWEST_NEIGHBORS), _MOST_NEIGHBORS, n)
 
     def _kernel_matrix(self, X: Any) -> Any:
         if callable(self.affinity):

@@ -12,9 +12,9 @@ from eigencut._typing import Floats, Ints
 from eigencut.errors import InputError
 from eigencut.sklearn.affinities import picks_matrix, precomputed_picks
 
-# Rows are the same when their fingerprints agree to this relative precision.
+# Derived from rounding: rows are the same when their fingerprints agree to this relative precision.
 _SAME_ROW = 1e-13
-# An eigenvalue this near 1 makes every neighbourhood mean vanish, so it says nothing of a new sample.
+# Derived: dividing by 1 - eigenvalue below this would magnify rounding errors beyond half the digits.
 _NO_GAIN = 1e-8
 
 
@@ -37,21 +37,21 @@ class RowExtension:
         return cls(fingerprints, vertices, eigenvalues, n_neighbors)
 
     def interpolate(self, rows: Any, coordinates: Floats) -> Floats:
-        """Solve each coordinate's eigen-equation at the new vertex (Nystrom's extension)."""
+        """Nystrom's extension: the eigen-equation gives x(new) = (weighted mean of x) / (1 - eigenvalue)."""
         damping = 1 - self.eigenvalues
         gains = np.divide(1, damping, out=np.zeros(len(damping)), where=np.abs(damping) > _NO_GAIN)
-        return self._restore(rows, (self._shares(rows) @ coordinates) * gains, coordinates)
+        return self._put_back_fitted(rows, (self._shares(rows) @ coordinates) * gains, coordinates)
 
     def vote(self, rows: Any, labels: Ints) -> Ints:
         """The cluster with the most affinity to each row; the largest one for a row without any."""
         votes = self._shares(rows) @ picks_matrix(labels[:, None], labels.max() + 1)
         votes.sum_duplicates()
         winners = np.where(np.diff(votes.indptr) > 0, votes.argmax(axis=1), np.bincount(labels).argmax())
-        return self._restore(rows, winners, labels)
+        return self._put_back_fitted(rows, winners, labels)
 
     def _shares(self, rows: Any) -> sparse.csr_array:
         if self.n_neighbors is not None:
-            rows = precomputed_picks(rows, self.n_neighbors, rows.shape[1])
+            rows = precomputed_picks(rows, self.n_neighbors)
         shares = sparse.csr_array(rows, dtype=np.float64, copy=True)
         shares.eliminate_zeros()
         if (shares.data < 0).any():
@@ -59,7 +59,7 @@ class RowExtension:
         shares.data /= np.repeat(shares.sum(axis=1), np.diff(shares.indptr))
         return shares
 
-    def _restore(self, rows: Any, extended: Any, fitted: Any) -> Any:
+    def _put_back_fitted(self, rows: Any, extended: Any, fitted: Any) -> Any:
         prints, known = _fingerprints(rows), self.fingerprints
         nearest = np.searchsorted(known, prints - _SAME_ROW * abs(prints)).clip(max=len(known) - 1)
         same = abs(known[nearest] - prints) <= _SAME_ROW * abs(prints)

@@ -1,18 +1,18 @@
-"""Checking a state from a file, since SciPy and the kernels index with its arrays unchecked."""
+"""Checking the shapes and indices of a state from a file, which SciPy and the kernels take on trust."""
 
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import Any, get_args
+from itertools import chain
+from typing import Any
 
 import numpy as np
 from scipy import sparse
 
 from eigencut._graph.checks import checked_weights
-from eigencut._points.build.geometry import Metric
 from eigencut._points.build.point_set import as_point_set
 from eigencut._points.saving.state import PUBLIC_NAMES, State
-from eigencut._validation import check_choice, check_count, check_mode, check_real
+from eigencut._validation import check_choice, check_count
 
 
 def checked(state: State) -> State:
@@ -33,19 +33,12 @@ def _check_result(state: State) -> None:
     if graph["weights"].shape != (n, n):
         raise ValueError(f"the graph has shape {graph['weights'].shape}, but there are {n:,} labels")
     _check_indices("isolates", state["isolates"], None, n)
-    if not all(0 <= vertex < n for fragment in state["fragments"] for vertex in fragment):
-        raise ValueError(f"fragments must lie from 0 to {n - 1:,}")
+    _check_indices("fragments", np.fromiter(chain(*state["fragments"]), np.intp), None, n)
     check_count("k", state["k"], 0, n)
-    check_real("objective", state["objective"], -np.inf)
-    check_real("lower_bound", state["lower_bound"], -np.inf)
-    check_mode(state["mode"])
     _check_names("names", graph["names"], n)
-    if not isinstance(state["notes"], tuple) or not isinstance(graph["notes"], tuple):
-        raise ValueError("notes must be a tuple")
     if graph["vertex_weights"] is not None:
         _check_array("vertex_weights", graph["vertex_weights"], (n,), "iuf")
     if pairs:
-        check_mode(pairs["mode"])
         _, count = _check_array("vectors", pairs["vectors"], (n, None))
         _check_array("values", pairs["values"], (count,))
         _check_array("errors", pairs["errors"], (count,))
@@ -72,7 +65,6 @@ def _check_estimator(state: State) -> None:
 def _check_points(placement: State, n: int) -> int:
     """Returns the number of columns."""
     check_choice("rule", placement["rule"], ("shepard",))
-    check_choice("metric", placement["metric"], get_args(Metric))
     check_count("neighbors", placement["neighbors"], 1)
     check_count("n", placement["n"], n, n)
     points = placement["points"]

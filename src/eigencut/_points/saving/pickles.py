@@ -46,12 +46,10 @@ def _scalar(dtype: np.dtype[Any], data: bytes) -> Any:
     return np.frombuffer(data, dtype)[0] if data else dtype.type()
 
 
-def _compressed(kind: Any, old: State) -> Any:
+def _sparse(kind: Any, old: State) -> Any:
+    if "coords" in old:
+        return kind((old["data"], old["coords"]), old["_shape"])
     return sparse_matrix(kind, old["data"], old["indices"], old["indptr"], old["_shape"])
-
-
-def _coordinates(kind: Any, old: State) -> Any:
-    return kind((old["data"], old["coords"]), old["_shape"])
 
 
 def _random_state(_generator: None, old: State) -> np.random.RandomState:
@@ -65,11 +63,6 @@ def _offset(name: str, *parts: Any) -> Any:
 def _graph(old: State) -> State:
     defaults = {"weights": None, "names": None, "notes": (), "vertex_weights": None, "metric": None}
     return {name: old.get(name, default) for name, default in defaults.items()}
-
-
-def _spectrum(old: State) -> State:
-    kept = ("values", "vectors", "errors", "splits_eigenspace", "solver", "mode")
-    return {name: old[name] for name in kept}
 
 
 def _point_placement(old: State) -> State:
@@ -99,10 +92,6 @@ def _current(state: State, _subclass: type | None = None, attributes: State | No
     return {**state, "attributes": attributes} if attributes else state
 
 
-def _nothing(*_: Any) -> None:
-    """For what is only another name's argument, or is computed again when it is needed."""
-
-
 # Each function takes the recorded arguments, followed by the recorded state if there is one.
 _MODELS: dict[str, Callable[..., State]] = {
     "eigencut.restore": _current,
@@ -114,30 +103,22 @@ _PARTS: dict[str, Callable[..., Any]] = {
     "eigencut.graph.core.Graph": _graph,
     "eigencut.points.point_graph.PointGraph": _graph,
     "eigencut.points.knn.NeighborGraph": _graph,
-    "eigencut.graph.traversal.Traversal": _nothing,
-    "eigencut.spectral.spectrum.Spectrum": _spectrum,
+    "eigencut.spectral.spectrum.Spectrum": dict,
     "eigencut.cuts.choice.Candidate": lambda k, strength: [k, strength],
     "eigencut.points.extension.Extension": _point_placement,
     "eigencut.sklearn.extension.RowExtension": _row_placement,
     "numpy.dtype": _dtype,
-    "numpy.ndarray": _nothing,
     "numpy._core.multiarray._reconstruct": lambda _type, _shape, _code, old: _array(
         old[4], old[2], old[1], "F" if old[3] else "C"
     ),
     "numpy._core.multiarray.scalar": _scalar,
     "numpy._core.numeric._frombuffer": _array,
     "numpy.random._pickle.__randomstate_ctor": _random_state,
-    "numpy.random._pickle.__bit_generator_ctor": _nothing,
-    "numpy.random._mt19937.MT19937": _nothing,
-    "numpy.random.bit_generator.SeedSequence": _nothing,
-    "numpy.random.bit_generator.__pyx_unpickle_SeedSequence": _nothing,
     **{
-        f"scipy.sparse._{layout}.{layout}_{flavor}": partial(build, getattr(sparse, f"{layout}_{flavor}"))
-        for layout, build in (("csr", _compressed), ("csc", _compressed), ("coo", _coordinates))
+        f"scipy.sparse._{layout}.{layout}_{flavor}": partial(_sparse, getattr(sparse, f"{layout}_{flavor}"))
+        for layout in ("csr", "csc", "coo")
         for flavor in ("array", "matrix")
     },
-    "builtins.object": _nothing,
-    "builtins.tuple": _nothing,
     "builtins.range": range,
     "builtins.xrange": range,
     "builtins.bytes": lambda: b"",
@@ -154,8 +135,6 @@ _PARTS: dict[str, Callable[..., Any]] = {
     "pathlib.WindowsPath": Path,
     "pytz._p": lambda key, *_offsets: ZoneInfo(key),
     "pytz._UTC": lambda: dt.UTC,
-    "pandas.NA": _nothing,
-    "pandas._libs.missing.NA": _nothing,
     "pandas._libs.tslibs.nattype._nat_unpickle": lambda _: pandas().NaT,
     "pandas._libs.tslibs.nattype.__nat_unpickle": lambda _: pandas().NaT,
     "pandas._libs.tslibs.timestamps._unpickle_timestamp": lambda count, _, zone, unit: timestamp(
@@ -172,6 +151,16 @@ _PARTS: dict[str, Callable[..., Any]] = {
     ),
     **{f"pandas._libs.tslibs.offsets.{name}": partial(_offset, name) for name in _PERIODS.split()},
 }
+# These are only other names' arguments, or are computed again when needed, and so become None.
+_UNUSED = """
+    builtins.object builtins.tuple eigencut.graph.traversal.Traversal numpy.ndarray
+    numpy.random._mt19937.MT19937 numpy.random._pickle.__bit_generator_ctor
+    numpy.random.bit_generator.SeedSequence numpy.random.bit_generator.__pyx_unpickle_SeedSequence
+"""
+_PARTS |= dict.fromkeys(_UNUSED.split(), lambda *_: None)
+# pandas's missing value is pickled as a bare name.
+_MISSING = ("pandas.NA", "pandas._libs.missing.NA")
+_INDIRECT = ("copyreg._reconstructor", "builtins.getattr")  # see `_StandIn.__new__`
 
 
 class _StandIn:
@@ -207,7 +196,7 @@ class _Reader(pickle.Unpickler):
 
     def find_class(self, module: str, name: str) -> type:
         name = f"{_MODULES.get(module, module)}.{name}"
-        if name not in (*_MODELS, *_PARTS, *self.trusted, "copyreg._reconstructor", "builtins.getattr"):
+        if name not in (*_MODELS, *_PARTS, *_MISSING, *_INDIRECT, *self.trusted):
             raise _refusal(name)
         return type("StandIn", (_StandIn,), {"name": name})
 
@@ -226,7 +215,7 @@ class _Reader(pickle.Unpickler):
             return type(record)(map(self.value, record))
         if isinstance(record, type):
             name = vars(record)["name"]
-            return pandas().NA if name.endswith(".NA") else self.trusted.get(name)
+            return pandas().NA if name in _MISSING else self.trusted.get(name)
         parts = [self.value(part) for part in (*record.arguments, *record.state)]
         kind: Any = self.trusted.get(record.name)
         if record.name in _MODELS:

@@ -23,6 +23,7 @@ from eigencut.errors import InputError
 State: TypeAlias = dict[str, Any]
 
 VERSION = 1
+_HEADING = {"format": "eigencut", "version": VERSION}
 #: The class of each kind of model. Classes are found by their public names, as pickle would find them.
 PUBLIC_NAMES = {
     "PointClustering": "eigencut:PointClustering",
@@ -50,12 +51,13 @@ def result_state(result: Any) -> State:
     """The state of a `PointClustering`."""
     graph, pairs = result.graph, result.spectrum
     return {
-        **_heading("PointClustering"),
+        **_HEADING,
+        "kind": "PointClustering",
         **_attributes(result, _RESULT),
         "fragments": [fragment.tolist() for fragment in result.fragments],
         "candidates": [[candidate.k, candidate.strength] for candidate in result.candidates],
         "graph": {**_attributes(graph, _GRAPH), "metric": getattr(graph, "metric", None)},
-        "spectrum": pairs and _spectrum_state(pairs),
+        "spectrum": pairs and {**_attributes(pairs, _SPECTRUM), "work": asdict(pairs.work)},
         "placement": _placement(result.extension),
     }
 
@@ -63,24 +65,12 @@ def result_state(result: Any) -> State:
 def estimator_state(estimator: Any) -> State:
     """The state of an estimator, fitted or not: its parameters and fitted attributes."""
     attributes = dict(estimator.__getstate__())
-    extension = attributes.pop("_extension", None)
-    return {
-        **_heading(estimator._kind),
-        "attributes": attributes,
-        "placement": extension and _placement(extension),
-    }
-
-
-def _heading(kind: str) -> State:
-    return {"format": "eigencut", "version": VERSION, "kind": kind}
+    placement = _placement(attributes.pop("_extension")) if "_extension" in attributes else None
+    return {**_HEADING, "kind": estimator._kind, "attributes": attributes, "placement": placement}
 
 
 def _attributes(owner: Any, names: tuple[str, ...]) -> State:
     return {name: getattr(owner, name) for name in names}
-
-
-def _spectrum_state(pairs: Spectrum) -> State:
-    return {**_attributes(pairs, _SPECTRUM), "work": asdict(pairs.work)}
 
 
 def _placement(extension: Any) -> State:
@@ -115,9 +105,8 @@ restore.__module__ = "eigencut"  # the one name of ours that a pickle holds
 
 def _result_fields(state: State) -> dict[str, Any]:
     stored, pairs = state["graph"], state["spectrum"]
-    graph = (PointGraph if stored["metric"] else Graph).unchecked(
-        stored["weights"], stored["names"], stored["notes"]
-    )
+    kind = PointGraph if stored["metric"] else Graph
+    graph = kind.unchecked(stored["weights"], stored["names"], stored["notes"])
     graph.vertex_weights = stored["vertex_weights"]
     if isinstance(graph, PointGraph):
         graph.metric = stored["metric"]
@@ -136,11 +125,9 @@ def _spectrum(stored: State, graph: Graph) -> Spectrum:
     return replace(pairs, work=replace(pairs.work, **stored["work"])) if stored.get("work") else pairs
 
 
-def _extension(placement: State, estimator_class: Any = None) -> Any:
+def _extension(placement: State, estimator: Any = None) -> Any:
     vertices, neighbors = placement["vertices"], placement["neighbors"]
     if placement["rule"] == "shepard":
         points = PointSet(placement["points"], None, placement["columns"])
         return Extension(points, vertices, placement["n"], placement["metric"], neighbors)
-    return estimator_class._RowExtension(
-        placement["fingerprints"], vertices, placement["eigenvalues"], neighbors
-    )
+    return estimator._RowExtension(placement["fingerprints"], vertices, placement["eigenvalues"], neighbors)
