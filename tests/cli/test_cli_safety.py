@@ -66,6 +66,19 @@ def test_a_failed_write_leaves_the_old_file_and_nothing_else(tmp_path, failure, 
     assert list(tmp_path.iterdir()) == [path] and path.read_text() == "old"
 
 
+@pytest.mark.parametrize("name", ["SIGTERM", "SIGHUP"])
+def test_a_signal_during_a_write_leaves_the_old_file_and_nothing_else(tmp_path, name):
+    script = f"""if True:
+        import pathlib, signal, sys
+        from eigencut.io.destinations import write_file
+        signal.signal(signal.{name}, signal.SIG_DFL)
+        write_file(pathlib.Path(sys.argv[1]), map(signal.raise_signal, [signal.{name}]))
+    """
+    (path := tmp_path / "out.csv").write_text("old")
+    assert subprocess.run([sys.executable, "-c", script, path]).returncode == -getattr(signal, name)
+    assert list(tmp_path.iterdir()) == [path] and path.read_text() == "old"
+
+
 def test_writing_follows_a_link_and_keeps_permissions(edges, tmp_path):
     (target := tmp_path / "private.csv").touch(0o600)
     (link := tmp_path / "link.csv").symlink_to(target)

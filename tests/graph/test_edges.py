@@ -38,6 +38,7 @@ CONTAINERS = [
 @pytest.mark.parametrize("merge", RULES)
 def test_random_records_match_a_dictionary(seed, merge, monkeypatch):
     monkeypatch.setattr(edges_module, "_CHUNK", 7)
+    monkeypatch.setattr(names_module, "_SPAN", 5)
     rng = np.random.default_rng(seed)
     source, target = rng.choice([-3, 10**12, 0][seed % 3] + 2 * np.arange(8), (2, rng.integers(60))).tolist()
     weight = rng.integers(4, size=len(source)).tolist() if seed % 2 else None
@@ -57,7 +58,7 @@ def test_random_records_match_a_dictionary(seed, merge, monkeypatch):
     "spell", [int, lambda i: 10**15 - 7 * i, lambda i: "v" * (i % 11) + str(i), lambda i: i + 0.5]
 )
 def test_containers_agree(container, spell, monkeypatch):
-    monkeypatch.setattr(names_module, "_BATCH_ROWS", 16)
+    monkeypatch.setattr(names_module, "_FEWEST_FOR_ARROW", 16)
     source, target = (
         [spell(i) for i in end] for end in np.random.default_rng(0).integers(40, size=(2, 70)).tolist()
     )
@@ -164,13 +165,16 @@ def test_networkx_classes_and_views(kind, spell):
         )
 
 
-def test_networkx_weights_may_be_absent_but_not_patchy():
+def test_a_networkx_edge_without_a_weight_weighs_1():
     graph = nx.path_graph(3)
-    assert Graph(graph).degrees.tolist() == [1, 2, 1]
-    graph.edges[0, 1].update(weight=5, flow=2)
+    assert (Graph(graph).degrees.tolist(), Graph(graph).notes) == ([1, 2, 1], ())
+    graph.edges[0, 1].update(weight=5.0, flow=2)
+    assert Graph(graph).degrees.tolist() == [5, 6, 1]
+    assert Graph(graph).notes == ("edges without a weight, taken as 1: 1",)
+    graph.edges[1, 2]["weight"] = None
     with pytest.raises(InputError, match="1 - 2 has a missing weight"):
         Graph(graph)
-    assert networkx_records(graph, "flow", default=1).weights.tolist() == [2, 1]
+    assert networkx_records(graph, "flow").weights.tolist() == [2, 1]
     assert networkx_records(graph, None).weights is None
     assert Graph(nx.Graph()).n_vertices == 0
 

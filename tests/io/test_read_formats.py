@@ -1,6 +1,5 @@
 """Matrix Market, METIS, GraphML, GML, Parquet and npz files."""
 
-import io
 import json
 import random
 
@@ -11,7 +10,7 @@ import pandas as pd
 import pytest
 import scipy.io
 from scipy import sparse
-from support.files import edges_of, saved
+from support.files import edges_of, saved, written
 
 from eigencut import Graph, InputError, read_graph
 from eigencut.io import source
@@ -25,11 +24,6 @@ def random_weights(seed):
     rng = np.random.default_rng(seed)
     upper = np.triu(rng.integers(1, 9, (9, 9)) * (rng.random((9, 9)) < 0.25), 1)
     return upper + upper.T
-
-
-def written(write):
-    write(file := io.BytesIO())
-    return saved(file.getvalue())
 
 
 def test_real_files(data_dir):
@@ -109,6 +103,85 @@ def test_what_igraph_writes(suffix, tmp_path):
     assert edges_of(read_graph(tmp_path / f"g.{suffix}")) == {frozenset("ab"): 1.5, frozenset("bc"): 2}
 
 
+def graphml(nodes, keys=""):
+    edge = '<edge source="n0" target="n1"/>'
+    return saved(
+        f'<graphml xmlns:y="http://www.yworks.com/xml/graphml">{keys}<graph>{nodes}{edge}</graph></graphml>'
+    )
+
+
+@pytest.mark.parametrize(
+    "data",
+    [
+        '<data key="label">{}</data>',
+        '<data key="d0">{}</data><data key="label">same</data>',
+        '<data key="d1"><y:ShapeNode><y:NodeLabel>{}<y:LabelModel> </y:LabelModel>\n'
+        "</y:NodeLabel></y:ShapeNode></data>",
+    ],
+    ids=["Gephi", "Cytoscape", "yEd"],
+)
+def test_vertices_go_by_the_labels_that_programs_show_if_these_are_distinct(data):
+    def names(labels, **options):
+        nodes = "".join(f'<node id="n{at}">{data.format(label)}</node>' for at, label in enumerate(labels))
+        return read_graph(graphml(nodes, '<key id="d0" for="node" attr.name="name"/>'), **options).names
+
+    assert names(["TP53", "MDM2"]) == ["TP53", "MDM2"]
+    assert names(["TP53", "TP53"]) == names(["TP53", ""]) == names(["TP53", "MDM2"], ids=True) == ["n0", "n1"]
+
+
+def test_a_box_that_yed_draws_around_nodes_is_no_vertex():
+    group = '<node id="box" yfiles.foldertype="group"><graph><node id="n0"/><node id="n1"/></graph></node>'
+    assert read_graph(graphml(group)).names == ["n0", "n1"]
+
+
+@pytest.mark.parametrize("write", [nx.write_gml, nx.write_graphml])
+@pytest.mark.parametrize(
+    ("name", "weight"), [("Weight", 3), ("value", 3), ("score", 1), ("count", 1), ("w", 1)]
+)
+def test_only_weight_or_value_is_the_weight_unasked(write, name, weight):
+    assert read_graph(written(lambda file: write(nx.Graph([(0, 1, {name: 3})]), file))).degrees[0] == weight
+
+
+def test_gml_as_its_definition_allows():
+    text = 'graph # a remark\n[ node [ id +1 label "a&#133;" ] node [ id 02 label "b" ]'
+    text += " edge [ source 1 target 2 ] ]"
+    assert edges_of(read_graph(saved(text))) == {frozenset(["a\x85", "b"]): 1}
+
+
+@pytest.mark.parametrize("merge", [None, "sum"])
+@pytest.mark.parametrize("dtype", [float, np.uint32])
+def test_repeated_entries_of_a_matrix_add_up(merge, dtype):
+    matrix = sparse.coo_array(([1] * 6, ([0, 0, 1, 1, 1, 2], [1, 1, 0, 0, 2, 1])), (120, 120), dtype=dtype)
+    for write in (scipy.io.mmwrite, sparse.save_npz):
+        g = read_graph(written(lambda file: write(file, matrix)), merge=merge)  # noqa: B023
+        assert (g.weights != matrix).nnz == 0
+
+
+@pytest.mark.parametrize(
+    ("kind", "entries", "weight"),
+    [
+        ("coordinate real general", "2 2 2\n1 2 0\n2 1 5", None),
+        ("coordinate real general", "2 2 1\n1 2 0.5D+01", None),
+        ("coordinate complex hermitian", "2 2 1\n2 1 0 -1", False),
+        ("coordinate real skew-symmetric", "2 2 1\n2 1 -3", False),
+        ("array real skew-symmetric", "2 2\n-3", False),
+    ],
+)
+def test_other_forms_of_matrix_market(kind, entries, weight):
+    g = read_graph(saved(f"%%MatrixMarket matrix {kind}\n{entries}"), weight=weight)
+    assert edges_of(g) == {frozenset([1, 2]): 5 if weight is None else 1}
+
+
+def test_metis_with_notes_and_several_weights_a_vertex():
+    g = read_graph(saved("2 1 010 2 % note\n3 4 2 % first\n5 6 1\n", "x.mgraph"))
+    assert (g.n_edges, g.vertex_weights.tolist(), g.all_vertex_weights.tolist()) == (
+        1,
+        [3, 5],
+        [[3, 4], [5, 6]],
+    )
+    assert g.subgraph([1]).all_vertex_weights.tolist() == [[5, 6]]
+
+
 def test_graphml_defaults():
     assert (
         read_graph(saved(NODES.format("<default>3</default>", '<edge source="a" target="b"/>'))).degrees[0]
@@ -169,6 +242,7 @@ def test_parquet_keeps_types_and_refuses_gaps():
         ("x.graphml", NODES.format("", "<hyperedge/>"), "hyperedges"),
         ("x.graphml", NODES.format("", "</graph><graph>"), "second graph"),
         ("x.graphml", '<!DOCTYPE g [<!ENTITY a "b">]><graphml/>', "entity"),
+        ("x.graphml", "<graphml><graph><locator/></graph></graphml>", "locator"),
         ("x.graphml", "<graphml><graph>", "well-formed"),
         ("x.parquet", "a,b\n", "Parquet"),
         ("x.npz", "a,b\n", "save_npz"),

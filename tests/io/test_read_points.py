@@ -1,4 +1,4 @@
-"""Points, labels and images."""
+"""Points and labels."""
 
 import io
 import random
@@ -6,11 +6,10 @@ import random
 import numpy as np
 import pandas as pd
 import pytest
-from PIL import Image
 from support.files import saved
 
-from eigencut import InputError, read_image, read_labels, read_points
-from eigencut.io import images, source
+from eigencut import InputError, read_labels, read_points
+from eigencut.io import source
 
 VALUES = [[0.5, 1200], [-2, 3.25], [4, 5]]
 
@@ -136,39 +135,6 @@ def test_labels(text, labels):
 def test_faulty_labels(text, message):
     with pytest.raises(InputError, match=message):
         read_labels(saved(text), ["a", "b"])
-
-
-def picture(image, kind="PNG", **options):
-    image.save(file := io.BytesIO(), kind, **options)
-    return saved(file.getvalue())
-
-
-@pytest.mark.parametrize(
-    ("mode", "colour", "expected"),
-    [
-        ("L", 51, 0.2),
-        ("1", 1, 1),
-        ("I;16", 13107, 0.2),
-        ("LA", (0, 0), 1),
-        ("RGBA", (0, 0, 255, 51), [0.8, 0.8, 1]),
-    ],
-)
-def test_image_modes(mode, colour, expected):
-    assert read_image(picture(Image.new(mode, (3, 2), colour)))[1, 2] == pytest.approx(expected)
-
-
-def test_photographs_are_turned_upright():
-    exif = Image.Exif()
-    exif[0x0112] = 6
-    assert read_image(picture(Image.new("RGB", (3, 2)), "JPEG", exif=exif)).shape == (3, 2, 3)
-
-
-def test_faulty_images(monkeypatch):
-    with pytest.raises(InputError, match="PNG or JPEG"):
-        read_image(saved("a,b\n"))
-    monkeypatch.setattr(images, "MAX_PIXELS", 5)
-    with pytest.raises(InputError, match="limit of 5 pixels"):
-        read_image(picture(Image.new("L", (3, 2))))
 
 
 @pytest.mark.parametrize("heading", ["CustomerID", "customerId", "Customer ID", "CUSTOMER_ID"])

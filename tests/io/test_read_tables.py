@@ -74,7 +74,7 @@ def test_any_dialect_gives_the_clean_result(seed):
         "```csv\na,b,weight\na,b,1.5\nb,c,2\nc,a,1200\n```\n",
         "#source,target,weight\na,b,1.5\nb,c,2\nc,a,1200\n",
         "# weight source target\n1.5 a b\n2 b c\n1200 c a\n",
-        ",u,v,calls\n0,a,b,1.5\n1,b,c,2\n2,c,a,1200\n",
+        ",u,v,total_count\n0,a,b,1.5\n1,b,c,2\n2,c,a,1200\n",
         '"from" "to" "n"\n"1" "a" "b" 1.5\n"2" "b" "c" 2\n"3" "c" "a" 1200\n',
         "Id,Source,Target,Year,Edge Weight\n1,a,b,2001,1.5\n2,b,c,2002,2\n3,c,a,2003,1200\n",
         'source,target,weight,note\na,b,1.5,"two\n# lines"\nb,c,2\nc,a,1200,\n',
@@ -127,7 +127,7 @@ def test_names_stay_as_typed(text, names):
         ("u,v\na,b\nb,c\n", "line 1 may be a header", {"header": True}),
         ("Person,Pet\nann,rex\n", "line 1 may be a header", {"header": True}),
         ("4 3\n1 2\n2 3\n3 4\n", "numbers of vertices and edges", {"header": True}),
-        ("id,p,q\n1,5,6\n2,6,7\n", "'id' may name", {"source": "p", "target": "q"}),
+        ("id,p,q\n1,5,6\n2,6,7\n", "which of 'id', 'p', 'q' hold names", {"source": "p", "target": "q"}),
         ("x1,x2\n0.5,0.25\n", "read_points", {"source": 1, "target": 2}),
         ("a;b;1.200\nb;c;3\n", "ambiguous", {"decimal": "."}),
         ("a,b,1\n#b,c,1\nc,d,1\n", "line 2: '#b' may be a name", {"comments": True}),
@@ -147,7 +147,6 @@ def test_names_stay_as_typed(text, names):
         ("3 2\n1 2 5\n2 3 5\n", "line 1 has 2 cells.*skip_rows=", {"skip_rows": 1}),
         ("a:b\nb:c\n", "two columns", {"separator": ":"}),
         ("Zoë,Al\n".encode("cp1252"), "not utf-8.*encoding=", {"encoding": "cp1252"}),
-        ("a\tb\n".encode("utf-16"), "not utf-8", {"encoding": "utf-16"}),
     ],
 )
 def test_doubts_name_an_option_that_settles_them(text, message, remedy):
@@ -173,7 +172,7 @@ def test_doubts_name_an_option_that_settles_them(text, message, remedy):
         ("source,target\na,b\nsource,target\nb,c\n", "line 3 is a header among"),
         ("1,2\n2,3\nfrom,to\n", "line 3 is a header among"),
         ("a,b\n\nc,d,1\nd,e,1\n", "line 1.*missing"),
-        ("from,to,calls\na,b,5 min\n", "line 2.*'5 min'"),
+        ("from,to,weight\na,b,5 min\n", "line 2.*'5 min'"),
         ("," * 9999 + "x\n" + "a,b\n" * 2000, "lack most"),
         ('a,b\n"b,c\nc,d\n', "line 2: a quotation mark"),
         ('a,b\n"b,c\n"c,d\n', "line 2: a quotation mark"),
@@ -253,8 +252,8 @@ def test_compressed_files_and_standard_input(compress, tmp_path, monkeypatch):
 def test_unreadable_inputs_are_named(tmp_path, monkeypatch):
     with pytest.raises(InputError, match=r"absent\.csv: No such file"):
         read_graph(tmp_path / "absent.csv")
-    with pytest.raises(InputError, match="save the sheet as CSV"):
-        read_graph(tmp_path / "book.xlsx")
+    with pytest.raises(InputError, match=r"spreadsheet format.*save it as CSV"):
+        read_graph(saved(b"\xd0\xcf\x11\xe0" + bytes(99), "book.xls"))
     monkeypatch.setattr(source, "BLOCK_SIZE", 10)
     monkeypatch.setattr(source, "MAX_LINE_LENGTH", 100)
     with pytest.raises(InputError, match="longer than the limit"):

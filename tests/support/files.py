@@ -15,3 +15,9 @@ def saved(content, name="input"):
     file = BytesIO(content.encode() if isinstance(content, str) else content)
     file.name = name
     return file
+
+
+def written(write, name="input"):
+    """An open file with what `write` puts into one."""
+    write(file := BytesIO())
+    return saved(file.getvalue(), name)

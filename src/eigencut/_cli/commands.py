@@ -159,7 +159,7 @@ def score(
     label_header: Annotated[bool | None, _label_file("As --header.")] = None,
     label_comments: Annotated[bool | None, _label_file("As --comments.")] = None,
     label_skip_rows: Annotated[int, _label_file("As --skip-rows.", metavar="N", min=0)] = 0,
-    label_encoding: Annotated[str, _label_file("As --encoding.", metavar="NAME")] = "utf-8",
+    label_encoding: Annotated[str | None, _label_file("As --encoding.", metavar="NAME")] = None,
 ) -> CommandResult:
     """Measure a division of a graph, whoever made it."""
     found = _read_labels(
@@ -187,7 +187,7 @@ def _read_labels(*arguments: Any, **options: Any) -> Any:
 def _for_labels(part: str | errors.Option) -> str | errors.Option:
     if isinstance(part, str) or part.name == "label_column":
         return part
-    return "the format" if part.name == "format" else replace(part, name=f"label_{part.name}")
+    return replace(part, name=f"label_{part.name}")
 
 
 @_command("info edges.csv", "info edges.csv -o degrees.csv")

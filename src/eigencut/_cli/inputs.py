@@ -85,14 +85,9 @@ def _column_or_none(name: str, column: str | None, switched_off: bool) -> Any:
 
 def graph_settings(source: FileOptions, edges: EdgeOptions) -> dict[str, Any]:
     """The options as `read_graph` takes them."""
-    weight = _column_or_none("weight", edges.weight, edges.no_weight)
-    return {
-        "source": edges.source,
-        "target": edges.target,
-        "weight": weight,
-        "merge": edges.merge,
-        **given(source),
-    }
+    settings = given(source) | given(edges)
+    weight = _column_or_none("weight", edges.weight, settings.pop("no_weight", False))
+    return settings | {"weight": weight}
 
 
 def _load_graph(source: FileOptions, edges: EdgeOptions) -> Input:

@@ -47,7 +47,7 @@ class FileOptions:
     decimal: Annotated[str | None, _any_file("The decimal mark: . or ,", metavar="MARK")] = None
     comments: Annotated[bool | None, _any_file("Whether lines that start with # or % are comments.")] = None
     skip_rows: Annotated[int | None, _any_file("Lines to pass over at the top.", metavar="N", min=0)] = None
-    encoding: Annotated[str | None, _any_file("Such as cp1252. Default: utf-8.", metavar="NAME")] = None
+    encoding: Annotated[str | None, _any_file("Such as cp1252. Default: Unicode.", metavar="NAME")] = None
 
 
 @dataclass(frozen=True)
@@ -60,6 +60,8 @@ class EdgeOptions:
     target: Annotated[str | None, _graph_file("The other end.", metavar="COLUMN")] = None
     weight: Annotated[str | None, _graph_file("The weights: larger is closer.", metavar="COLUMN")] = None
     no_weight: Annotated[bool, _graph_file("Give every edge the weight 1.", "--no-weight")] = False
+    bipartite: Annotated[bool | None, _graph_file("Whether the two ends are two kinds of thing.")] = None
+    ids: Annotated[bool, _graph_file("Name vertices by their ids, not their labels.", "--ids")] = False
     merge: Annotated[
         Literal["sum", "max", "mean"] | None, _graph_file("How to combine the records of one pair.")
     ] = None

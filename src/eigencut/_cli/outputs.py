@@ -11,6 +11,7 @@ from typing import Any, cast, get_args
 
 import eigencut
 from eigencut._cli import writers
+from eigencut._cli.destinations import check_destinations, is_standard_output, write_standard_output
 from eigencut._cli.inputs import Input, is_image
 from eigencut._cli.options import OutputFormat, SharedOptions
 from eigencut._cli.summaries import CommandResult, Lines
@@ -18,12 +19,7 @@ from eigencut._cli.terminal import is_terminal, print_summary
 from eigencut._report.wording import counted
 from eigencut._runtime.context import report_progress
 from eigencut.errors import InputError
-from eigencut.io.destinations import (
-    check_destinations,
-    is_standard_output,
-    write_file,
-    write_standard_output,
-)
+from eigencut.io.destinations import write_file
 
 _LABELLING_COMMANDS = ("cluster", "bisect", "partition")
 # CSV under one of these endings would be a file that its own program cannot open.

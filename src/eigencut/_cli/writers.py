@@ -14,7 +14,7 @@ import numpy as np
 from eigencut._cli.summaries import OutputTable
 from eigencut._report.wording import visible
 from eigencut._typing import Array
-from eigencut.io.formulas import as_text
+from eigencut.io.cells import as_text
 
 _ROWS_AT_ONCE = 1 << 16
 # A spreadsheet may split at any of these, depending on its language.

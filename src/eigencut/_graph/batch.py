@@ -9,8 +9,10 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy import sparse
 
+from eigencut._graph.arrays import as_array
 from eigencut._graph.checks import MAX_VERTICES
-from eigencut._graph.edge_list import EdgeList, Merge, assemble, with_weights
+from eigencut._graph.edge_list import EdgeList, Merge, as_matrix, assemble, check_weights, with_weights
+from eigencut._graph.foreign import is_foreign_graph
 from eigencut._graph.graph import Graph, as_graph
 from eigencut._typing import Array, Ints
 from eigencut.errors import InputError
@@ -36,11 +38,11 @@ def as_batch(graphs: Any, edge_weight: Any = None, merge: Merge | None = None) -
         raise InputError(
             "edge_weight and merge go with (edge_index, ptr); other graphs carry their own weights"
         )
-    if not isinstance(graphs, Iterable) or getattr(graphs, "ndim", 0) == 2 or hasattr(graphs, "is_directed"):
-        raise InputError(
-            f"expected a sequence of graphs or a pair (edge_index, ptr), not one {type(graphs).__name__}; "
-            "put a single graph in a list"
-        )
+    is_graph = isinstance(graphs, Graph) or is_foreign_graph(graphs) or getattr(graphs, "ndim", 0) == 2
+    if is_graph or not isinstance(graphs, Iterable) or hasattr(graphs, "edge_index"):
+        remedy = "; put a single graph in a list" if is_graph else ""
+        kind = type(graphs).__name__
+        raise InputError(f"expected a sequence of graphs or a pair (edge_index, ptr), not one {kind}{remedy}")
     members = list(graphs)
     # Checking the union once is far quicker than checking each member, and is at least as strict.
     with suppress(InputError):
@@ -91,7 +93,7 @@ def _rows(member: Any) -> tuple[Array, Array, Array]:
 
 
 def _whole_numbers(data: Any, name: str) -> Ints:
-    array = np.asarray(data)
+    array = as_array(data, f"an array for {name}")
     if array.size and array.dtype.kind not in "iu":
         raise InputError(f"{name} must hold whole numbers, not {array.dtype}")
     return array.astype(np.intp)
@@ -114,6 +116,9 @@ def _from_edge_index(edge_index: Any, starts: Any, edge_weight: Any, merge: Merg
     _refuse(ends, owners[ends[0]] != owners[ends[1]], "joins two graphs")
     records = EdgeList(ends[0], ends[1], None, range(ptr[-1]))
     records = records if edge_weight is None else with_weights(records, edge_weight)
+    if merge is None:  # PyTorch Geometric adds up parallel edges
+        check_weights(records)
+        records = as_matrix(records)
     return GraphBatch(Graph.unchecked(*assemble(records, merge)), ptr)
 
 

@@ -1,10 +1,13 @@
 """Checking a matrix of weights, and bringing it to the one form that the library works on."""
 
+from contextlib import suppress
+from os import PathLike
 from typing import Any
 
 import numpy as np
 from scipy import sparse
 
+from eigencut._graph.arrays import as_array
 from eigencut._runtime.context import current_device
 from eigencut._runtime.jit import kernel
 from eigencut._typing import Array, Floats, Ints
@@ -13,9 +16,12 @@ from eigencut.errors import InputError
 
 #: Vertices are numbered in 32 bits.
 MAX_VERTICES = 2**31 - 2
-# Two entries differ "at rounding level" when within this many units of their own precision.
-_ROUNDING_UNITS = {np.dtype(np.float16): 2, np.dtype(np.float32): 64}
-_FLOAT64_ROUNDING = 1e-10
+#: Two weights agree within this share of their size: about 80 units of float32, or six printed digits.
+#: It holds whatever their type, which says nothing of the precision that they were computed in.
+ROUNDING = 1e-5
+_FLOAT16_ROUNDING = 2 * float(np.finfo(np.float16).eps)
+# Cancellation, as in an inner product, leaves a few units of float32 of a row's largest entry.
+_CANCELLATION = 4 * float(np.finfo(np.float32).eps)
 # A matrix of fewer entries is checked sooner by the host than by a GPU.
 _FEWEST_FOR_GPU = 100_000
 
@@ -58,16 +64,15 @@ def checked_weights(
 
 def _copy_as_csr(data: Any) -> tuple[sparse.csr_array, np.dtype[Any]]:
     if not sparse.issparse(data):
-        kind = type(data).__name__
-        try:
-            data = np.ma.filled(data, 0) if np.ma.isMaskedArray(data) else np.asarray(data)
+        if isinstance(data, str | PathLike):
+            raise InputError(f"expected a graph, not the text {str(data)!r}; for a file use read_graph")
+        expected = "a square matrix of weights, or a NetworkX or igraph graph"
+        data = np.ma.filled(data, 0) if np.ma.isMaskedArray(data) else as_array(data, expected)
+        with suppress(TypeError, ValueError, OverflowError):
             data = data.astype(np.float64) if data.dtype == object else data
-        except (TypeError, ValueError) as error:
-            raise InputError(f"cannot read this {kind} as a square matrix of weights: {error}") from None
     if data.dtype.kind not in "biuf":
         raise InputError(
-            f"weights must be real numbers, not {data.dtype}; "
-            "for a file use read_graph, and for named edges Graph.from_edges"
+            f"weights must be real numbers, not {data.dtype}; for named edges use Graph.from_edges"
         )
     if data.ndim != 2 or data.shape[0] != data.shape[1]:
         raise InputError(
@@ -140,6 +145,25 @@ def _refuse(weights: sparse.csr_array, bad: Any, fault: str, remedy: str) -> Non
         )
 
 
+def are_counts(weights: Floats) -> bool:
+    """Whether all weights are whole numbers that float32 holds exactly, so that no rounding can part two."""
+    return bool(((weights == weights.round()) & (weights <= 2**24)).all())
+
+
+def _rounding_slack(larger: sparse.csr_array, dtype: np.dtype[Any]) -> sparse.csr_array:
+    """How far each entry may be from its mirror image, given the larger of the two."""
+    if dtype.kind != "f" or are_counts(larger.data):
+        return larger * 0.0
+    slack = larger * (_FLOAT16_ROUNDING if dtype == np.float16 else ROUNDING)
+    with np.errstate(over="ignore"):
+        if (larger.data.astype(np.float32) == larger.data).all():  # computed in float32
+            peaks = larger.max(axis=1).toarray().ravel()
+            slack.data += _CANCELLATION * np.minimum(
+                peaks[slack.indices], peaks.repeat(np.diff(slack.indptr))
+            )
+    return slack
+
+
 def _symmetric(weights: sparse.csr_array, rule: str | None, dtype: np.dtype[Any]) -> sparse.csr_array:
     mirror = weights.T.tocsr()
     if rule == "sum":
@@ -149,12 +173,7 @@ def _symmetric(weights: sparse.csr_array, rule: str | None, dtype: np.dtype[Any]
         return larger
     difference = abs(weights - mirror)
     if rule is None:
-        slack = (
-            _ROUNDING_UNITS[dtype] * float(np.finfo(dtype).eps)
-            if dtype in _ROUNDING_UNITS
-            else _FLOAT64_ROUNDING
-        )
-        excess = difference - larger * (slack if dtype.kind == "f" else 0.0)
+        excess = difference - _rounding_slack(larger, dtype)
         if (excess.data > 0).any():
             i, j = _position(excess, int((excess.data > 0).argmax()))
             raise InputError(

@@ -6,8 +6,11 @@ from typing import Any, Literal, NamedTuple, NoReturn, get_args
 import numpy as np
 from scipy import sparse
 
-from eigencut._graph.names import number_columns
-from eigencut._typing import Bools, Floats, Ints
+from eigencut._graph.arrays import untracked
+from eigencut._graph.checks import ROUNDING, are_counts
+from eigencut._graph.names import in_spans, number_columns
+from eigencut._runtime.pool import free_threads, parallel_map
+from eigencut._typing import Array, Bools, Floats, Ints
 from eigencut._validation import check_choice
 from eigencut.errors import InputError, Message, Option
 
@@ -15,8 +18,6 @@ Merge = Literal["sum", "max", "mean"]
 #: Says where the record at an index came from, such as "line 12".
 Place = Callable[[int], str]
 
-# Weights agree when they differ by no more than this share, as after rounding in another order.
-_AGREEMENT = 1e-13
 # Keys that are moved at a time: few enough to stay in the cache.
 _CHUNK = 1 << 15
 _MERGE_ADVICE = Message(Option("merge", "sum"), ", ", Option("merge", "max"), " or ", Option("merge", "mean"))
@@ -39,6 +40,8 @@ class EdgeList(NamedTuple):
     merge_advice: str = _MERGE_ADVICE
     #: Whether the caller can ignore the weights with ``weight=False``.
     from_file: bool = False
+    #: One row a vertex, with a column for each kind of weight that the file gives it.
+    vertex_weights: Floats | None = None
 
 
 class GraphParts(NamedTuple):
@@ -86,7 +89,7 @@ def _as_column(what: str, given: Any) -> Any:
         raise InputError(f"{what} must be one-dimensional, and this has shape {tuple(given.shape)}")
     if np.ma.is_masked(given):
         return given.tolist()  # with None where it is masked
-    return given if isinstance(given, Sized) else list(given)
+    return untracked(given) if isinstance(given, Sized) else list(given)
 
 
 def _is_missing(name: Any) -> bool:
@@ -108,7 +111,7 @@ def _refuse_missing_names(records: EdgeList) -> None:
 def with_weights(records: EdgeList, given: Any) -> EdgeList:
     """Attach weights from any sequence, refusing those that are not real numbers."""
     try:
-        values = np.asarray(given)
+        values = np.asarray(untracked(given))
     except ValueError:
         values = np.asarray(None)
     if values.ndim == 1 and values.dtype.kind in "biuf":
@@ -122,6 +125,26 @@ def with_weights(records: EdgeList, given: Any) -> EdgeList:
         except (TypeError, ValueError, OverflowError):
             _refuse(records, at, f"has the weight {value!r}; weights must be real numbers")
     return records._replace(weights=weights)
+
+
+def as_matrix(entries: EdgeList) -> EdgeList:
+    """Read records as the entries of a matrix, as SciPy does: repeats of one (row, column) add up.
+
+    Zeros are dropped, and of a symmetric matrix one triangle is kept, so that each edge has one record.
+    """
+    rows, columns, place = entries.rows, entries.columns, entries.place
+    values = np.ones(len(rows)) if entries.weights is None else entries.weights
+    matrix = sparse.csr_array((values, (rows, columns)), (len(entries.names),) * 2)
+    matrix.eliminate_zeros()
+    summed = matrix.tocoo()
+    if summed.row.sum() == summed.col.sum() and not (matrix != matrix.T).nnz:
+        summed = sparse.triu(summed)
+
+    def first_place(at: int) -> str:
+        return place(int(((rows == summed.row[at]) & (columns == summed.col[at])).argmax())) if place else ""
+
+    weights = None if (summed.data == 1).all() else summed.data
+    return entries._replace(rows=summed.row, columns=summed.col, weights=weights, place=place and first_place)
 
 
 def _refuse(records: EdgeList, at: int, *fault: str | Option) -> NoReturn:
@@ -183,7 +206,7 @@ def _sort_with_order(keys: Ints) -> Ints:
     # Two value sorts, by the low and then the high half with positions attached, beat one argsort.
     packed = keys << 32
     packed |= positions
-    packed.sort()
+    _sort(packed)
     by_low = packed.astype(np.uint32)
     packed >>= 32
     lows = packed.astype(np.uint32)
@@ -191,7 +214,7 @@ def _sort_with_order(keys: Ints) -> Ints:
     keys >>= 32
     np.left_shift(keys.astype(np.int32)[by_low], 32, out=keys, dtype=np.int64)
     keys |= positions
-    keys.sort()
+    _sort(keys)
     by_high = keys.astype(np.uint32)
     keys ^= by_high
     keys |= lows[by_high]
@@ -214,7 +237,7 @@ def _combine(records: EdgeList, origins: Ints, values: Floats, starts: Ints, mer
     shortfalls = np.repeat(largest, counts) - values
     if merge == "mean":  # in a form that neither overflows nor disturbs equal weights
         return largest - np.add.reduceat(shortfalls / np.repeat(counts, counts), starts)
-    if (differs := shortfalls > _AGREEMENT * values).any():
+    if (differs := shortfalls > (0.0 if are_counts(values) else ROUNDING) * values).any():
         low = int(differs.argmax())
         start = starts[np.searchsorted(starts, low, "right") - 1]
         high = start + int((shortfalls[start:] == 0).argmax())
@@ -251,17 +274,26 @@ def tally_notes(n_loops: int, n_merged: int, n_zeros: int) -> list[str]:
 
 def _unweighted_matrix(records: EdgeList, loops: Ints) -> sparse.csr_array:
     """With no weights to carry along, one sort of both directions gives the whole matrix."""
-    keys = np.empty((2, len(records.rows)), np.int64)
-    pair_keys(records.rows, records.columns, keys[0])
-    pair_keys(records.columns, records.rows, keys[1])
+    keys, rows, columns = np.empty((2, len(records.rows)), np.int64), records.rows, records.columns
+    in_spans(lambda at: pair_keys(rows[at], columns[at], keys[0, at]), len(rows))
+    in_spans(lambda at: pair_keys(columns[at], rows[at], keys[1, at]), len(rows))
     keys[:, loops] = -1
     flat: Ints = keys.ravel()
-    flat.sort()
+    _sort(flat)
     flat = _distinct_in_place(flat, 2 * len(loops))
     indices, indptr = _sparsity(flat, len(records.names))
     ones = flat.view(np.float64)  # the keys' memory, which SciPy gives up if mostly unused
     ones.fill(1)
     return sparse.csr_array((ones, indices, indptr), (len(records.names),) * 2)
+
+
+def _sort(keys: Ints) -> None:
+    """Sort in place on all threads: split at medians, then sort the parts side by side."""
+    parts = [keys]
+    while len(parts) < free_threads() and len(parts[0]) > _CHUNK:
+        parallel_map(lambda part: part.partition(len(part) // 2), parts)
+        parts = [half for part in parts for half in np.split(part, [len(part) // 2])]
+    parallel_map(np.ndarray.sort, parts)
 
 
 def _distinct_in_place(keys: Ints, start: int) -> Ints:
@@ -290,5 +322,13 @@ def _weighted_matrix(records: EdgeList, loops: Ints, merge: Merge | None) -> tup
 
 def _sparsity(keys: Ints, n: int) -> tuple[Ints, Ints]:
     """The CSR indices and row pointers of sorted keys."""
-    indptr = np.searchsorted(keys, np.arange(n + 1, dtype=np.int64) << 32)
-    return keys.astype(np.int32), indptr.astype(np.int32) if len(keys) < 2**31 else indptr
+    indices = np.empty(len(keys), np.int32)
+    indptr: Array = np.full(n + 1, len(keys), np.int32 if len(keys) < 2**31 else np.int64)
+
+    def fill(at: slice) -> None:
+        indices[at] = keys[at]  # their low halves
+        rows = np.arange((keys[at.start - 1] >> 32) + 1 if at.start else 0, (keys[at][-1] >> 32) + 1)
+        indptr[rows] = at.start + np.searchsorted(keys[at], rows << 32)
+
+    in_spans(fill, len(keys))
+    return indices, indptr

@@ -14,6 +14,9 @@ from eigencut._typing import Array, Ints
 from eigencut._validation import check_choice
 from eigencut.errors import InputError
 
+# The weight 1, as an object of its own that can be told from a given weight.
+_ABSENT = float("1")
+
 
 def _is_of(library: str, kind: str, data: Any) -> bool:
     return isinstance(data, getattr(sys.modules.get(library), kind, ()))
@@ -60,16 +63,17 @@ def foreign_edges(data: Any, merge: Merge | None) -> GraphParts | None:
     return assemble(records._replace(merge_advice='Graph(data, symmetrize="sum"), "max" or "mean"'), merge)
 
 
-def networkx_records(graph: Any, weight: Hashable = "weight", default: float | None = None) -> EdgeList:
+def networkx_records(graph: Any, weight: Hashable = "weight") -> EdgeList:
     """The edges of a NetworkX graph of any class, one record each, with its nodes in their order.
 
-    `weight` names the edge attribute, or is None for no weights. An edge without that attribute
-    gets `default`; if that is None, either all edges must have the attribute or none.
+    `weight` names the edge attribute, or is None for no weights. An edge without it weighs 1, as in NetworkX.
     """
     records, edges = networkx_edges(graph)
-    if weight is None:
+    weights = [] if weight is None else [attributes.get(weight, _ABSENT) for attributes in edges]
+    if (absent := sum(map(is_, weights, repeat(_ABSENT)))) == len(weights):
         return records
-    return _with_any_weights(records, [attributes.get(weight, default) for attributes in edges])
+    notes = [f"edges without a weight, taken as 1: {absent:,}"] if absent else []
+    return _with_any_weights(records._replace(notes=notes), weights)
 
 
 def networkx_edges(graph: Any) -> tuple[EdgeList, Iterator[Any]]:

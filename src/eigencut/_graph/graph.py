@@ -30,7 +30,7 @@ class Graph:
     data
         A square matrix of weights (any SciPy sparse format, an array or a data frame), or a NetworkX
         or igraph graph. A matrix must be finite, non-negative and symmetric, with a zero diagonal;
-        asymmetry at rounding level is averaged. Graph objects are lists of edges: see `from_edges`.
+        asymmetry at float32 rounding level is averaged. Graph objects are lists of edges: see `from_edges`.
     symmetrize
         How to combine the entries (i, j) and (j, i) of an asymmetric matrix, or the disagreeing
         edges of a graph object.
@@ -47,6 +47,8 @@ class Graph:
         What was dropped or merged on the way in.
     vertex_weights : ndarray or None
         Vertex weights that came with a file, which `partition` balances.
+    all_vertex_weights : ndarray of shape (n, kinds) or None
+        Every kind of vertex weight in the file; `vertex_weights` is the first.
 
     Examples
     --------
@@ -61,6 +63,7 @@ class Graph:
     names: Sequence[Hashable]
     notes: tuple[str, ...] = ()
     vertex_weights: Floats | None = None
+    all_vertex_weights: Floats | None = None
 
     def __init__(
         self,
@@ -168,6 +171,8 @@ class Graph:
         graph = Graph.unchecked(self.weights[kept][:, kept], names)
         if self.vertex_weights is not None:
             graph.vertex_weights = self.vertex_weights[kept]
+        if self.all_vertex_weights is not None:
+            graph.all_vertex_weights = self.all_vertex_weights[kept]
         return graph
 
     def __repr__(self) -> str:

@@ -1,20 +1,39 @@
 """Numbering vertex names: integers in ascending order, and others in order of first appearance."""
 
 from collections import defaultdict
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Callable, Hashable, Iterable, Sequence
 from contextlib import suppress
-from itertools import chain, count
+from itertools import chain, count, pairwise
 from typing import Any
 
 import numpy as np
 
-from eigencut._graph.interning import Interner, pack
-from eigencut._typing import Array, Ints
+from eigencut._runtime.pool import free_threads, parallel_map
+from eigencut._typing import Ints
 
 # Integers that span at most this many values for each mention are numbered by a look-up table.
 _DENSE_SPAN = 4
-# Other arrays are numbered this many rows at a time, by compiled code if they have more.
-_BATCH_ROWS = 1 << 18
+# From this many names on, pyarrow's hash table repays its import.
+_FEWEST_FOR_ARROW = 200_000
+# Runs of names that are numbered side by side. With more, joining their dictionaries costs what is gained.
+_MOST_RUNS = 4
+# Entries that one thread takes at a time.
+_SPAN = 1 << 17
+
+
+def arrow_if_installed() -> Any:
+    """pyarrow, which only makes reading faster, or None."""
+    with suppress(ImportError):
+        import pyarrow.compute
+        import pyarrow.csv
+
+        return pyarrow
+    return None
+
+
+def in_spans(work: Callable[[slice], Any], length: int) -> list[Any]:
+    """Call `work` on consecutive slices of a length, on all threads."""
+    return parallel_map(work, [slice(start, start + _SPAN) for start in range(0, length, _SPAN)])
 
 
 def number_objects(items: Iterable[Any]) -> tuple[Ints, list[Any]]:
@@ -23,60 +42,69 @@ def number_objects(items: Iterable[Any]) -> tuple[Ints, list[Any]]:
     return np.fromiter(map(index.__getitem__, items), np.int32), list(index)
 
 
-def number_integers(parts: Sequence[Ints]) -> tuple[list[Ints], list[int]]:
-    """A number for each integer of each part, and the distinct integers in ascending order."""
-    filled = [part for part in parts if len(part)]
-    if not filled:
-        return [part.astype(np.int32) for part in parts], []
-    low, high = min(int(part.min()) for part in filled), max(int(part.max()) for part in filled)
-    if low < 0 or high > _DENSE_SPAN * sum(map(len, parts)):
-        return _number_sparse_integers(parts)
+def number_arrow(items: Any) -> tuple[Ints, list[Any]]:
+    """`number_objects` for a chunked Arrow array without nulls."""
+
+    def encode(run: Any) -> tuple[Ints, Any]:
+        chunks = run.dictionary_encode().chunks
+        return np.concatenate([np.from_dlpack(chunk.indices) for chunk in chunks]), chunks[-1].dictionary
+
+    bounds = np.unique(np.linspace(0, len(items), 1 + min(free_threads(), _MOST_RUNS), dtype=int))
+    runs = parallel_map(encode, [items[start:stop] for start, stop in pairwise(bounds.tolist())])
+    if len(runs) == 1:
+        return runs[0][0], runs[0][1].to_pylist()
+    common, distinct = encode(arrow_if_installed().chunked_array([dictionary for _, dictionary in runs]))
+    tables = np.split(common, np.cumsum([len(dictionary) for _, dictionary in runs]))
+    return np.concatenate([tables[at][codes] for at, (codes, _) in enumerate(runs)]), distinct.to_pylist()
+
+
+def interleaved(columns: Sequence[Any]) -> Any:
+    """The entries of chunked Arrow arrays of one type and length, row after row."""
+    arrow = arrow_if_installed()
+    order = np.arange(len(columns) * len(columns[0])).reshape(len(columns), -1).T.ravel()
+    indices = arrow.Array.from_buffers(arrow.int64(), len(order), [None, arrow.py_buffer(order)])
+    return arrow.chunked_array([chunk for column in columns for chunk in column.chunks]).take(indices)
+
+
+def number_integers(parts: Sequence[Ints]) -> tuple[Ints, list[int]]:
+    """A number for each integer, part after part, and the distinct integers in ascending order."""
+    integers = np.concatenate(parts)
+    low, high = (int(integers.min()), int(integers.max())) if len(integers) else (0, -1)
+    if low < 0 or high > _DENSE_SPAN * len(integers):
+        return _number_sparse_integers(integers)
     present = np.zeros(high + 1, bool)
-    for part in parts:
-        present[part] = True
-    if present[low:].all():
-        return [np.subtract(part, low, dtype=np.int32) for part in parts], list(range(low, high + 1))
+    in_spans(lambda at: present.__setitem__(integers[at].astype(np.intp), True), len(integers))
+    codes = integers.astype(np.int32, copy=False)
+    if present.all():
+        return codes, list(range(high + 1))
     number = np.cumsum(present, dtype=np.int32) - 1
-    return [number[part] for part in parts], np.flatnonzero(present).tolist()
+    in_spans(lambda at: np.copyto(codes[at], number[integers[at]]), len(integers))
+    return codes, np.flatnonzero(present).tolist()
 
 
-def _number_sparse_integers(parts: Sequence[Ints]) -> tuple[list[Ints], list[int]]:
-    codes, distinct = _number_array(np.concatenate(parts))
-    order = np.argsort(distinct)
-    codes = np.argsort(order).astype(np.int32)[codes]
-    return np.split(codes, np.cumsum([len(part) for part in parts[:-1]])), distinct[order].tolist()
-
-
-def _number_array(array: Array) -> tuple[Ints, Array]:
-    """`number_objects` for an array whose entries are equal exactly when their bytes are."""
-    if len(array) <= _BATCH_ROWS:
-        codes, distinct = number_objects(array.tolist())
-        return codes, np.array(distinct, array.dtype)
-    interner, codes = Interner(), np.empty(len(array), np.int32)
-    for start in range(0, len(array), _BATCH_ROWS):
-        rows = np.ascontiguousarray(array[start : start + _BATCH_ROWS])
-        offsets = np.arange(len(rows) + 1) * array.itemsize
-        codes[start : start + _BATCH_ROWS] = interner.number(
-            pack(rows.view(np.uint8), offsets[:-1], offsets[1:])
-        )
-    return codes, interner.distinct_items(array.dtype)
+def _number_sparse_integers(integers: Ints) -> tuple[Ints, list[int]]:
+    codes: Any = slice(None)
+    if len(integers) >= _FEWEST_FOR_ARROW and (arrow := arrow_if_installed()):  # then sort each only once
+        codes, met = number_arrow(arrow.chunked_array([integers]))
+        integers = np.array(met, integers.dtype)
+    distinct, ranks = np.unique(integers, return_inverse=True)
+    return ranks.astype(np.int32)[codes], distinct.tolist()
 
 
 def number_columns(columns: Sequence[Any]) -> tuple[list[Ints], Sequence[Hashable]]:
     """Number the names in columns of one length, as met row by row. Any hashable names will do."""
     integers = [array for column in columns if (array := _as_integers(column)) is not None]
-    if len(integers) == len(columns) and (not columns or np.result_type(*integers).kind != "f"):
-        return number_integers(integers)
-    if all(isinstance(column, list | tuple) for column in columns):
-        interleaved, names = number_objects(chain.from_iterable(zip(*columns, strict=True)))
-        codes = [interleaved[at :: len(columns)] for at in range(len(columns))]
+    if len(integers) == len(columns) and np.result_type(*integers).kind != "f":
+        codes, names = number_integers(integers)
+        return np.split(codes, len(columns)), names
+    if arrays := _as_arrow(columns):
+        codes, names = number_arrow(interleaved(arrays))
     else:
-        codes, names = _join([_number_column(column) for column in columns])
+        codes, names = number_objects(chain.from_iterable(zip(*map(_as_objects, columns), strict=True)))
     if all(isinstance(name, int | np.integer) for name in names):
         order = sorted(range(len(names)), key=names.__getitem__)
-        rank = np.argsort(order).astype(np.int32)
-        return [rank[part] for part in codes], [names[at] for at in order]
-    return codes, names
+        codes, names = np.argsort(order).astype(np.int32)[codes], [names[at] for at in order]
+    return [codes[at :: len(columns)] for at in range(len(columns))], names
 
 
 def _as_integers(column: Any) -> Ints | None:
@@ -92,31 +120,22 @@ def _as_integers(column: Any) -> Ints | None:
     return None
 
 
-def _number_column(column: Any) -> tuple[Ints, list[Any]]:
-    """`number_objects`, by the quickest means that the column's type offers."""
-    if isinstance(column, np.ndarray) and column.dtype.kind in "SU":
-        codes, distinct = _number_array(column)
-        return codes, distinct.tolist()
-    if hasattr(column, "factorize") and column.dtype != object:  # pandas
-        codes, distinct = column.factorize(use_na_sentinel=False)
-        return codes, distinct.tolist()
-    if hasattr(column, "dictionary_encode"):  # Arrow
-        whole = column.combine_chunks() if hasattr(column, "chunks") else column
-        plain = whole.dictionary_decode() if hasattr(whole, "dictionary") else whole
-        encoded = plain.dictionary_encode(null_encoding="encode")
-        return encoded.indices.to_numpy(), encoded.dictionary.to_pylist()
+def _as_arrow(columns: Sequence[Any]) -> list[Any]:
+    """Long typed columns as Arrow arrays, if all hold text or all hold floats, and none has a gap."""
+    untyped = any(isinstance(each, list | tuple) or getattr(each, "dtype", "") == object for each in columns)  # noqa: E721
+    if untyped or len(columns[0]) < _FEWEST_FOR_ARROW or not (arrow := arrow_if_installed()):
+        return []
+    with suppress(arrow.ArrowException, TypeError, UnicodeError):
+        arrays = arrow.table(list(columns), names=[""] * len(columns)).columns
+        kinds = {str(getattr(array.type, "value_type", array.type)) for array in arrays}
+        for common, accepted in (("large_string", {"string", "large_string"}), ("double", {"double"})):
+            if kinds <= accepted and not any(array.null_count for array in arrays):
+                return [array.cast(common) for array in arrays]
+    return []
+
+
+def _as_objects(column: Any) -> Iterable[Any]:
+    if hasattr(column, "to_pylist"):  # Arrow
+        return column.to_pylist()
     keeps_type = isinstance(column, np.ndarray) and column.dtype.kind in "mM"  # tolist gives bare counts
-    return number_objects(column.tolist() if hasattr(column, "tolist") and not keeps_type else column)
-
-
-def _join(numbered: Sequence[tuple[Ints, list[Any]]]) -> tuple[list[Ints], list[Any]]:
-    """Give columns that were numbered one by one a common numbering, as if met row by row."""
-    first_rows = [
-        np.searchsorted(np.maximum.accumulate(codes), np.arange(len(names))) for codes, names in numbered
-    ]
-    order = np.argsort(np.concatenate(first_rows), kind="stable")
-    met = list(chain.from_iterable(names for _, names in numbered))
-    common = np.empty(len(met), np.int32)
-    common[order], names = number_objects(map(met.__getitem__, order.tolist()))
-    tables = np.split(common, np.cumsum([len(rows) for rows in first_rows[:-1]]))
-    return [table[codes] for table, (codes, _) in zip(tables, numbered, strict=True)], names
+    return column.tolist() if hasattr(column, "tolist") and not keeps_type else column

@@ -1,23 +1,36 @@
 """Reading what a caller gives for each vertex: numbers or labels, in vertex order or by name."""
 
-import sys
-from collections.abc import Hashable, Iterable, Mapping, Set
+from collections.abc import Hashable, Iterable, Mapping, Set, Sized
 from contextlib import suppress
+from itertools import islice
 from typing import Any
 
 import numpy as np
 
+from eigencut._graph.arrays import untracked
 from eigencut._graph.graph import Graph
 from eigencut._graph.result import VertexResult
 from eigencut._typing import Array, Ints
 from eigencut.errors import InputError
 
 
-def _is_keyed_series(graph: Graph, values: Any) -> bool:
-    pandas = sys.modules.get("pandas")
-    if pandas is None or not isinstance(values, pandas.Series) or isinstance(values.index, pandas.RangeIndex):
-        return False
-    return values.index.is_unique and set(values.index).issuperset(graph.names)
+def _by_index(graph: Graph, values: Any, what: str) -> Any:
+    """A pandas series or frame, by its index. Its order counts only where index or graph has no names."""
+    index, numbered = values.index, isinstance(graph.names, range)
+    is_default = index.dtype.kind in "iu" and np.array_equal(index, np.arange(len(index)))
+    if is_default and graph.names == range(len(index)):
+        return values
+    for spell in (lambda name: name, str):  # ids that were read from a file may be text on one side only
+        row_of = {spell(name): row for row, name in enumerate(index)}
+        rows = [row_of.get(spell(name), -1) for name in graph.names]
+        if -1 not in rows and len(row_of) == len(index):
+            return values.iloc[rows]
+    if is_default or numbered:
+        return values
+    fault = f"lacks the vertex {graph.names[rows.index(-1)]!r}" if -1 in rows else "has repeats"
+    raise InputError(
+        f"the index of {what} {fault}; list each vertex once, or pass .to_numpy() to go by position"
+    )
 
 
 def _in_vertex_order(graph: Graph, values: Any, what: str) -> Any:
@@ -25,17 +38,20 @@ def _in_vertex_order(graph: Graph, values: Any, what: str) -> Any:
     if isinstance(values, VertexResult):
         alike = isinstance(values.graph, Graph) and values.graph.names == graph.names
         values = values._entries() if alike else values.to_dict()
-    if _is_keyed_series(graph, values):
-        values = values.to_dict()
+    if hasattr(values, "iloc"):
+        values = _by_index(graph, values, what)
     if isinstance(values, Mapping):
         try:
             return [values[name] for name in graph.names]
         except KeyError as error:
             raise InputError(f"{what} has no entry for vertex {error.args[0]!r}; give one for each") from None
-    if hasattr(values, "__array__") and np.ndim(values):
+    if hasattr(values, "__array__") and np.ndim(values := untracked(values)):
         values = np.asarray(values)
     elif isinstance(values, Iterable) and not isinstance(values, Set | np.ndarray):
-        values = list(values)
+        may_never_end = not isinstance(values, Sized)
+        values = list(islice(values, graph.n_vertices + 1) if may_never_end else values)
+        if may_never_end and len(values) > graph.n_vertices:
+            raise InputError(f"{what} has more than {graph.n_vertices:,} entries; give one for each vertex")
     else:
         raise InputError(f"{what} must be a sequence or a dict by vertex name, not {type(values).__name__}")
     if len(values) != graph.n_vertices:

@@ -27,8 +27,8 @@ from eigencut.distributed.sources import Piece, PieceReader, check_layouts, file
 from eigencut.errors import InputError
 from eigencut.io.edge_columns import EdgeChoice
 from eigencut.io.formats import refuse_options
+from eigencut.io.sniff import TextOptions
 from eigencut.io.table import Column
-from eigencut.io.text_table import TextOptions
 
 Result = TypeVar("Result")
 
@@ -195,12 +195,13 @@ def read_graph(
     source: Column | None = None,
     target: Column | None = None,
     weight: Column | bool | None = None,
+    bipartite: bool | None = None,
     separator: str | None = None,
     header: bool | None = None,
     decimal: str | None = None,
     comments: bool | None = None,
     skip_rows: int = 0,
-    encoding: str = "utf-8",
+    encoding: str | None = None,
     timeout: float = 600.0,
     progress: Progress = None,
 ) -> ShardedGraph:
@@ -215,6 +216,8 @@ def read_graph(
         A `distributed.Client`; by default the current one.
     merge, format, source, target, weight, separator, header, decimal, comments, skip_rows, encoding
         As for `eigencut.read_graph`, applied to each file. `format` is ``"edgelist"`` or ``"parquet"``.
+    bipartite
+        False confirms that both ends are numbered alike, where their headings leave a doubt.
     timeout
         The seconds that any one step on the workers may take, now and in later calls on this graph.
 
@@ -241,7 +244,7 @@ def read_graph(
         refuse_options(options.given() + ["format"] * (format is not None), "data frame")
     else:
         pieces = file_pieces(path)
-    reader = PieceReader(EdgeChoice(source, target, weight), options, format, encoding)
+    reader = PieceReader(EdgeChoice(source, target, weight, bipartite), options, format, encoding)
     with session(progress=progress):
         return ShardedGraph(Crew(_checked_client(client), timeout), pieces, reader, merge)
 

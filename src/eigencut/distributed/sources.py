@@ -18,14 +18,15 @@ from eigencut._graph.edge_list import EdgeList, check_weights
 from eigencut._runtime.context import session
 from eigencut._typing import Floats, Ints
 from eigencut.errors import InputError
-from eigencut.io.edge_columns import EdgeChoice, choose_columns, is_edge_header
+from eigencut.io.edge_columns import EdgeChoice, is_edge_header
 from eigencut.io.edge_list import read_edge_list
 from eigencut.io.formats import choose_format, refuse_options
 from eigencut.io.messages import quoted
-from eigencut.io.parquet import ParquetTable
+from eigencut.io.sniff import TextOptions
 from eigencut.io.source import Source, open_source
+from eigencut.io.stored_tables import ParquetTable
 from eigencut.io.table import NoRows, Table
-from eigencut.io.text_table import TextOptions, TextTable
+from eigencut.io.text_table import TextTable
 
 #: Files are read in pieces of about this many bytes, where their format allows it.
 PIECE_BYTES = 2**25
@@ -67,7 +68,7 @@ class PieceReader:
     choice: EdgeChoice
     options: TextOptions
     format: str | None
-    encoding: str
+    encoding: str | None
 
     def read_piece(self, piece: Piece) -> EdgeBatch | None:
         """Read part of a file."""
@@ -92,7 +93,7 @@ class PieceReader:
         with session(1), open_source(piece.path, self.encoding) as source, suppress(NoRows):
             if choose_format(source, self.format, ("edgelist", "parquet"), "a sharded graph") == "parquet":
                 refuse_options(self.options.given(), "parquet")
-                return self._batch(ParquetTable(source.stream, (piece.number, piece.shares)), piece.path)
+                return self._batch(ParquetTable(source.stream, {}, (piece.number, piece.shares)), piece.path)
             table = TextTable(source.blocks(), self.options, is_edge_header)
             if piece.shares > 1 and _is_divisible(source):
                 _narrow(table, source, piece, count_lines)
@@ -102,12 +103,12 @@ class PieceReader:
         return None
 
     def _batch(self, table: Table, origin: str) -> EdgeBatch:
-        records = read_edge_list(table, self.choice)
+        records, used = read_edge_list(table, self.choice)
         ids = _integer_ids(records)
         check_weights(records._replace(from_file=True))
-        ends, weight = choose_columns(table, self.choice)
-        used = (*sorted(ends), *weight)
-        layout = PieceColumns(origin, used, table.header is not None, table.describe(used), records.notes)
+        layout = PieceColumns(
+            origin, (*sorted(used[:2]), *used[2:]), bool(table.header), table.describe(used), records.notes
+        )
         weights = None if records.weights is None else np.ascontiguousarray(records.weights)
         return EdgeBatch(ids.take(records.rows), ids.take(records.columns), weights, layout)
 
@@ -135,7 +136,7 @@ def _narrow(table: TextTable, source: Source, piece: Piece, count_lines: bool) -
         line += stream.read(min(PIECE_BYTES, start - stream.tell())).count(b"\n")
     if not (data := stream.read(stop - start)):
         raise NoRows
-    table.skip_to(line, replace(source, stream=io.BytesIO(data)).blocks())
+    table.first_line, table.blocks = line, replace(source, stream=io.BytesIO(data)).blocks()
 
 
 def _integer_ids(records: EdgeList) -> Ints:

@@ -1,68 +1,25 @@
-"""Output files: checked before the work starts, and written whole or not at all."""
+"""Writing a file whole or not at all."""
 
 import os
 import shutil
-import stat
-import sys
-from collections.abc import Iterable, Sequence
+import signal
+import threading
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
-from typing import IO, Any
 
 from eigencut.errors import InputError
 
 
-def _status(file: str | Path | IO[Any] | None) -> os.stat_result | None:
-    """What the system knows of a path or an open stream; None if there is no such file."""
-    try:
-        return None if file is None else os.stat(file if isinstance(file, str | Path) else file.fileno())
-    except (OSError, ValueError):
-        return None
-
-
-def _same_file(first: os.stat_result | None, second: os.stat_result | None) -> bool:
-    return first is not None and second is not None and os.path.samestat(first, second)
-
-
-def is_standard_output(path: Path | None) -> bool:
-    """Whether a path is absent, ``-``, or another name for standard output."""
-    return path is None or str(path) == "-" or _same_file(_status(path), _status(sys.stdout))
-
-
-def check_destinations(paths: Sequence[Path], inputs: Sequence[str]) -> None:
-    """Refuse outputs that cannot be written, or that would destroy an input or one another."""
-    read = [_status(sys.stdin if name == "-" else name) for name in inputs]
-    for name, status in [
-        ("standard output", _status(sys.stdout)),
-        *((path, _status(path)) for path in paths),
-    ]:
-        if status and stat.S_ISREG(status.st_mode) and any(_same_file(status, other) for other in read):
-            raise InputError(f"{name} is an input of this command; write to another file")
-    files = [Path(os.path.realpath(path)) for path in paths if not _is_stream(path)]
-    if len(set(files)) < len(files):
-        raise InputError(f"two outputs both name {paths[0]}; give each a file of its own")
-    for file in files:
-        _check_writable(file)
-
-
-def _check_writable(file: Path) -> None:
-    if os.path.isdir(file):
-        raise InputError(f"{file} is a folder; name a file in it")
-    if not os.path.isdir(file.parent):
-        raise InputError(f"cannot write {file.name}: there is no folder {file.parent}")
-    if not os.access(file.parent, os.W_OK) or (os.path.exists(file) and not os.access(file, os.W_OK)):
-        raise InputError(f"cannot write {file}: it or its folder is read-only")
-
-
-def _is_stream(path: Path) -> bool:
+def is_stream(path: Path) -> bool:
     """Whether a path is a pipe or a device, which must be written to and not replaced."""
-    status = _status(path)
-    return status is not None and not (stat.S_ISREG(status.st_mode) or stat.S_ISDIR(status.st_mode))
+    return os.path.exists(path) and not (os.path.isfile(path) or os.path.isdir(path))
 
 
 def write_file(path: Path, chunks: Iterable[bytes]) -> None:
     """Write a file so that, whatever happens, it holds either all of `chunks` or what it held before."""
     try:
-        if _is_stream(path):
+        if is_stream(path):
             with path.open("wb") as stream:
                 stream.writelines(chunks)
         else:
@@ -73,9 +30,31 @@ def write_file(path: Path, chunks: Iterable[bytes]) -> None:
         raise InputError(f"cannot write {path}: {error.strerror}") from None
 
 
-def _replace(file: Path, chunks: Iterable[bytes]) -> None:
+@contextmanager
+def _draft_beside(file: Path) -> Iterator[Path]:
+    """A name for a temporary file, which is removed at the end, and also if a signal ends the process."""
     draft = file.with_name(f".eigencut-{os.urandom(6).hex()}.tmp")
+
+    def remove_and_end(number: int, _: object) -> None:
+        draft.unlink(missing_ok=True)
+        signal.signal(number, signal.SIG_DFL)
+        signal.raise_signal(number)
+
+    ending = {signal.SIGTERM, getattr(signal, "SIGHUP", signal.SIGTERM)}
+    is_main = threading.current_thread() is threading.main_thread()  # only that may set handlers
+    fatal = [number for number in ending if is_main and signal.getsignal(number) is signal.SIG_DFL]
     try:
+        for number in fatal:
+            signal.signal(number, remove_and_end)
+        yield draft
+    finally:
+        draft.unlink(missing_ok=True)
+        for number in fatal:
+            signal.signal(number, signal.SIG_DFL)
+
+
+def _replace(file: Path, chunks: Iterable[bytes]) -> None:
+    with _draft_beside(file) as draft:
         with draft.open("xb") as stream:
             if file.exists():
                 shutil.copymode(file, draft)
@@ -83,16 +62,3 @@ def _replace(file: Path, chunks: Iterable[bytes]) -> None:
             stream.flush()
             os.fsync(stream.fileno())
         draft.replace(file)
-    finally:
-        draft.unlink(missing_ok=True)
-
-
-def write_standard_output(chunks: Iterable[bytes]) -> None:
-    """Write bytes, so that the locale has no say in the encoding."""
-    if sys.stdout is None:
-        raise BrokenPipeError
-    for chunk in chunks:
-        rest = memoryview(chunk)
-        while rest:  # an unbuffered stream may take only a part
-            rest = rest[sys.stdout.buffer.write(rest) :]
-    sys.stdout.buffer.flush()

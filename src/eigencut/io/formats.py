@@ -1,9 +1,13 @@
-"""Telling a file's format, and the limit on what a file may declare."""
+"""Telling a file's format, and checking the vertices that a file declares."""
 
 import re
 from collections.abc import Sequence
 
+import numpy as np
+
 from eigencut._graph.checks import MAX_VERTICES
+from eigencut._graph.edge_list import Place
+from eigencut._typing import Floats, Ints
 from eigencut._validation import check_choice
 from eigencut.errors import InputError, Option
 from eigencut.io.source import Source
@@ -11,26 +15,26 @@ from eigencut.io.source import Source
 #: Vertices that a file may declare beyond those that its entries could mention.
 MAX_UNMENTIONED_VERTICES = 10_000_000
 
-_SIGNATURES = {
-    "mtx": rb"%%? ?(?i:MatrixMarket)",
-    "parquet": rb"PAR1[\x00-\x1f]",
-    "npz": rb"PK\x03\x04",
-    "npy": rb"\x93NUMPY",
-    "graphml": rb"<(\?xml|graphml)\b",
-    "gml": rb"((#|Creator\b|Version\b)[^\r\n]*[\r\n]\s*)*graph\s*\[",
-    "image": rb"\x89PNG|\xff\xd8\xff",
-    "Pajek": rb"(?i:\*(vertices|network))\s",
-    "JSON": rb"""[\[{]\s*[\[{"]""",
-}
-_SUFFIXES = {
-    ".graph": "metis",
-    ".metis": "metis",
-    ".mtx": "mtx",
-    ".gml": "gml",
-    ".graphml": "graphml",
-    ".parquet": "parquet",
-    ".npz": "npz",
-    ".npy": "npy",
+#: For each format, a pattern for its first characters, and its extensions.
+_FORMATS = {
+    "mtx": (r"%%? ?(?i:MatrixMarket)", ".mtx"),
+    "parquet": (r"PAR1[\x00-\x1f]", ".parquet"),
+    "npy": (r"\x93NUMPY", ".npy"),
+    "npz": (r"(?s:PK\x03\x04.{26}[^\0]*?\.npy)", ".npz"),
+    "graphml": (r"<(\?xml|graphml)\b", ".graphml"),
+    "gml": (r"((#|Creator\b|Version\b).*\s+)*+graph\s*(#.*\s+)*+\[", ".gml"),
+    "metis": (r"(?!)", ".graph .metis .mgraph"),
+    # Formats that no reader of tables or graphs takes, and that would be misread as tables.
+    "Pajek": (r"(?i:\*(vertices|network))\s", ""),
+    "image": (r"\x89PNG|\xff\xd8\xff|GIF8[79]a|II\*\0|MM\0\*", ""),
+    "JSON": (r"""[\[{]\s*[\[{"]""", ""),
+    "DOT": (r"(strict\s+)?(di)?graph\b[^\n,;]*\s*\{", ""),
+    "HTML": (r"(?i:<!doctype html|<html)", ""),
+    "HDF5": (r"\x89HDF|MATLAB \d", ""),
+    "Feather": (r"ARROW1\0", ""),
+    "pickle": (r"\x80[\x02-\x05]", ""),
+    "tar": (r"(?s:.{257}ustar[\0 ])", ""),
+    "spreadsheet": (r"\xd0\xcf\x11\xe0|PK\x03\x04", ".xls .ods .numbers"),
 }
 
 
@@ -39,16 +43,14 @@ def choose_format(source: Source, chosen: str | None, choices: Sequence[str], co
     check_choice("format", chosen, (None, *choices))
     if chosen is not None:
         return chosen
-    start = source.start.removeprefix(b"\xef\xbb\xbf").lstrip()
-    signed = (name for name, signature in _SIGNATURES.items() if re.match(signature, start))
-    found = next(signed, _SUFFIXES.get(source.suffix))
-    if found is not None and found not in choices:
-        raise InputError(
-            f"{content} cannot be read from {found} files; ",
-            Option("format"),
-            f" may be {', '.join(choices)}",
-        )
-    return found
+    text = source.start.decode(source.encoding, "replace").lstrip("\ufeff \t\r\n").replace("\r", "\n")
+    starts = text, source.start.decode("latin-1")
+    found = [name for name, (mark, _) in _FORMATS.items() if any(re.match(mark, start) for start in starts)]
+    found += [name for name, (_, suffixes) in _FORMATS.items() if source.suffix in suffixes.split()]
+    if found and found[0] not in choices:
+        cause = f"this is in the {found[0]} format, from which {content} cannot be read"
+        raise InputError(f"{cause}; save it as CSV, or in one of the formats {', '.join(choices)}")
+    return found[0] if found else None
 
 
 def refuse_options(given: Sequence[str], found: str | None) -> None:
@@ -66,3 +68,11 @@ def check_declared_size(n_vertices: int, n_entries: int) -> None:
             f"it declares {n_vertices:,} vertices but only {n_entries:,} entries; "
             f"the limit is {MAX_UNMENTIONED_VERTICES:,} vertices beyond two an entry"
         )
+
+
+def vertex_indices(numbers: Floats, n: int, place: Place, what: str = "the number") -> Ints:
+    """The index of each vertex that a file numbers from 1 to n."""
+    if not (valid := (numbers >= 1) & (numbers <= n) & (numbers == numbers.round())).all():
+        at = int(valid.argmin())
+        raise InputError(f"{place(at)}: {what} {numbers[at]:.15g} is not a vertex from 1 to {n:,}")
+    return numbers.astype(np.int32) - 1

@@ -1,29 +1,39 @@
 """`read_graph`: from a file in any of the formats to a `Graph`."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
+from contextlib import suppress
 
-from eigencut._graph.edge_list import EdgeList, Merge, assemble, check_merge
+from eigencut._graph.edge_list import EdgeList, Merge, as_matrix, assemble, check_merge
 from eigencut._graph.graph import Graph
 from eigencut._runtime.context import Progress, session
-from eigencut._typing import Floats
+from eigencut.errors import InputError
 from eigencut.io.adjacency import is_adjacency_header, is_adjacency_table, read_adjacency
+from eigencut.io.attributed import parse_gml, parse_graphml
 from eigencut.io.edge_columns import EdgeChoice, is_edge_header
 from eigencut.io.edge_list import read_edge_list, without_attribute_dicts
 from eigencut.io.formats import choose_format, refuse_options
-from eigencut.io.gml import parse_gml
-from eigencut.io.graphml import parse_graphml
-from eigencut.io.layout import Cells
 from eigencut.io.matrix_market import read_matrix_market
-from eigencut.io.metis import read_metis
+from eigencut.io.messages import refusal
+from eigencut.io.metis import may_be_metis, read_metis
 from eigencut.io.numpy_files import read_npz
-from eigencut.io.parquet import ParquetTable
+from eigencut.io.sniff import TextOptions
 from eigencut.io.source import PathLike, Source, open_source
-from eigencut.io.table import Column
-from eigencut.io.text_table import TextOptions, TextTable
+from eigencut.io.stored_tables import ParquetTable
+from eigencut.io.table import Cells, Column
+from eigencut.io.text_table import TextTable
 
-GRAPH_FORMATS = ("edgelist", "adjacency", "mtx", "metis", "graphml", "gml", "parquet", "npz")
+_TEXT, _COLUMNS = list(vars(TextOptions())), list(vars(EdgeChoice()))
+#: The formats, and the options that apply to each. Those that take `weight` take the name of one.
+_OPTIONS = {
+    "edgelist": _TEXT + _COLUMNS,
+    "adjacency": _TEXT,
+    "mtx": [],
+    "metis": [],
+    "graphml": ["weight", "ids"],
+    "gml": ["weight", "ids"],
+    "parquet": _COLUMNS,
+    "npz": [],
+}
 
 
 def read_graph(
@@ -34,12 +44,14 @@ def read_graph(
     source: Column | None = None,
     target: Column | None = None,
     weight: Column | bool | None = None,
+    bipartite: bool | None = None,
+    ids: bool = False,
     separator: str | None = None,
     header: bool | None = None,
     decimal: str | None = None,
     comments: bool | None = None,
     skip_rows: int = 0,
-    encoding: str = "utf-8",
+    encoding: str | None = None,
     threads: int | None = None,
     progress: Progress = None,
 ) -> Graph:
@@ -51,7 +63,7 @@ def read_graph(
     Parameters
     ----------
     path
-        A path, ``"-"`` for standard input, or an open file. gzip, bzip2 and xz are undone.
+        A path, ``"-"`` for standard input, or an open file. Compression is undone.
     merge
         ``"sum"``, ``"max"`` or ``"mean"``: how to combine records of one pair that disagree.
     format
@@ -60,6 +72,10 @@ def read_graph(
     source, target, weight
         Columns of an edge list, by name or by number counted from 1. In GraphML and GML, `weight`
         names an edge attribute. ``weight=False`` gives each edge the weight 1, in any format.
+    bipartite
+        Whether source and target are two kinds of thing, so that user 1 is not item 1.
+    ids
+        Name vertices by their ids, in a format that also has labels.
     separator
         One character, ``"tab"`` or ``"whitespace"``.
     header
@@ -71,7 +87,7 @@ def read_graph(
     skip_rows
         The number of lines to pass over at the top of a table.
     encoding
-        The encoding of a text file.
+        The encoding of a text file, if it is not Unicode.
 
     Returns
     -------
@@ -87,44 +103,53 @@ def read_graph(
     (['NA', '007', '7'], array([1.5, 3.5, 2. ]))
     """
     check_merge(merge)
-    choice = EdgeChoice(source, target, weight)
+    choice = EdgeChoice(source, target, weight, bipartite)
     options = TextOptions(separator, header, decimal, comments, skip_rows)
+    named = {**vars(choice), "weight": None if isinstance(weight, bool) else weight, "ids": ids or None}
+    given = options.given() + [name for name, value in named.items() if value is not None]
     with session(threads, progress), open_source(path, encoding) as opened:
-        found = choose_format(opened, format, GRAPH_FORMATS, "a graph")
-        _check_options_apply(found, choice, options)
-        records, vertex_weights = _read_records(opened, found, choice, options)
-        graph = Graph.unchecked(*assemble(records._replace(from_file=True), merge))
-    graph.vertex_weights = vertex_weights
+        found = choose_format(opened, format, list(_OPTIONS), "a graph")
+        kind = found or "edgelist"
+        refuse_options([name for name in given if name not in _OPTIONS[kind]], kind)
+        if found is None and not given and may_be_metis(opened):
+            edges = _metis_or_table(opened, choice, options)
+        else:
+            edges = _read_edges(opened, found, choice, options, ids)
+        weights = None if weight is False else edges.weights
+        graph = Graph.unchecked(*assemble(edges._replace(weights=weights, from_file=True), merge))
+    if edges.vertex_weights is not None:
+        graph.all_vertex_weights = edges.vertex_weights
+        graph.vertex_weights = edges.vertex_weights[:, 0].copy()
     return graph
 
 
-def _check_options_apply(found: str | None, choice: EdgeChoice, options: TextOptions) -> None:
-    given = [] if found in (None, "edgelist", "adjacency") else options.given()
-    if found not in (None, "edgelist", "parquet"):
-        given += [name for name in ("source", "target") if getattr(choice, name) is not None]
-        if found not in ("graphml", "gml") and not isinstance(choice.weight, bool | None):
-            given.append("weight")
-    refuse_options(given, found)
-
-
-def _read_records(
-    source: Source, found: str | None, choice: EdgeChoice, options: TextOptions
-) -> tuple[EdgeList, Floats | None]:
-    weighted = choice.weight is not False
+def _read_edges(
+    source: Source, found: str | None, choice: EdgeChoice, options: TextOptions, ids: bool
+) -> EdgeList:
     match found:
         case "metis":
-            return read_metis(source.blocks(), weighted)
+            return read_metis(source.blocks())
         case "mtx":
-            return read_matrix_market(source.blocks(), weighted), None
+            return as_matrix(read_matrix_market(source.blocks(), choice.weight is not False))
         case "graphml":
-            return parse_graphml(source.stream).records("GraphML", choice.weight), None
+            return parse_graphml(source.stream).edges(choice.weight, ids)
         case "gml":
-            return parse_gml("".join(source.blocks())).records("GML", choice.weight), None
+            return parse_gml("".join(source.blocks())).edges(choice.weight, ids)
         case "npz":
-            return read_npz(source.stream, weighted), None
+            return as_matrix(read_npz(source))
         case "parquet":
-            return read_edge_list(ParquetTable(source.stream), choice), None
-    return _read_text_table(source, found, choice, options), None
+            return read_edge_list(ParquetTable(source.stream), choice)[0]
+    return _read_text_table(source, found, choice, options)
+
+
+def _metis_or_table(source: Source, choice: EdgeChoice, options: TextOptions) -> EdgeList:
+    """Counts that match and edges that are listed at both ends do not arise by chance."""
+    with suppress(InputError):
+        return read_metis(source.blocks())
+    try:
+        return _read_text_table(source, None, choice, options)
+    except InputError as error:
+        raise refusal(error.message, "if this is a METIS file, use {format='metis'}") from None
 
 
 def _read_text_table(source: Source, found: str | None, choice: EdgeChoice, options: TextOptions) -> EdgeList:
@@ -135,5 +160,5 @@ def _read_text_table(source: Source, found: str | None, choice: EdgeChoice, opti
 
     table = TextTable(without_attribute_dicts(source.blocks(), choice), options, is_header)
     if found == "adjacency" or (may_be_square and is_adjacency_table(table)):
-        return read_adjacency(table, choice.weight is not False)
-    return read_edge_list(table, choice)
+        return as_matrix(read_adjacency(table))
+    return read_edge_list(table, choice)[0]

@@ -1,16 +1,26 @@
 """`read_image`: PNG and JPEG files as arrays, through Pillow."""
 
 import warnings
-from typing import Any
+from contextlib import suppress
+from typing import IO, Any
 
 import numpy as np
 
 from eigencut._typing import Floats
 from eigencut.errors import InputError
 from eigencut.io.messages import import_extra
-from eigencut.io.source import PathLike, open_source
+from eigencut.io.source import PathLike, open_source, refusing
 
 MAX_PIXELS = 50_000_000
+_ORIENTATION_TAG = 0x0112
+# Pillow keeps only the high byte of 16-bit colour. With these raw modes it gives the low byte in its place.
+_LOW_BYTES = {
+    "RGB;16B": ("RGB;16L", [0, 1, 2]),
+    "RGBA;16B": ("RGBA;16L", [0, 1, 2, 3]),
+    "LA;16B": ("RGBA", [1, 1, 1, 3]),
+}
+# The largest value of grey that a PNG's transparent colour is given in, where that is not 255.
+_GREY_LEVELS = {"L;2": 3, "L;4": 15}
 
 
 def read_image(path: PathLike) -> Floats:
@@ -30,28 +40,38 @@ def read_image(path: PathLike) -> Floats:
     >>> read_image(file)[1, 2]
     array([1., 0., 0.])
     """
+    fault = "this cannot be read as a PNG or JPEG image"
+    with open_source(path) as source, refusing(fault), warnings.catch_warnings(action="ignore"):
+        values = _values(image := _open(source.stream), source.stream)
+        turn = 0
+        with suppress(Exception):  # viewers pass over faulty metadata too
+            turn = range(1, 9).index(image.getexif()[_ORIENTATION_TAG])
+    values = values.swapaxes(0, 1) if turn >= 4 else values
+    return np.ascontiguousarray(np.flip(values, [(), (1,), (0, 1), (0,)][turn % 4]))
+
+
+def _open(stream: IO[bytes]) -> Any:
     pillow = import_extra("PIL.Image", "pillow", "images")
-    upright = import_extra("PIL.ImageOps", "pillow", "images").exif_transpose
-    too_large = f"the image is larger than the limit of {MAX_PIXELS:,} pixels; scale it down"
-    with open_source(path) as source, warnings.catch_warnings():
-        warnings.simplefilter("ignore", pillow.DecompressionBombWarning)
-        try:
-            image = pillow.open(source.stream, formats=("PNG", "JPEG"))
-            if image.width * image.height > MAX_PIXELS:
-                raise InputError(too_large)
-            return _values(upright(image))
-        except pillow.DecompressionBombError:
-            raise InputError(too_large) from None
-        except (pillow.UnidentifiedImageError, SyntaxError):
-            raise InputError("this is not a valid PNG or JPEG image") from None
+    with suppress(pillow.DecompressionBombError):
+        if (image := pillow.open(stream, formats=("PNG", "JPEG"))).width * image.height <= MAX_PIXELS:
+            return image
+    raise InputError(f"the image is larger than the limit of {MAX_PIXELS:,} pixels; scale it down")
 
 
-def _values(image: Any) -> Floats:
-    if image.mode.startswith("I"):  # 16-bit grey
-        return np.asarray(image, np.float64) / 65535
-    mode = "L" if image.mode in ("1", "L", "LA") else "RGB"
-    if not image.has_transparency_data:
-        return np.asarray(image.convert(mode), np.float64) / 255
-    layers = np.asarray(image.convert(mode + "A"), np.float64) / 255
-    shown = 1 - layers[..., -1:] * (1 - layers[..., :-1])
-    return shown[..., 0] if mode == "L" else shown
+def _values(image: Any, stream: IO[bytes]) -> Floats:
+    codec, extents, offset, raw_mode = image.tile[0]
+    key, top = image.info.get("transparency"), 65535 if "16" in raw_mode else 255
+    if raw_mode in _LOW_BYTES:
+        high, low = np.asarray(image, np.float64), _open(stream)
+        low.tile = [(codec, extents, offset, _LOW_BYTES[raw_mode][0])]
+        layers = 256 * high + np.asarray(low)[:, :, _LOW_BYTES[raw_mode][1]]
+    elif image.mode in ("P", "CMYK", "1"):
+        layers, key = np.asarray(image.convert("LA" if image.mode == "1" else "RGBA"), np.float64), None
+    else:
+        layers = np.atleast_3d(np.asarray(image, np.float64))
+    if key is not None:
+        layers[(layers == np.multiply(key, 255 // _GREY_LEVELS.get(raw_mode, 255))).all(axis=2)] = top
+    layers /= top
+    if layers.shape[2] in (2, 4):
+        layers = layers[..., :-1] + (1 - layers[..., -1:]) * (1 - layers[..., :-1])
+    return layers[..., 0] if layers.shape[2] == 1 else layers

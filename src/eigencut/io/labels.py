@@ -3,23 +3,20 @@
 import json
 from collections.abc import Hashable, Sequence
 from functools import partial
+from typing import Any
 
 import numpy as np
 
 from eigencut._typing import Array, Ints
-from eigencut.errors import InputError, Option
-from eigencut.io.dialect import COMMENT_MARKS
+from eigencut.errors import InputError
+from eigencut.io.cells import as_integers, as_text, as_typed, is_missing, is_number, normalized
 from eigencut.io.formats import choose_format
-from eigencut.io.formulas import as_text, as_typed
-from eigencut.io.layout import Cells, words_over_numbers
-from eigencut.io.messages import quoted
-from eigencut.io.numbers import is_missing, is_number
+from eigencut.io.messages import quoted, refusal
 from eigencut.io.numpy_files import read_npy
-from eigencut.io.parquet import ParquetTable
-from eigencut.io.source import PathLike, open_source
-from eigencut.io.table import Column, Columns, Table, words
-from eigencut.io.text_table import TextOptions, TextTable
-from eigencut.io.typed_names import as_integers, normalized
+from eigencut.io.sniff import COMMENT_MARKS, TextOptions, words_over_numbers
+from eigencut.io.source import PathLike, Source, open_source
+from eigencut.io.stored_tables import open_table
+from eigencut.io.table import Cells, Column, Columns, Table, stored_columns, words
 
 _NAME_WORDS = frozenset({"vertex", "node", "name", "id", "point"})
 _LABEL_WORDS = frozenset({"cluster", "part", "partition", "side", "community", "group", "class", "label"})
@@ -35,7 +32,7 @@ def read_labels(
     header: bool | None = None,
     comments: bool | None = None,
     skip_rows: int = 0,
-    encoding: str = "utf-8",
+    encoding: str | None = None,
 ) -> Array:
     """Read one label for each vertex, as `score` takes them.
 
@@ -67,33 +64,24 @@ def read_labels(
         comments = False
     options = TextOptions(separator, header, None, comments, skip_rows)
     with open_source(path, encoding) as source:
-        match choose_format(source, None, ("table", "parquet", "npy", "JSON"), "labels"):
-            case "npy":
-                read = _numbered([read_npy(source.stream).ravel()])
-            case "JSON":
-                read = _numbered(_json_columns("".join(source.blocks())))
-            case found:
-                is_header = partial(_is_header, index)
-                table = (
-                    ParquetTable(source.stream) if found else TextTable(source.blocks(), options, is_header)
-                )
-                read = table.read(_choose_columns(table, name_column, label_column), [])
+        found = choose_format(source, None, ("table", "parquet", "npy", "JSON"), "labels")
+        if found in ("npy", "JSON"):
+            cells = [read_npy(source.stream).ravel()] if found == "npy" else _json_columns(source)
+            read = stored_columns(cells, np.zeros((len(cells[0]), 0)))
+        else:
+            table = open_table(source, found, TextOptions() if found else options, partial(_is_header, index))
+            read = table.read(_choose_columns(table, index, name_column, label_column), [])
         labels = _labels_of(read)
         if read.codes.shape[1] == 2:
             return labels[_rows_of(names, index, read)]
         if len(labels) != len(names):
-            raise InputError(
-                f"it holds {len(labels):,} labels for {len(names):,} vertices; give one a vertex"
-            )
+            raise InputError(f"it holds {len(labels):,} labels for {len(names):,} vertices; give one each")
         return labels
 
 
-def _numbered(columns: Sequence[Sequence[Hashable] | Array]) -> Columns:
-    return Columns.of_rows(columns, np.zeros((len(columns[0]), 0)))
-
-
-def _json_columns(text: str) -> list[list[str]]:
+def _json_columns(source: Source) -> list[Any]:
     """The names and the labels in an object such as the command line writes."""
+    text = "".join(source.blocks())
     try:
         labels = json.loads(text)["labels"]
         names = [as_text(normalized(name).strip()) for name in labels]  # as a table would have them
@@ -119,33 +107,46 @@ def _is_header(index: dict[str, int], cells: Cells, below: Sequence[Cells]) -> b
     """Whether a row names columns rather than a vertex and its label."""
     if cells in below:
         return False
+    if not cells[0]:  # the corner above an index
+        return True
     if any(_find(index, cell) >= 0 for cell in cells[:-1]):
         return words_over_numbers(cells[1:], [row[1:] for row in below]) and cells[0] in _NAME_WORDS
-    return words_over_numbers(cells, below) or any(
-        cell.casefold() in _NAME_WORDS | _LABEL_WORDS for cell in cells
-    )
+    is_heading = not (_NAME_WORDS | _LABEL_WORDS).isdisjoint(map(str.casefold, cells))
+    return is_heading or words_over_numbers(cells, below)
 
 
-def _choose_columns(table: Table, name_column: Column | None, label_column: Column | None) -> list[int]:
+def _choose_columns(
+    table: Table, index: dict[str, int], name_column: Column | None, label_column: Column | None
+) -> list[int]:
     """The column of names, unless the table is a single column, and the column of labels."""
     name, label = (None if column is None else table.find(column) for column in (name_column, label_column))
     if table.width == 1:
         return [0]
     free = [column for column in range(table.width) if column not in (name, label)]
+    free.sort(key=lambda column: column not in table.index_columns)  # Parquet stores an index last
 
     def headed(vocabulary: frozenset[str]) -> list[int]:
         return [column for column in free if not vocabulary.isdisjoint(words(table.heading(column)))]
 
-    if label is None:
-        candidates = headed(_LABEL_WORDS) or free[name is None :]
+    def only(candidates: list[int], what: str) -> int:
         if len(candidates) != 1:
-            raise InputError(
-                f"it is not clear which of {table.describe(candidates)} holds the labels; choose it with ",
-                Option("label_column"),
-            )
-        label = candidates[0]
-        free.remove(label)
-    return [(headed(_NAME_WORDS) or free)[0] if name is None else name, label]
+            cause = f"it is not clear which of {table.describe(candidates)} holds the {what}s"
+            raise refusal(cause, f"choose it with {{{what}_column}}")
+        free.remove(candidates[0])
+        return candidates[0]
+
+    def lists_vertices(column: int) -> bool:
+        vertices = {_find(index, normalized(cell)) for cell in table.cells(column)}
+        return -1 not in vertices and len(vertices) == len(table.sample)
+
+    if label is None and headed(_LABEL_WORDS):
+        label = only(headed(_LABEL_WORDS), "label")
+    if name is None:
+        listing = list(filter(lists_vertices, free[:-1] if label is None else free))
+        name = only(headed(_NAME_WORDS)[:1] or listing or free[:1], "name")
+    if label is None:
+        label = only([column for column in free if not table.is_row_index(column)] or free, "label")
+    return [name, label]
 
 
 def _find(index: dict[str, int], text: str) -> int:
@@ -158,9 +159,8 @@ def _rows_of(names: Sequence[Hashable], index: dict[str, int], read: Columns) ->
     vertices = np.array([_find(index, str(name)) for name in read.names], np.intp)[read.codes[:, 0]]
     if (vertices < 0).any():
         row = int(vertices.argmin())
-        raise InputError(
-            f"{read.place(row)}: the graph has no vertex {quoted(read.names[read.codes[row, 0]])}"
-        )
+        name = read.names[read.codes[row, 0]]
+        raise InputError(f"{read.place(row)}: the graph has no vertex {quoted(name)}")
     rows = np.full(len(names), -1)
     rows[vertices] = np.arange(len(vertices))
     if (differs := read.codes[:, 1] != read.codes[rows[vertices], 1]).any():

@@ -1,14 +1,34 @@
 """Wording shared by the readers' messages."""
 
+from ast import literal_eval
 from collections.abc import Iterable
 from importlib import import_module
 from itertools import islice
+from string import Formatter
 from types import ModuleType
 
-from eigencut.errors import InputError
+from eigencut.errors import Function, InputError, Option
 
 _LONGEST_QUOTE = 40
 _LONGEST_LIST = 12
+
+
+def refusal(cause: str, remedy: str) -> InputError:
+    """An error that gives a cause, and a fixed `remedy` with options in braces: {weight}, {weight=False}.
+
+    Only `cause` may hold users' text.
+    """
+    parts: list[str | Option] = [cause, "; "]
+    for text, field, _, _ in Formatter().parse(remedy):
+        name, _, value = (field or "").partition("=")
+        kind = Function if name.startswith("read_") else Option
+        parts += [text, kind(name, literal_eval(value or "..."))] if name else [text]
+    return InputError(*parts)
+
+
+def doubt_about(name: str, cause: str) -> InputError:
+    """An error for an input with two readings, which the two values of a switch give."""
+    return refusal(cause, f"say which with {{{name}=True}} or {{{name}=False}}")
 
 
 def quoted(text: object) -> str:

@@ -2,173 +2,117 @@
 
 import re
 from collections.abc import Iterator
-from typing import NamedTuple, NoReturn
+from contextlib import suppress
+from itertools import chain
 
 import numpy as np
 
-from eigencut._graph.edge_list import EdgeList, Place
+from eigencut._graph.edge_list import EdgeList, Place, pair_keys
 from eigencut._typing import Floats, Ints
-from eigencut.errors import InputError, Option
-from eigencut.io.formats import check_declared_size
-from eigencut.io.messages import quoted
+from eigencut.errors import InputError
+from eigencut.io.formats import check_declared_size, vertex_indices
+from eigencut.io.messages import quoted, refusal
+from eigencut.io.source import Source
 
-_HEADER = re.compile(r"\s*(\d{1,30})\s+(\d{1,30})(?:\s+0*([01]{1,3})(?:\s+(\d{1,4}))?)?\s*")
-_NUMBER = re.compile(r"[-+]?([0-9]+(\.[0-9]*)?|\.[0-9]+)([eE][-+]?[0-9]+)?")
-_COMMENT = re.compile(r"^[ \t]*%.*", re.MULTILINE)
-
-
-class _Header(NamedTuple):
-    n_vertices: int
-    n_edges: int
-    has_sizes: bool
-    n_vertex_weights: int
-    has_edge_weights: bool
+# The numbers of vertices and edges; whether there are vertex sizes, vertex weights and edge weights; and
+# how many weights a vertex has.
+_HEADER = re.compile(
+    r"(?:\s|%.*)*+(\d{1,30})[ \t]+(\d{1,30})(?:[ \t]+0*([01]{1,3})(?:[ \t]+(\d{1,4}))?)?[ \t]*(?:[%#].*)?\n"
+)
+_AS_EDGE_LIST = "for an edge list use {format='edgelist'}"
 
 
-class _Lines(NamedTuple):
-    """Lines that are not comments: their numbers in the file, their lengths and all their values."""
+def may_be_metis(source: Source) -> bool:
+    """Whether a file starts like METIS's, and has no more lines than its first line would allow."""
+    header = _HEADER.match(source.start.decode("latin-1").replace("\r", "\n"))
+    if header is None or not 0 < 4 * int(header[2]) < source.size:
+        return False
+    allowed = int(header[1]) + 1
+    for block in source.blocks():
+        allowed -= block.rstrip().count("\n") - block.count("%")
+        if allowed < 0:
+            return False
+    return True
 
-    numbers: Ints
-    lengths: Ints
-    values: Floats
 
-
-def read_metis(blocks: Iterator[str], weighted: bool) -> tuple[EdgeList, Floats | None]:
+def read_metis(blocks: Iterator[str]) -> EdgeList:
     """The edge records and the vertex weights. Vertices are named from 1, as in the file."""
-    header, lines = _read_lines(blocks)
-    n, lead = header.n_vertices, header.has_sizes + header.n_vertex_weights
-    step = 1 + header.has_edge_weights
-    degrees, odd = np.divmod(lines.lengths - lead, step)
-    if (bad := (degrees < 0) | (odd > 0)).any():
+    start = next(blocks, "")
+    while not re.search(r"(?m)^[ \t]*[^%\s]", start) and (more := next(blocks, "")):
+        start += more
+    if (header := _HEADER.match(start)) is None:
+        raise refusal("it does not start with a METIS header, 'vertices edges [fmt [ncon]]'", _AS_EDGE_LIST)
+    n, m = int(header[1]), int(header[2])
+    check_declared_size(n, m)
+    has_sizes, has_weights, has_edge_weights = map(int, (header[3] or "").zfill(3))
+    lead, step = has_sizes + has_weights * max(int(header[4] or 1), 1), 1 + has_edge_weights
+    lines, lengths, values = _read_lines(chain([start[header.end() :]], blocks), header[0].count("\n") + 1)
+    if (extra := lengths[n:] > 0).any():
+        cause = f"line {lines[n + extra.argmax()]} comes after the {n:,} vertices that the header declares"
+        raise refusal(f"{cause} (an empty line is a vertex)", _AS_EDGE_LIST)
+    if len(lines) < n and (lead or len(values) != 2 * m * step):  # an editor may have trimmed empty lines
         raise InputError(
-            f"line {lines.numbers[bad.argmax()]}: the header promises {lead} numbers about the vertex, "
-            f"then {step} for each neighbour"
+            f"the header declares {n:,} vertices but {len(lines):,} lines follow; is it complete?"
         )
-    leading = (np.cumsum(lines.lengths) - lines.lengths)[:, None] + np.arange(lead)
-    entries = (np.delete(lines.values, leading.ravel()) if lead else lines.values).reshape(-1, step)
-    rows = np.repeat(np.arange(n, dtype=np.int32), degrees)
+    degrees, odd = np.divmod(lengths[:n] - lead, step)
+    if (bad := (degrees < 0) | (odd > 0)).any():
+        promise = f"{lead} numbers about the vertex, then {step} for each neighbour"
+        raise InputError(f"line {lines[bad.argmax()]}: the header promises {promise}")
+    leading = (np.cumsum(lengths) - lengths)[:n, None] + np.arange(lead)
+    entries = (np.delete(values, leading.ravel()) if lead else values).reshape(-1, step)
+    rows = np.repeat(np.arange(len(degrees), dtype=np.int32), degrees)
 
     def place(at: int) -> str:
-        return f"line {lines.numbers[rows[at]]}"
+        return f"line {lines[rows[at]]}"
 
-    if (
-        bad := ~((entries[:, 0] >= 1) & (entries[:, 0] <= n)) | (entries[:, 0] != entries[:, 0].round())
-    ).any():
-        at = int(bad.argmax())
-        raise InputError(f"{place(at)}: the neighbour {entries[at, 0]:g} is not a vertex from 1 to {n:,}")
-    columns = entries[:, 0].astype(np.int32) - 1
-    _check_both_ends(header, rows, columns, place)
-    weights = entries[:, 1] if header.has_edge_weights and weighted else None
-    notes = ["format: METIS"]
-    vertex_weights = None
-    if header.n_vertex_weights:
-        vertex_weights = _vertex_weights(lines.values[leading[:, header.has_sizes :]], lines, notes)
-    if header.has_sizes:
-        notes.append("vertex sizes left out")
-    return EdgeList(rows, columns, weights, range(1, n + 1), place, notes, mirrored=True), vertex_weights
+    columns = vertex_indices(entries[:, 0], n, place, "the neighbour")
+    _check_both_ends(rows, columns, m, place)
+    notes = ["format: METIS", *(["vertex sizes left out"] if has_sizes else [])]
+    vertex_weights = values[leading[:, has_sizes:]] if has_weights else None
+    if vertex_weights is not None:
+        if not (valid := np.isfinite(vertex_weights) & (vertex_weights >= 0)).all():
+            raise InputError(
+                f"line {lines[np.nonzero(~valid)[0][0]]}: vertex weights must be finite and not negative"
+            )
+        kinds = vertex_weights.shape[1]
+        notes.append("vertex weights: " + ("read" if kinds == 1 else f"the first of {kinds} used"))
+    weights = entries[:, 1] if has_edge_weights else None
+    edges = EdgeList(rows, columns, weights, range(1, n + 1), place, notes)
+    return edges._replace(mirrored=True, vertex_weights=vertex_weights)
 
 
-def _read_lines(blocks: Iterator[str]) -> tuple[_Header, _Lines]:
-    header, parts, first_line = None, [], 1
+def _read_lines(blocks: Iterator[str], first_line: int) -> tuple[Ints, Ints, Floats]:
+    """Of the lines that are not comments: their numbers in the file, their lengths, and all their values."""
+    parts = []
     for block in blocks:
-        lines = block.split("\n")[:-1]
-        numbers = np.arange(first_line, first_line + len(lines))
-        first_line += len(lines)
-        if "%" in block:
-            kept = [at for at, line in enumerate(lines) if not _COMMENT.match(line)]
-            lines, numbers = [lines[at] for at in kept], numbers[kept]
-        if header is None:
-            if (at := next((at for at, line in enumerate(lines) if line.strip()), None)) is None:
-                continue
-            header = _parse_header(lines[at], numbers[at])
-            lines, numbers = lines[at + 1 :], numbers[at + 1 :]
-        parts.append(_parse_lines(lines, numbers))
-    if header is None:
-        raise InputError("the file holds no METIS header")
-    return header, _one_line_a_vertex(_Lines(*map(np.concatenate, zip(*parts, strict=True))), header)
+        numbers = first_line + np.arange(block.count("\n"))
+        first_line += len(numbers)
+        if "%" in block or "#" in block:
+            numbers = numbers[[not line.lstrip().startswith("%") for line in block.split("\n")[:-1]]]
+            block = re.sub(r"(?m)^[^\S\n]*%.*\n|[%#].*", "", block)
+        lengths = np.array([len(line.split()) for line in block.split("\n")[:-1]], int)
+        parts.append((numbers, lengths, _values(block, np.repeat(numbers, lengths))))
+    lines, lengths, values = map(np.concatenate, zip(*parts, strict=True))
+    return lines, lengths, values
 
 
-def _parse_header(line: str, number: int) -> _Header:
-    if (found := _HEADER.fullmatch(line)) is None:
-        raise InputError(
-            f"line {number}: {quoted(line)} is not a METIS header, 'vertices edges [fmt [ncon]]'; "
-            "for an edge list use ",
-            Option("format", "edgelist"),
-        )
-    sizes, vertex_weights, edge_weights = (digit == "1" for digit in (found[3] or "").zfill(3))
-    check_declared_size(int(found[1]), int(found[2]))
-    return _Header(
-        int(found[1]), int(found[2]), sizes, vertex_weights * max(int(found[4] or 1), 1), edge_weights
-    )
+def _values(text: str, lines: Ints) -> Floats:
+    """All the numbers in a text. `lines` gives the line of each."""
+    with suppress(ValueError):
+        return np.loadtxt([text.replace("\n", " ")], comments=None, ndmin=1) if len(lines) else np.zeros(0)
+    is_number = re.compile(r"[-+]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][-+]?[0-9]+)?").fullmatch
+    at, word = next((at, word) for at, word in enumerate(text.split()) if not is_number(word))
+    raise InputError(f"line {lines[at]}: {quoted(word)} is not a number")
 
 
-def _parse_lines(lines: list[str], numbers: Ints) -> _Lines:
-    text = "\n".join([*lines, ""])
-    characters = np.frombuffer(text.encode(), np.uint8)
-    blank = characters <= ord(" ")
-    word_ends = np.flatnonzero(blank[1:] & ~blank[:-1])
-    lengths = np.diff(np.searchsorted(word_ends, np.flatnonzero(characters == ord("\n"))), prepend=0)
-    if not len(word_ends):
-        return _Lines(numbers, lengths, np.zeros(0))
-    try:
-        values = np.loadtxt([text.replace("\n", " ")], comments=None, ndmin=1)
-    except ValueError:
-        values = np.zeros(0)
-    if len(values) != len(word_ends):
-        _refuse_first_word(lines, numbers)
-    return _Lines(numbers, lengths, values)
-
-
-def _refuse_first_word(lines: list[str], numbers: Ints) -> NoReturn:
-    for number, line in zip(numbers, lines, strict=True):
-        for word in re.findall(r"[^ \t]+", line):
-            if not _NUMBER.fullmatch(word):
-                raise InputError(f"line {number}: {quoted(word)} is not a number")
-    raise InputError(f"the lines from {numbers[0]} on must hold only numbers")
-
-
-def _one_line_a_vertex(lines: _Lines, header: _Header) -> _Lines:
-    """Drop empty lines after the last vertex, or restore those that an editor trimmed."""
-    n, found = header.n_vertices, len(lines.lengths)
-    if lines.lengths[n:].any():
-        raise InputError(
-            f"line {lines.numbers[n + (lines.lengths[n:] > 0).argmax()]} comes after the {n:,} "
-            "vertices that the header declares (an empty line is a vertex); for an edge list use ",
-            Option("format", "edgelist"),
-        )
-    if found < n and len(lines.values) != 2 * header.n_edges * (1 + header.has_edge_weights):
-        raise InputError(
-            f"the header declares {n:,} vertices but {found:,} lines follow; is the file complete?"
-        )
-    numbers, lengths = (np.pad(part[:n], (0, max(n - found, 0))) for part in lines[:2])
-    return _Lines(numbers, lengths, lines.values)
-
-
-def _check_both_ends(header: _Header, rows: Ints, columns: Ints, place: Place) -> None:
+def _check_both_ends(rows: Ints, columns: Ints, n_edges: int, place: Place) -> None:
     """Refuse an edge that only one of its ends lists: a sign of lost or added lines."""
-    forward, backward = ((a.astype(np.int64) << 32) | b for a, b in ((rows, columns), (columns, rows)))
-    if (
-        not np.array_equal(np.sort(forward), np.sort(backward))
-        and (lone := ~np.isin(forward, backward)).any()
-    ):
-        at = int(lone.argmax())
-        raise InputError(
-            f"{place(at)}: vertex {rows[at] + 1} lists {columns[at] + 1}, which does not list it back; "
-            "METIS files list each edge at both ends, and an empty line is a vertex"
-        )
-    loops = int((rows == columns).sum())
-    if not len(rows) - loops <= 2 * header.n_edges <= len(rows) + loops:
-        raise InputError(
-            f"the header declares {header.n_edges:,} edges but the lines list {len(rows) // 2:,}"
-        )
-
-
-def _vertex_weights(weights: Floats, lines: _Lines, notes: list[str]) -> Floats:
-    if (bad := ~(np.isfinite(weights) & (weights >= 0)).all(axis=1)).any():
-        raise InputError(
-            f"line {lines.numbers[bad.argmax()]}: vertex weights must be finite and not negative"
-        )
-    notes.append(
-        "vertex weights: " + ("read" if weights.shape[1] == 1 else f"the first of {weights.shape[1]} used")
-    )
-    return weights[:, 0].copy()
+    forward, backward = pair_keys(rows, columns), pair_keys(columns, rows)
+    if not np.array_equal(np.sort(forward), np.sort(backward)):
+        for at in np.flatnonzero(~np.isin(forward, backward))[:1]:
+            raise InputError(
+                f"{place(at)}: vertex {rows[at] + 1} lists {columns[at] + 1}, which does not list it back; "
+                "METIS files list each edge at both ends, and an empty line is a vertex"
+            )
+    if abs(2 * n_edges - len(rows)) > (rows == columns).sum():  # a loop may count once or twice
+        raise InputError(f"the header declares {n_edges:,} edges but the lines list {len(rows) // 2:,}")

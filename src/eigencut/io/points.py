@@ -1,28 +1,29 @@
 """`read_points`: a table or an array of measurements, one point a row."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
 
 from eigencut._runtime.context import Progress, session
 from eigencut._typing import Array, Floats
-from eigencut.errors import InputError, Option
-from eigencut.io.formats import choose_format, refuse_options
-from eigencut.io.messages import quoted
-from eigencut.io.numpy_files import ArrayTable, read_npy
-from eigencut.io.parquet import ParquetTable
-from eigencut.io.point_columns import PointChoice, check_first_row, choose_columns, is_point_header
+from eigencut.io.cells import as_integers, is_missing, is_number
+from eigencut.io.formats import choose_format
+from eigencut.io.messages import doubt_about, quoted, refusal
+from eigencut.io.sniff import TextOptions, words_over_numbers
 from eigencut.io.source import PathLike, open_source
-from eigencut.io.table import Column, Columns, Table
-from eigencut.io.text_table import TextOptions, TextTable
+from eigencut.io.stored_tables import open_table
+from eigencut.io.table import LONG_COUNT, Cells, Column, Columns, Table, counts_up, may_count_rows, words
+from eigencut.io.text_table import TextTable
 
-POINT_FORMATS = ("table", "npy", "parquet")
 _SUMMARY_ROW = re.compile(r"(grand |sub)?(totals?|sum|summe|gesamt|average|mean):?", re.IGNORECASE)
+#: One column or several.
+Listed = Sequence[Column] | Column
+_COUNTERS = frozenset({"index", "idx", "row", "no", "nr", "key", "point", "sample", "vertex", "node"})
+_CLASSES = frozenset({"label", "labels", "class", "cluster", "target", "group", "category", "species"})
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -68,7 +69,7 @@ def read_points(
     decimal: str | None = None,
     comments: bool | None = None,
     skip_rows: int = 0,
-    encoding: str = "utf-8",
+    encoding: str | None = None,
     threads: int | None = None,
     progress: Progress = None,
 ) -> Points:
@@ -95,44 +96,30 @@ def read_points(
     >>> points.names, points.columns, points.values.shape
     (['Oslo', 'Rome'], ['x', 'y'], (2, 2))
     """
-    choice = PointChoice(name_column, None if columns is None else _as_list(columns), _as_list(exclude))
     options = TextOptions(separator, header, decimal, comments, skip_rows)
     with session(threads, progress), open_source(path, encoding) as source:
-        found = choose_format(source, format, POINT_FORMATS, "points")
-        if found in (None, "table"):
-            table = TextTable(source.blocks(), options, is_point_header)
+        found = choose_format(source, format, ("table", "npy", "parquet"), "points")
+        table = open_table(source, found, options, is_point_header)
+        if isinstance(table, TextTable):
             check_first_row(table)
-            if table.commented_header and is_point_header(table.commented_header, table.sample):
-                table.header = table.commented_header
-            return _points_of(table, choice)
-        refuse_options(options.given(), found)
-        if found == "parquet":
-            return _points_of(ParquetTable(source.stream), choice)
-        return _points_of(ArrayTable(read_npy(source.stream)), choice)
-
-
-def _as_list(columns: Sequence[Column] | Column) -> list[Column]:
-    return [columns] if isinstance(columns, str | int) else list(columns)
-
-
-def _points_of(table: Table, choice: PointChoice) -> Points:
-    named, coordinates = choose_columns(table, choice)
-    read = table.read(named, coordinates)
-    values, notes = read.numbers, [*table.notes, f"columns used: {table.describe(coordinates)}"]
-    names: Sequence[Hashable] = range(len(values))
-    if named:
-        texts = [read.names[code] for code in read.codes[:, 0].tolist()]
-        if _is_summary(str(texts[-1]), values):
-            notes.append(f"skipped as a summary: {read.place(len(values) - 1)}, {quoted(texts.pop())}")
-            values = values[:-1]
+        named, coordinates = choose_columns(table, name_column, columns, exclude)
+        read = table.read(named, coordinates)
+        values, notes = read.numbers, [*table.notes, f"columns used: {table.describe(coordinates)}"]
+        headings = [table.heading(column) or f"column {column + 1}" for column in coordinates]
+        if len(headings) < values.shape[1]:  # from lists of numbers
+            headings = [f"{'+'.join(headings)}[{at}]" for at in range(values.shape[1])]
+        elif columns is None and name_column is None:
+            check_row_counters(table, coordinates, values)
+        names: Sequence[Hashable] = [read.names[code] for code in read.codes.ravel().tolist()]
+        if names and _is_summary(str(names[-1]), values):
+            notes.append(f"skipped as a summary: {read.place(len(values) - 1)}, {quoted(names[-1])}")
+            names, values = names[:-1], values[:-1]
         if len(read.names) == len(read.codes):
-            names = texts
             notes.append(f"names: {table.describe(named)}")
-        elif choice.name_column is None:
-            names, named = range(len(values)), []
-        else:
+        elif named and name_column is not None:
             _refuse_repeated_name(read)
-    headings = [table.heading(column) or f"column {column + 1}" for column in coordinates]
+        else:
+            names, named = range(len(values)), []
     return Points(values, names, headings, (*notes, *table.left_out(named + coordinates)))
 
 
@@ -147,9 +134,111 @@ def _is_summary(name: str, values: Floats) -> bool:
 def _refuse_repeated_name(read: Columns) -> None:
     codes = read.codes[:, 0]
     first, second = np.flatnonzero(codes == (np.bincount(codes) > 1).argmax())[:2].tolist()
-    raise InputError(
-        f"{read.place(first)} and {read.place(second)} are both named "
-        f"{quoted(read.names[codes[first]])}; make the names distinct, or number the points "
-        "with ",
-        Option("name_column", False),
+    cause = f"{read.place(first)} and {read.place(second)} are both named {quoted(read.names[codes[first]])}"
+    raise refusal(cause, "make the names distinct, or number the points with {name_column=False}")
+
+
+def _as_list(columns: Listed | None) -> list[Column]:
+    return [] if columns is None else [columns] if isinstance(columns, str | int) else list(columns)
+
+
+def _is_name_heading(heading: str) -> bool:
+    return words(heading)[-1:] in (["id"], ["name"]) or words(heading)[:2] == ["unnamed", "0"]
+
+
+def _may_be_index(cells: Cells) -> bool:
+    """Whether cells are distinct texts, or whole numbers in ascending order."""
+    if all(cell.isdecimal() and len(cell) < 19 for cell in cells):
+        return all(int(cell) < int(following) for cell, following in pairwise(cells))
+    return len(set(cells)) == len(cells) and all(cell and not is_number(cell) for cell in cells)
+
+
+def is_point_header(cells: Cells, below: Sequence[Cells]) -> bool:
+    """Whether a row names columns rather than a point. Headings may be numbers, such as years."""
+    if not below or words_over_numbers(cells, below):
+        return bool(below)
+    if not cells[0]:  # the corner above an index
+        is_index = counts_up(cells[1:]) or _may_be_index([row[0] for row in below])
+        return is_index and all(cell.isdecimal() or not is_number(cell) for cell in cells)
+    return (
+        len(cells) > 1 and _is_name_heading(cells[0]) and not any(_is_name_heading(row[0]) for row in below)
     )
+
+
+def check_first_row(table: TextTable) -> None:
+    """Take headings from a comment. Refuse numbers that may be headings: years, or pandas' 0, 1, 2."""
+    if table.spec.commented_header and is_point_header(table.spec.commented_header, table.sample):
+        table.header = table.spec.commented_header
+    first, *later = ([cell for cell in row if is_number(cell)] for row in table.sample)
+    if table.header or table.options.header is not None or not later or len(first) < 2:
+        return
+    years = [all(re.fullmatch(r"(19|20)\d\d", cell) for cell in row) for row in (first, later[0])]
+    has_marks = any(all(map(re.compile("[.,]").search, cells)) for cells in zip(*later, strict=False))
+    if years == [True, False] or (counts_up(first) and (len(first) > 10 or (has_marks and len(later) > 2))):
+        raise doubt_about("header", f"line {table.first_line} may be a header or a point")
+
+
+def choose_columns(
+    table: Table, name_column: Column | bool | None, columns: Listed | None, exclude: Listed
+) -> tuple[list[int], list[int]]:
+    """The column of names if there is one, and the columns of coordinates."""
+    chosen = [table.find(column) for column in _as_list(columns)]
+    excluded = {table.find(column) for column in _as_list(exclude)}
+    free = sorted(set(range(table.width)) - excluded - set(chosen))
+    kinds = {column: table.kind(column) for column in free}
+    if name_column is None or name_column is True:
+        named = _guess_names(
+            table, [c for c in free if _is_id(table, c)] + [c for c in free if kinds[c] == "text"]
+        )
+    else:
+        named = [] if name_column is False else [table.find(name_column)]
+    if columns is None:
+        free = [c for c in free if c not in named and not _is_id(table, c)]
+        free = [c for c in free if " ".join(words(table.heading(c))) not in _CLASSES]
+        for column in [c for c in free if kinds[c] == "mixed"]:
+            text = next(cell for cell in table.cells(column) if not is_missing(cell) and not is_number(cell))
+            cause = f"{table.describe([column])} holds numbers mixed with text, such as {quoted(text)}"
+            raise refusal(cause, "keep only numbers in it, or leave it out with {exclude}")
+        # Beside a column of vectors, such as embeddings, other numbers only describe them.
+        if len(chosen := [c for c in free if kinds[c] == "vectors"]) > 1:
+            raise refusal(f"{table.describe(chosen)} each hold vectors", "choose with {columns}")
+        chosen = chosen or [c for c in free if kinds[c] == "numbers"]
+    if not (coordinates := [column for column in chosen if column not in excluded]):
+        cause = f"no numbers are left to read among {table.describe(range(table.width))}"
+        raise refusal(cause, "choose them with {columns}, or name the {separator}")
+    return named, coordinates
+
+
+def _is_id(table: Table, column: int) -> bool:
+    """Whether a column is a row index, or is headed like an id."""
+    if column in table.index_columns or table.is_row_index(column) or _is_name_heading(table.heading(column)):
+        return True
+    # These may also head a measurement, such as NO or a pixel's row.
+    return " ".join(words(table.heading(column))) in _COUNTERS and _may_be_index(table.cells(column))
+
+
+def _guess_names(table: Table, candidates: list[int]) -> list[int]:
+    """The best column of names. One with repeats is still read, in case it marks a row of totals."""
+
+    def rank(column: int) -> tuple[bool, bool]:
+        return len(set(table.cells(column))) < len(table.sample), table.is_row_index(column)
+
+    return sorted((column for column in candidates if all(table.cells(column))), key=rank)[:1]
+
+
+def check_row_counters(table: Table, coordinates: list[int], values: Floats) -> None:
+    """Refuse a coordinate that may number the rows, in any order."""
+    if table.width < 3 or len(table.sample) < (LONG_COUNT if table.header else 2):
+        return
+    axes = ("x", "y", "z") if {"x", "y"} <= set(map(str.lower, table.header)) else ()
+    for at, column in enumerate(coordinates):
+        cells = table.cells(column)
+        if (
+            table.heading(column).lower() in axes
+            or len(set(cells)) < len(cells)
+            or as_integers(cells) is None
+        ):
+            continue
+        if may_count_rows([f"{value:.0f}" for value in values[:, at].tolist()]):
+            cause = f"{table.describe([column])} counts the rows, so it may hold names or a coordinate"
+            raise refusal(cause, f"say which with {{name_column={column + 1}}} or {{name_column=False}}")

@@ -1,61 +1,51 @@
 """Opening a path, a stream or standard input, compressed or not, as bytes or as blocks of text."""
 
-from __future__ import annotations
-
-import bz2
-import codecs
-import gzip
 import io
-import lzma
+import json
 import os
 import sys
-import zlib
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from pathlib import PurePath
 from typing import IO, Any, TypeAlias
 
+from xopen import xopen
+
 from eigencut._runtime.context import report_progress
-from eigencut.errors import InputError, Option
+from eigencut.errors import InputError
+from eigencut.io.messages import refusal
 
 #: A path, ``"-"`` for standard input, or an open file.
 PathLike: TypeAlias = str | os.PathLike[str] | IO[Any]
 
 #: Text is handed on in whole lines, about this many characters at a time.
-BLOCK_SIZE = 1 << 21
+BLOCK_SIZE = 1 << 20
 MAX_LINE_LENGTH = 1 << 26
+#: A file may unpack to this many bytes, or to `MAX_EXPANSION` times its size if that is more.
+MAX_UNPACKED = 1 << 28
+MAX_EXPANSION = 100
 _MAX_LINES_IN_CELL = 1000
 _START_SIZE = 4096
-_DECOMPRESSORS: dict[bytes | tuple[bytes, ...], Any] = {
-    b"\x1f\x8b": gzip.open,
-    tuple(b"BZh%d1AY&SY" % level for level in range(1, 10)): bz2.open,
-    b"\xfd7zXZ\x00": lzma.open,
-}
-_COMPRESSED_SUFFIXES = (".gz", ".bz2", ".xz")
-_SPREADSHEET_SUFFIXES = (".xlsx", ".xlsm", ".xls", ".ods", ".numbers")
+_PACKED_SUFFIXES = (".gz", ".bz2", ".xz", ".zst", ".zip")
 
 
 @dataclass(frozen=True)
 class Source:
-    """An open input, already decompressed."""
+    """An open input, already unpacked."""
 
     stream: IO[bytes]
+    size: int
     #: The first bytes, which `stream` still holds.
     start: bytes
     #: The file's extension in lower case, apart from that of its compression.
     suffix: str
     encoding: str
-    _stored: IO[bytes]
-    _stored_size: int
-
-    @property
-    def is_compressed(self) -> bool:
-        """Whether `stream` is unpacked as it is read."""
-        return self.stream is not self._stored
+    is_compressed: bool
 
     def blocks(self) -> Iterator[str]:
-        """The text in blocks of whole lines, each line ended by a line feed alone."""
+        """The text from its start, in blocks of whole lines, each line ended by a line feed alone."""
+        self.stream.seek(0)
         text = io.TextIOWrapper(self.stream, self.encoding)
         try:
             block = text.read(BLOCK_SIZE).removeprefix("\ufeff")
@@ -63,15 +53,13 @@ class Source:
                 block += _rest_of_record(block, text)
                 if "\0" in block:
                     raise UnicodeError("it holds NUL characters")
-                report_progress("reading", self._stored.tell() / self._stored_size)
+                report_progress("reading", self.stream.tell() / self.size)
                 yield block if block.endswith("\n") else block + "\n"
                 block = text.read(BLOCK_SIZE)
         except UnicodeError as error:
-            raise InputError(
-                f"this is not {self.encoding} text ({getattr(error, 'reason', error)}); save it as "
-                "UTF-8, or name its encoding, such as ",
-                Option("encoding", "cp1252"),
-                " or utf-16",
+            cause = f"this is not {self.encoding} text ({getattr(error, 'reason', error)})"
+            raise refusal(
+                cause, "save it as UTF-8, or name its encoding, such as {encoding='cp1252'}"
             ) from None
         finally:
             if not text.closed:
@@ -91,51 +79,75 @@ def _rest_of_record(block: str, text: IO[str]) -> str:
 
 
 @contextmanager
-def open_source(path: PathLike, encoding: str = "utf-8") -> Iterator[Source]:
+def refusing(cause: str) -> Iterator[None]:
+    """Turn whatever a library raises on a damaged file into an `InputError`."""
+    try:
+        yield
+    except (InputError, MemoryError):
+        raise
+    except Exception as error:
+        raise InputError(f"{cause}: {error}") from None
+
+
+def check_expansion(unpacked: int, packed: int) -> None:
+    """Refuse a file that unpacks to a size out of all proportion to its own."""
+    if unpacked > max(MAX_UNPACKED, MAX_EXPANSION * packed):
+        raise InputError(
+            f"it unpacks to more than the limit of {MAX_UNPACKED >> 20} MiB, or {MAX_EXPANSION} times its "
+            "size if that is more; if that is as it should be, store it without compression"
+        )
+
+
+@contextmanager
+def open_source(path: PathLike, encoding: str | None = None) -> Iterator[Source]:
     """Open an input. Whatever goes wrong while it is open becomes an `InputError` that names it."""
     if not isinstance(path, str | os.PathLike) and not hasattr(path, "read"):
         raise InputError(f"expected a path or an open file, not this {type(path).__name__}")
     name = os.fspath(path) if isinstance(path, str | os.PathLike) else str(getattr(path, "name", "input"))
     try:
         with ExitStack() as stack:
-            yield _open(path, name, encoding, stack)
-    except (InputError, OSError, EOFError, zlib.error, lzma.LZMAError) as error:
+            if path == "-":
+                name, path = "standard input", getattr(sys.stdin, "buffer", sys.stdin)
+            given = stack.enter_context(open(path, "rb")) if isinstance(path, str | os.PathLike) else path
+            yield _source(given, name, encoding)
+    except (InputError, OSError) as error:
         cause = getattr(error, "message", None) or getattr(error, "strerror", None) or str(error)
-        raise InputError(f"{'standard input' if name == '-' else name}: ", cause) from None
+        raise InputError(f"{name}: ", cause) from None
 
 
-def _open(path: PathLike, name: str, encoding: str, stack: ExitStack) -> Source:
+def _source(given: IO[Any], name: str, encoding: str | None) -> Source:
     try:
-        "".encode(codecs.lookup(encoding).name)
-    except (LookupError, TypeError):
+        "".encode("utf-8" if encoding is None else encoding)
+    except (LookupError, TypeError, ValueError):
         raise InputError(f"the encoding {encoding!r} is not known; try utf-8, cp1252 or utf-16") from None
-    suffixes = [suffix for suffix in PurePath(name.lower()).suffixes if suffix not in _COMPRESSED_SUFFIXES]
-    suffix = suffixes[-1] if suffixes else ""
-    if suffix in _SPREADSHEET_SUFFIXES:
-        raise InputError("workbooks are not read; save the sheet as CSV")
-
-    given: Any
-    if path == "-":
-        given = getattr(sys.stdin, "buffer", sys.stdin)
-    else:
-        given = stack.enter_context(open(path, "rb")) if isinstance(path, str | os.PathLike) else path  # noqa: SIM115
-    stored: IO[bytes] = given
     if isinstance(given.read(0), str):
-        stored, encoding = io.BytesIO(given.read().encode()), "utf-8"
+        given, encoding = io.BytesIO(given.read().encode(errors="surrogatepass")), "utf-8"
     elif not given.seekable() or given.tell():
-        stored = io.BytesIO(given.read())
-    stream = stored
-    size = stored.seek(0, os.SEEK_END)
-    start = _peek(stored)
-    for magic, decompress in _DECOMPRESSORS.items():
-        if start.startswith(magic):
-            stream = stack.enter_context(decompress(stored))
-    if not (start := _peek(stream)):
+        given = io.BytesIO(given.read())
+    with refusing("it cannot be unpacked"):
+        stream = _unpacked(given)
+    size = stream.seek(0, os.SEEK_END)
+    if not (start := _start(stream)):
         raise InputError("the file is empty")
-    return Source(stream, start, suffix, encoding, stored, size)
+    suffixes = [suffix for suffix in PurePath(name.lower()).suffixes if suffix not in _PACKED_SUFFIXES]
+    encoding = encoding or json.detect_encoding(start).removesuffix("-sig")  # UTF-8, -16 or -32
+    return Source(stream, size, start, "".join(suffixes[-1:]), encoding, stream is not given)
 
 
-def _peek(stream: IO[bytes]) -> bytes:
+def _unpacked(stored: IO[bytes]) -> IO[bytes]:
+    """The content of a compressed file, all at once, so that one past the limit is refused unparsed."""
+    # xopen trusts a file's name over its content, and downloads are often unpacked under their old name.
+    start: Any = io.BytesIO(_start(stored))
+    if xopen(start, "rb", threads=0) is start:
+        return stored
+    packed: Any = stored
+    content, unpacking = io.BytesIO(), xopen(packed, "rb", threads=0)
+    while content.write(unpacking.read(BLOCK_SIZE)):
+        check_expansion(content.tell(), stored.tell())
+    return content
+
+
+def _start(stream: IO[bytes]) -> bytes:
     stream.seek(0)
     start = stream.read(_START_SIZE)
     stream.seek(0)

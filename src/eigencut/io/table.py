@@ -1,12 +1,10 @@
 """What the readers of edges, points and labels need from a table, whatever file holds it."""
 
-from __future__ import annotations
-
 import re
 from abc import ABC, abstractmethod
 from collections.abc import Hashable, Iterable, Sequence
 from numbers import Integral
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, Literal, NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -14,15 +12,20 @@ from eigencut._graph.edge_list import Place
 from eigencut._graph.names import number_columns
 from eigencut._typing import Floats, Ints
 from eigencut.errors import InputError
+from eigencut.io.cells import as_integers, is_fraction, is_missing, is_number
 from eigencut.io.messages import listed, quoted
-from eigencut.io.numbers import is_missing, is_number
 
 #: A column's name in the header, or its number, counted from 1.
 Column: TypeAlias = str | int
+Cells: TypeAlias = Sequence[str]
+#: What a column holds. "mixed" is numbers with units, or a few numbers among text.
+Kind = Literal["numbers", "vectors", "mixed", "text", "empty"]
 
-_DECORATED_NUMBER = re.compile(
-    r"[-+(]?[$€£¥]? ?[-+]?[\d.,]+(?: ?[%°$€£¥)-].{0,2}| [^\W\d]\S{0,4}|[kmc]?[gms])?"
-)
+#: This many distinct whole numbers in a column may be a row index.
+LONG_COUNT = 20
+_WITH_UNIT = re.compile(r"[-+(]?[$€£¥]? ?[-+]?[\d.,]+(?: ?[%°$€£¥)-].{0,2}| [^\W\d]\S{0,4}|[kmc]?[gms])?")
+# What pandas, R and spreadsheets write above a row index.
+_INDEX_HEADING = re.compile(r"|#|\.\.\.1|(?i:index|level_0|unnamed: 0(\.\d+)*)")
 
 
 class NoRows(InputError):
@@ -39,18 +42,18 @@ class Columns(NamedTuple):
     numbers: Floats
     place: Place
 
-    @classmethod
-    def of_rows(cls, name_columns: Sequence[Any], numbers: Floats) -> Columns:
-        """The columns of a binary file, whose rows stand on no line."""
-        codes, names = number_columns(name_columns)
-        return cls(
-            np.stack(codes, axis=1) if codes else np.zeros((len(numbers), 0), int), names, numbers, row_place
-        )
-
 
 def row_place(row: int) -> str:
     """Name a row of a binary file, counting from 1."""
     return f"row {row + 1}"
+
+
+def stored_columns(name_columns: Sequence[Any], numbers: Floats, place: Place = row_place) -> Columns:
+    """The columns of a binary file, whose names keep their stored type."""
+    if not name_columns:
+        return Columns(np.zeros((len(numbers), 0), int), [], numbers, place)
+    codes, names = number_columns(name_columns)
+    return Columns(np.stack(codes, axis=1), names, numbers, place)
 
 
 def words(heading: str) -> list[str]:
@@ -58,16 +61,36 @@ def words(heading: str) -> list[str]:
     return re.findall(r"[^\W\d_]+|\d+", re.sub(r"(?<=[a-z])(?=[A-Z][a-z]|ID)", " ", heading).casefold())
 
 
+def counts_up(cells: Cells) -> bool:
+    """Whether cells are 0, 1, 2, ... or 1, 2, 3, ..."""
+    return any(all(cell == str(number) for number, cell in enumerate(cells, start)) for start in (0, 1))
+
+
+def may_count_rows(cells: Cells) -> bool:
+    """Whether cells are a few that count up, or many distinct whole numbers with few gaps between them."""
+    if len(cells) < LONG_COUNT or len(set(cells)) < len(cells):
+        return len(cells) > 4 and counts_up(cells)
+    numbers = as_integers(cells)
+    return numbers is not None and bool(np.ptp(numbers) < 2 * len(cells))
+
+
+def are_default_headings(cells: Cells) -> bool:
+    """Whether cells only number the columns, as pandas, R and spreadsheets do where they have no names."""
+    prefix = re.match(r"(V|X|[Cc]olumn[ _]?|_c|)[01]$", cells[0]) if cells else None
+    return prefix is not None and counts_up([cell.removeprefix(prefix[1]) for cell in cells])
+
+
 class Table(ABC):
     """A table whose first rows can be inspected before some of its columns are read."""
 
-    header: list[str] | None
+    #: The heading of each column, or nothing.
+    header: list[str]
     width: int
     #: The first rows as text, each `width` cells long.
     sample: list[list[str]]
     notes: list[str]
-    #: What divides the cells of a text table.
-    separator = ""
+    #: The columns that the file declares to be a data frame's index.
+    index_columns: Sequence[int] = ()
 
     @abstractmethod
     def read(self, names: Sequence[int], numbers: Sequence[int]) -> Columns:
@@ -77,19 +100,26 @@ class Table(ABC):
         """The sample's cells in one column."""
         return [row[column] for row in self.sample]
 
-    def is_numeric(self, column: int) -> bool:
-        """Whether a column is meant to hold numbers, though some of its cells may be faulty."""
+    def kind(self, column: int) -> Kind:
+        """What a column is meant to hold, though some of its cells may be faulty."""
         present = [cell for cell in self.cells(column) if not is_missing(cell)]
-        return bool(present) and 2 * sum(map(is_number, present)) >= len(present)
-
-    def has_units(self, column: int) -> bool:
-        """Whether a column mostly holds measurements with units or currency signs."""
-        present = [cell for cell in self.cells(column) if not is_missing(cell)]
-        return 2 * sum(_DECORATED_NUMBER.fullmatch(cell) is not None for cell in present) > len(present)
+        if not present:
+            return "numbers" if all(self.cells(column)) else "empty"
+        if 2 * (n_numbers := sum(map(is_number, present))) >= len(present):
+            return "numbers"
+        with_units = 2 * sum(_WITH_UNIT.fullmatch(cell) is not None for cell in present) > len(present)
+        return "mixed" if with_units or (n_numbers and column > 0) else "text"
 
     def heading(self, column: int) -> str:
         """A column's name in the header, if it has one."""
         return self.header[column] if self.header else ""
+
+    def is_row_index(self, column: int) -> bool:
+        """Whether a column is a data frame's index that has no name: one of the first, or declared so."""
+        if column in self.index_columns:
+            return not self.heading(column)
+        leading = self.header and all(map(_INDEX_HEADING.fullmatch, self.header[: column + 1]))
+        return bool(leading) and not (self.heading(column) and any(map(is_fraction, self.cells(column))))
 
     def describe(self, columns: Iterable[int]) -> str:
         """Name columns for a message."""
@@ -98,14 +128,11 @@ class Table(ABC):
     def find(self, wanted: Column) -> int:
         """The index of the column that a user names, in any case, or numbers."""
         if isinstance(wanted, str):
-            header = self.header or []
-            found = [c for c, name in enumerate(header) if name == wanted] or [
-                c for c, name in enumerate(header) if name.casefold() == wanted.strip().casefold()
+            found = [c for c, name in enumerate(self.header) if name == wanted] or [
+                c for c, name in enumerate(self.header) if name.casefold() == wanted.strip().casefold()
             ]
             if len(found) > 1:
-                raise InputError(
-                    f"{len(found)} columns are called {quoted(wanted)}; choose one by its number"
-                )
+                raise InputError(f"{len(found)} columns are called {quoted(wanted)}; give the number of one")
             if found:
                 return found[0]
             wanted = int(wanted) if re.fullmatch(r"\d{1,9}", wanted) else wanted

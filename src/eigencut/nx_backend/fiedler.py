@@ -24,7 +24,7 @@ def _convert(graph: Any, weight: Hashable, method: str, least: int) -> Graph:
         raise nx.NetworkXError("graph has less than two nodes." if least == 2 else "graph is empty.")
     if method not in _METHODS:
         raise nx.NetworkXError(f"unknown method {method!r}.")
-    records = networkx_records(graph, weight, 1.0)
+    records = networkx_records(graph, weight)
     if records.weights is not None:
         records = records._replace(weights=np.abs(records.weights))
     return Graph.unchecked(*assemble(records, "sum"))
