@@ -148,4 +148,4 @@ def modules_after(*arguments):
 def test_commands_load_only_what_they_need(tmp_path):
     assert not modules_after("cluster", "--help") & {"scipy", "numba"}
     loaded = modules_after("cluster", EXAMPLE, "-k", 3, "--report", tmp_path / "r.html")
-    assert not loaded & {"matplotlib", "PIL", "sklearn", "networkx", "pandas", "pyarrow", "faiss", "dask"}
+    assert not loaded & {"matplotlib", "PIL", "sklearn", "networkx", "pandas", "pyarrow", "dask"}

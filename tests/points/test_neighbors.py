@@ -7,7 +7,7 @@ import pytest
 from scipy import sparse
 from scipy.spatial.distance import cdist
 
-from eigencut._points.build import duplicates, neighbors
+from eigencut._points.build import approximate, duplicates, neighbors
 from eigencut._points.build.neighbors import NeighborSearch
 from eigencut._runtime.context import session
 
@@ -23,9 +23,9 @@ def recall(found, truth):
     return (found[:, :, None] == truth[:, None, :]).any(axis=2).mean()
 
 
-def curved_sheet(n, dim=40):
+def curved_sheet(n, latent, dim=40):
     rng = np.random.default_rng(0)
-    return np.tanh(rng.normal(size=(n, 4)) @ rng.normal(size=(4, dim)))
+    return np.tanh(rng.normal(size=(n, latent)) @ rng.normal(size=(latent, dim)) / latent**0.5)
 
 
 @pytest.mark.parametrize("n", [9, 200, 2300])
@@ -97,31 +97,55 @@ def test_queries_find_their_nearest_rows(dim):
     np.testing.assert_array_equal(found.indices, cdist(queries, points).argsort(axis=1)[:, :4])
 
 
-def approximate(points, threads):
+def approximated(points, k=10, threads=None):
     with session(threads):
-        return NeighborSearch(points)._approximate(10)
+        return NeighborSearch(points)._approximate(k)
 
 
 @pytest.fixture
-def nothing_is_cheap(monkeypatch):
+def small_is_large(monkeypatch):
+    """Let ten thousand rows be searched as a hundred thousand would."""
     monkeypatch.setattr(neighbors, "_CHEAP_WORK", 0)
-    monkeypatch.setattr(neighbors, "_DESCENT_ROWS", 250)
+    monkeypatch.setattr(approximate, "_CELL_ROWS", 40)
+    monkeypatch.setattr(approximate, "_DISTANCE_COST", 3)
 
 
-def test_descent_finds_nearly_all_on_any_threads_and_after_a_fork(nothing_is_cheap):
-    points = curved_sheet(12_000) * 1e-25 + 1e-22
-    found, truth = approximate(points, 2), NeighborSearch(points).self_query(10, exact=True)
-    assert recall(found.indices, truth.indices) >= 0.98
-    np.testing.assert_allclose(np.median(found.distances / truth.distances), 1, rtol=1e-4)
-    np.testing.assert_array_equal(approximate(points, 1), found)
+def assert_nearly_exact(points, found):
+    n, k = found.indices.shape
+    some = np.arange(0, n, 20)
+    assert recall(found.indices[some], NeighborSearch(points).query(points[some], k + 1).indices) >= 0.98
+    assert (np.diff(np.sort(np.c_[found.indices, np.arange(n)]), axis=1) > 0).all()  # no repeats, no loops
+    assert (np.diff(found.distances, axis=1) >= 0).all()
+    measured = np.linalg.norm(points[found.indices[some]] - points[some, None], axis=2)
+    np.testing.assert_allclose(found.distances[some], measured, rtol=1e-4)
+
+
+def test_approximate_search_is_the_same_on_any_threads_and_after_a_fork(small_is_large):
+    points = curved_sheet(10_000, 8) * 1e-25 + 1e-22
+    found = approximated(points, threads=3)
+    assert_nearly_exact(points, found)
+    np.testing.assert_array_equal(approximated(points, threads=1), found)
     with multiprocessing.get_context("fork").Pool(1) as pool:
-        np.testing.assert_array_equal(pool.apply_async(approximate, (points, 2)).get(120), found)
+        np.testing.assert_array_equal(pool.apply_async(approximated, (points, 10, 2)).get(120), found)
 
 
-def test_recall_holds_where_descent_fails(nothing_is_cheap):
-    points = np.random.default_rng(0).normal(size=(12_000, 64))
-    search = NeighborSearch(points)
-    assert recall(search.self_query(10).indices[:500], search.query(points[:500], 11).indices) >= 0.98
+@pytest.mark.parametrize("k", [1, 15, 70])
+@pytest.mark.parametrize("first_recall", [0.3, 0.94])
+def test_approximate_search_tries_harder_until_it_finds_enough(k, first_recall, small_is_large, monkeypatch):
+    monkeypatch.setattr(approximate, "_FIRST_RECALL", first_recall)
+    points = curved_sheet(10_000, 10)
+    assert_nearly_exact(points, approximated(points, k))
+
+
+def test_approximate_search_serves_outliers_and_clumps(small_is_large):
+    points, rng = curved_sheet(10_000, 8), np.random.default_rng(1)
+    points[:200] *= 10 ** rng.uniform(0, 6, (200, 1))
+    points[200:500] = points[200] + 1e-2 * rng.normal(size=(300, 40))
+    assert_nearly_exact(points, approximated(points))
+
+
+def test_points_without_structure_are_searched_exactly(small_is_large):
+    assert approximated(np.random.default_rng(0).normal(size=(6_000, 200))) is None
 
 
 @pytest.mark.parametrize("collide", [False, True])

@@ -46,7 +46,8 @@ class DistanceBounds:
             sample = rows[:: n // _MEDIAN_ROWS + 1].astype(np.float64)
             middle = np.sort(sample, axis=0)[len(sample) // 2]
             spread = np.sort(abs(sample - middle).max(axis=1))[len(sample) // 2]
-            self.origin, self.unit = middle.astype(np.result_type(rows, dtype)), 2.0 ** int(np.frexp(spread)[1])
+            self.origin = middle.astype(np.result_type(rows, dtype))
+            self.unit = 2.0 ** int(np.frexp(spread)[1])
             self.rows = np.empty((n, dim), dtype)
             map_blocks(lambda block: self.centred(rows[block], self.rows[block]), n, 4 * cached_rows(dim))
             self.columns = self.rows.T
@@ -120,4 +121,5 @@ class DistanceBounds:
 def members_of(labels: Ints, count: int) -> list[Ints]:
     """The ascending indices that bear each of `count` labels."""
     ends = np.bincount(labels, minlength=count).cumsum()
-    return np.split(labels.argsort(kind="stable").astype(np.int32), ends[:-1])
+    order = labels.astype(np.min_scalar_type(count)).argsort(kind="stable")  # short integers get a radix sort
+    return np.split(order.astype(np.int32), ends[:-1])

@@ -5,9 +5,9 @@ from __future__ import annotations
 import numpy as np
 from scipy import sparse
 
-from eigencut._typing import Array, Ints
 from eigencut._points.build.geometry import Metric, cached_rows, map_blocks
 from eigencut._points.build.point_set import PointRows
+from eigencut._typing import Array, Ints
 
 # Rows of length 1 point the same way if they agree on a grid this fine (derived: 2^16 roundings wide).
 _DIRECTION_GRID = 2.0**36

@@ -35,6 +35,13 @@ _SHORT_LIST = 64
 _FARTHEST = 1e150
 
 
+class Neighbors(NamedTuple):
+    """One row a query, nearest first."""
+
+    indices: Ints
+    distances: Floats
+
+
 class Shortlist(NamedTuple):
     """Rows near each query, nearest first."""
 
@@ -116,7 +123,8 @@ class ProductSearch:
         short = width <= _SHORT_LIST
         bounds = self.in_float32 if short and not sparse.issparse(self.rows) else self._in_float64
         centred = bounds.centred(queries)
-        indices, scores = (_least_by_cell if self._has_cells and short else _least_of_all)(bounds, centred, width)
+        select = _least_by_cell if self._has_cells and short else _least_of_all
+        indices, scores = select(bounds, centred, width)
         lower = bounds.lower(centred, scores)
         if short:
             distances = distances_between(queries, self.rows, indices)
@@ -156,7 +164,9 @@ def _least_by_cell(bounds: DistanceBounds, centred: Array, width: int) -> tuple[
     best_scores = np.where(gaps > 0, (gaps**2 - squares[:, None]) / 2, -np.inf)
     for cell in (gaps + bounds.cells.radii).mean(axis=0).argsort():
         if len(asking := np.flatnonzero(best_scores[:, cell] <= least[:, -1])):
-            merge_cell(bounds, bounds.cells.members[cell], centred, asking, indices, least)
+            members = bounds.cells.members[cell]
+            queries = centred if len(asking) == len(centred) else centred[asking]
+            merge_cell(bounds.rows, bounds.half_squares, members, queries, asking, indices, least)
     return indices, least
 
 
@@ -166,14 +176,12 @@ def empty_lists(count: int, width: int) -> tuple[Ints, Array]:
 
 
 def merge_cell(
-    bounds: DistanceBounds, members: Ints, centred: Array, asking: Ints, indices: Ints, least: Array
+    rows: Array, half_squares: Array, members: Ints, queries: Array, asking: Ints, indices: Ints, least: Array
 ) -> None:
-    """Score some rows for the queries that are asking, and merge them into those queries' lists."""
-    queries = centred if len(asking) == len(centred) else centred[asking]
+    """Score the rows `members` for each query, and merge them into the lists with the numbers `asking`."""
     for start in range(0, len(members), _TILE_ROWS):
         tile = members[start : start + _TILE_ROWS]
-        products = queries @ bounds.rows.take(tile, axis=0).T
-        merge_products(products, bounds.half_squares[tile], tile, asking, indices, least)
+        merge_products(queries @ rows.take(tile, axis=0).T, half_squares[tile], tile, asking, indices, least)
 
 
 @kernel

@@ -5,8 +5,6 @@ from __future__ import annotations
 import numpy as np
 from scipy import sparse
 
-from eigencut._validation import check_real
-from eigencut.errors import InputError
 from eigencut._points.build.geometry import (
     Metric,
     all_distances,
@@ -20,6 +18,8 @@ from eigencut._points.build.neighbors import NeighborSearch
 from eigencut._points.build.point_graph import PointGraph, check_fits
 from eigencut._points.build.point_set import PointsLike, as_point_set
 from eigencut._runtime.context import Progress, session
+from eigencut._validation import check_real
+from eigencut.errors import InputError
 
 # Beyond this many points (derived: 100 MB if all are joined), this many are searched first to count edges.
 _ALWAYS_FITS, _SAMPLE_SIZE = 2_000, 32
@@ -94,7 +94,9 @@ def gaussian_graph(
                 ratios = rescaled(all_distances(rows[block], rows), -exponent) / sigma
                 np.exp(-0.5 * ratios * ratios, out=entries[block])
 
-        map_blocks(weigh, n, max(cached_rows(n), _SPARSE_BLOCK if sparse.issparse(rows) else 1), "weighing pairs")
+        map_blocks(
+            weigh, n, max(cached_rows(n), _SPARSE_BLOCK if sparse.issparse(rows) else 1), "weighing pairs"
+        )
         np.fill_diagonal(entries, 0)
         steps = np.arange(n + 1, dtype=np.int32)
         weights = sparse.csr_array((entries.ravel(), np.tile(steps[:n], n), n * steps), (n, n))

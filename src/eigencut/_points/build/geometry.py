@@ -8,16 +8,18 @@ from typing import Any, Literal, TypeVar, get_args
 import numpy as np
 from scipy import sparse
 
-from eigencut._validation import check_choice
-from eigencut._typing import Floats, Ints
-from eigencut.errors import InputError, Option
 from eigencut._points.build.point_set import PointRows
-from eigencut._runtime.pool import free_threads, parallel_map
 from eigencut._runtime.context import report_progress
+from eigencut._runtime.pool import free_threads, parallel_map
+from eigencut._typing import Floats, Ints
+from eigencut._validation import check_choice
+from eigencut.errors import InputError, Option
 
 Metric = Literal["euclidean", "cosine"]
 Result = TypeVar("Result")
 
+#: What progress reports call a search.
+STAGE = "finding neighbours"
 #: Distances that agree to this relative precision tie, in any unit (derived: far above rounding).
 DISTANCE_TIE = 1e-10
 # Fitted: entries in a block of temporary values that should stay in cache.

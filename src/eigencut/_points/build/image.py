@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from eigencut._typing import Floats
-from eigencut.errors import InputError
 from eigencut._graph.graph import Graph
 from eigencut._points.build.point_graph import check_fits
+from eigencut._typing import Floats
+from eigencut.errors import InputError
 
 # These are fitted. The width, in pixels, of the blur that tells outlines from noise.
 _BLUR = 1.5
@@ -52,7 +52,9 @@ def image_graph(image: Any) -> Graph:
         return Graph.unchecked(sparse.csr_array((1, 1)))
     sharp = _steps(pixels)
     steps = np.minimum(_slopes(pixels), sharp + _NOISE_ALLOWANCE * np.median(sharp))
-    return Graph.unchecked(_grid(np.exp(steps * (-_CONTRAST / (steps.mean() or 1.0))) + _FLOOR, height, width))
+    return Graph.unchecked(
+        _grid(np.exp(steps * (-_CONTRAST / (steps.mean() or 1.0))) + _FLOOR, height, width)
+    )
 
 
 def _checked_pixels(image: Any) -> Floats:

@@ -7,14 +7,14 @@ from typing import Literal, get_args
 import numpy as np
 from scipy import sparse
 
-from eigencut._validation import check_choice, check_count
-from eigencut._typing import Floats, Ints
 from eigencut._points.build.duplicates import first_copies
 from eigencut._points.build.geometry import Metric, cached_rows, in_metric, map_blocks
 from eigencut._points.build.neighbors import Neighbors, NeighborSearch
 from eigencut._points.build.point_graph import PointGraph, check_fits, edges_between
 from eigencut._points.build.point_set import PointsLike, as_point_set
 from eigencut._runtime.context import Progress, session
+from eigencut._typing import Floats, Ints
+from eigencut._validation import check_choice, check_count
 
 Join = Literal["union", "mutual"]
 Weighting = Literal["local", "uniform"]
@@ -66,8 +66,8 @@ def knn_graph(
         ``"local"`` weights fall with distance, measured in the spacing of the points around both
         ends, so the unit of length has no effect. ``"uniform"`` weights are 1.
     exact
-        Always find the true neighbours. Otherwise a large search among many dense columns uses
-        NN-descent, and may miss up to 2% of them.
+        Always find the true neighbours. Otherwise a large search among many dense columns is
+        approximate, and may miss up to 2% of them.
 
     Returns
     -------

@@ -3,41 +3,32 @@
 from __future__ import annotations
 
 from functools import cached_property
-from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
 
-from eigencut._typing import Floats, Ints
-from eigencut._points.build.descent import descend
-from eigencut._points.build.exact import Shortlist, ProductSearch, TreeSearch
-from eigencut._points.build.geometry import DISTANCE_TIE, distances_between, map_blocks, rescaled, safe_exponent
+from eigencut._points.build.approximate import approximate_neighbors
+from eigencut._points.build.exact import Neighbors, ProductSearch, Shortlist, TreeSearch
+from eigencut._points.build.geometry import (
+    DISTANCE_TIE,
+    STAGE,
+    map_blocks,
+    rescaled,
+    safe_exponent,
+)
 from eigencut._points.build.point_set import PointRows
+from eigencut._typing import Ints
 
-_STAGE = "finding neighbours"
-# Comparing all pairs is cheap while n * n * (columns + 32) stays below this.
-_CHEAP_WORK = 3e10
-# NN-descent is the quicker if an exact search would score more than about this many rows a query,
-# times (columns + 400) / (columns + 10).
-_DESCENT_ROWS = 2000
-# That holds for lists this wide, and the cost grows with the square of their width.
-_DESCENT_WIDTH = 15
-# The share of true neighbours that an approximate search must find for a sample of rows.
-_SAMPLE_RECALL = 0.988
-_SAMPLE_SIZE = 256
+# Fitted: comparing all pairs is cheap while n * n * (columns + _COST_PER_PAIR) stays below _CHEAP_WORK.
+_COST_PER_PAIR, _CHEAP_WORK = 32, 3e10
+# An approximate search is checked on this many rows, which are searched in blocks of this many.
+_SAMPLE_SIZE, _SAMPLE_BLOCK = 256, 64
 # Fitted: a k-d tree is the quicker among more rows than this, if there are _TREE_BASE^(columns + 1).
 _MIN_TREE_ROWS, _TREE_BASE = 256, 4
 # Fitted: a list that ends in a tie is first made this much longer, and then this many times as long.
 _FIRST_WIDENING, _WIDENING = 8, 4
 # Fitted: rows that a search by radius is expected to find for each query, in sizing its blocks.
 _TYPICAL_BALL = 256
-
-
-class Neighbors(NamedTuple):
-    """One row a query, nearest first."""
-
-    indices: Ints
-    distances: Floats
 
 
 class NeighborSearch:
@@ -87,13 +78,18 @@ class NeighborSearch:
             pairs = np.array([starts[block][places], ends], np.int32)
             return pairs[:, pairs[0] != pairs[1]]
 
-        return np.hstack(map_blocks(search, len(starts), self._method.block_size(_TYPICAL_BALL), _STAGE))
+        return np.hstack(map_blocks(search, len(starts), self._method.block_size(_TYPICAL_BALL), STAGE))
 
     def _in_own_unit(self, found: Neighbors) -> Neighbors:
         return Neighbors(found.indices, rescaled(found.distances, -self._exponent))
 
     def _exact(
-        self, queries: PointRows, k: int, selves: Ints | None = None, order: Ints | None = None
+        self,
+        queries: PointRows,
+        k: int,
+        selves: Ints | None = None,
+        order: Ints | None = None,
+        block: int = 0,
     ) -> Neighbors:
         """Query i may not pick row selves[i]. Lists are widened until no row outside could tie."""
         count, n = queries.shape[0], self.rows.shape[0]
@@ -101,8 +97,8 @@ class NeighborSearch:
         pending = np.arange(count if k else 0) if order is None or not k else order
         width = k + (selves is not None) + self._method.spare
 
-        def settle(block: slice) -> Ints:
-            asked = pending[block]
+        def settle(part: slice) -> Ints:
+            asked = pending[part]
             shortlist = self._method.shortlist(queries[asked], width)
             indices, distances = _nearest(shortlist, k, None if selves is None else selves[asked])
             found.indices[asked], found.distances[asked] = indices, distances
@@ -111,31 +107,22 @@ class NeighborSearch:
 
         while len(pending):
             width = min(width, n)
-            pending = np.concatenate(map_blocks(settle, len(pending), self._method.block_size(width), _STAGE))
+            size = block or self._method.block_size(width)
+            pending = np.concatenate(map_blocks(settle, len(pending), size, STAGE))
             width = width + _FIRST_WIDENING if width < k + _FIRST_WIDENING else _WIDENING * width
         return found
 
     def _approximate(self, k: int) -> Neighbors | None:
-        """NN-descent, where it is the cheaper and a sample shows that it has found enough."""
+        """None where the exact search is the cheaper."""
         n, dim = self.rows.shape
         if sparse.issparse(self.rows) or isinstance(self._method, TreeSearch):
             return None
-        if n * n * (dim + 32) <= _CHEAP_WORK or not k:
+        if n * n * (dim + _COST_PER_PAIR) <= _CHEAP_WORK or not k:
             return None
-        sample = np.random.default_rng(0).choice(n, min(_SAMPLE_SIZE, n), replace=False)
-        queries, bounds = self._scaled[sample], self._method.in_float32
-        radii = self._exact(queries, k, sample).distances[:, -1:] * (1 + DISTANCE_TIE)
-        budget = self._method.rows_visited(queries, radii) * (dim + 10) / (dim + 400) / _DESCENT_ROWS
-        width = max(k + 1, _DESCENT_WIDTH)
-        while (width / _DESCENT_WIDTH) ** 2 < budget and 4 * width < n:
-            for indices, squares in descend(bounds.rows, width):
-                found = distances_between(queries, self._scaled, indices[sample, :k])
-                if (found <= radii).mean() >= _SAMPLE_RECALL:
-                    return Neighbors(
-                        indices[:, :k], bounds.unit * np.sqrt(squares[:, :k].clip(0), dtype=float)
-                    )
-            width *= 2
-        return None
+        # In the order of the cells, so that each block of the sample passes over many.
+        sample = self._method.order[np.sort(np.random.default_rng(0).permutation(n)[:_SAMPLE_SIZE])]
+        truth = self._exact(self._scaled[sample], k, sample, block=_SAMPLE_BLOCK)
+        return approximate_neighbors(self._method, sample, truth)
 
 
 def _nearest(shortlist: Shortlist, k: int, selves: Ints | None) -> Neighbors:

@@ -9,11 +9,11 @@ from typing import Self, cast
 import numpy as np
 from scipy import sparse
 
-from eigencut._typing import Floats, Ints
-from eigencut.errors import InputError
 from eigencut._graph.graph import Graph
 from eigencut._points.build.geometry import Metric
 from eigencut._points.build.point_set import PointSet
+from eigencut._typing import Floats, Ints
+from eigencut.errors import InputError
 
 # Both directions of an edge, at 12 bytes each, and as much again while they are assembled.
 _EDGE_BYTES = 48

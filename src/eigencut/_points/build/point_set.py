@@ -9,10 +9,10 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 from scipy import sparse
 
+from eigencut._graph.foreign import is_foreign_graph
+from eigencut._graph.graph import Graph
 from eigencut._typing import Array
 from eigencut.errors import InputError
-from eigencut._graph.graph import Graph
-from eigencut._graph.foreign import is_foreign_graph
 
 #: An array, a sparse matrix, a data frame, or what `read_points` returns; one row a point.
 PointsLike: TypeAlias = Any
