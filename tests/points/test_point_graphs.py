@@ -1,5 +1,8 @@
 """The graph rules for points, against their definitions."""
 
+import ctypes
+from types import SimpleNamespace
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -7,6 +10,7 @@ from scipy import sparse
 from scipy.spatial.distance import cdist
 
 from eigencut import Graph, InputError, gaussian_graph, knn_graph, radius_graph
+from eigencut._points.build import point_graph
 
 RULES = [knn_graph, lambda X: radius_graph(X, 1.5), lambda X: gaussian_graph(X, 1.0)]
 
@@ -93,6 +97,57 @@ def test_gaussian_graph():
     expected = np.exp(-cdist(points, points, "sqeuclidean") / 0.98) - np.eye(len(points))
     np.testing.assert_allclose(dense(graph), expected, rtol=1e-12)
     assert graph.isolates.tolist() == [300]
+
+
+@pytest.mark.parametrize(
+    ("groups", "limits"),
+    [
+        ("0::/", {"memory.max": "100000000"}),
+        ("0::/jobs/7", {"jobs/7/memory.max": "max", "jobs/memory.max": "100000000"}),
+        ("5:cpu:/\n4:memory:/docker/a:b\n0::/", {"memory/memory.limit_in_bytes": "100000000"}),
+        (
+            "4:memory:/7",
+            {"memory/7/memory.limit_in_bytes": "100000000", "memory/memory.limit_in_bytes": 2**63},
+        ),
+    ],
+)
+def test_the_memory_of_a_control_group_counts(groups, limits, tmp_path, monkeypatch):
+    for name, text in (limits | {"own": groups}).items():
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / name).write_text(f"{text}\n")
+    monkeypatch.setattr(point_graph, "_OWN_CGROUPS", tmp_path / "own")
+    monkeypatch.setattr(point_graph, "_CGROUP_ROOT", tmp_path)
+    with pytest.raises(InputError, match="holds 2,083,333 edges at most"):
+        gaussian_graph(cloud(3000, 2), 1.0)
+
+
+def test_the_memory_of_windows_counts(monkeypatch):
+    def fill(status):
+        status[1] = 10**8
+        return status[0] == ctypes.sizeof(status) == 64
+
+    monkeypatch.setattr(point_graph, "sys", SimpleNamespace(platform="win32"))
+    windll = SimpleNamespace(kernel32=SimpleNamespace(GlobalMemoryStatusEx=fill))
+    monkeypatch.setattr(ctypes, "windll", windll, raising=False)
+    with pytest.raises(InputError, match="holds 2,083,333 edges at most"):
+        gaussian_graph(cloud(3000, 2), 1.0)
+
+
+def test_a_tensors_names_are_not_those_of_its_rows():
+    points = cloud(30, 2)
+
+    class Tensor:
+        names = (None, None)
+
+        def values(self):
+            raise NotImplementedError
+
+        def __array__(self, dtype=None, copy=None):
+            return points
+
+    graph = knn_graph(Tensor())
+    assert graph.names == range(30)
+    assert (graph.weights != knn_graph(points).weights).nnz == 0
 
 
 def test_graphs_too_large_for_memory_are_refused():

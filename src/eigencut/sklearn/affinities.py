@@ -21,6 +21,8 @@ from eigencut.errors import InputError
 
 PRECOMPUTED = ("precomputed", "precomputed_nearest_neighbors")
 SPARSE_FORMATS = ["csr", "csc", "coo"]
+# Derived from float32: a negative affinity within this share of the greatest is a rounding error.
+_ROUNDING = 1e-6
 
 
 def in_sparse_interface(matrix: sparse.csr_array) -> Any:
@@ -69,15 +71,29 @@ def check_square(matrix: Any) -> None:
 
 
 def affinity_graph(matrix: Any, *, given: bool) -> Graph:
-    """Ignore the diagonal and average with the transpose, with a warning if that changes a `given` matrix."""
+    """Average with the transpose, and ignore the diagonal and negative entries, as cosines may have.
+
+    If the matrix is the caller's own, `given`, asymmetry and negative entries bring a warning.
+    """
     check_square(matrix)
     if given:
         check_symmetric(matrix)
-    if not sparse.issparse(matrix):  # far quicker on the array than after its conversion
-        matrix = np.add(matrix, matrix.T, dtype=np.float64)
+    if sparse.issparse(matrix):
+        matrix = sparse.csr_array(matrix, dtype=np.float64, copy=True)
+        matrix.sum_duplicates()
+        matrix.data[matrix.tocoo().row == matrix.indices] = 0
+        entries = matrix.data
+    else:  # far quicker on the array than after its conversion
+        matrix = entries = np.add(matrix, matrix.T, dtype=np.float64)
         matrix *= 0.5
         np.fill_diagonal(matrix, 0)
-    return Graph(matrix, symmetrize="mean", drop_self_loops=True)
+    if (least := entries.min(initial=0)) < 0:
+        if not (greatest := entries.max(initial=0)):
+            raise InputError("no affinity is positive; turn negated distances d into exp(-gamma * d), say")
+        if given and -least > _ROUNDING * greatest:
+            warnings.warn(f"Negative affinities, down to {least:.3g}, count as 0.", stacklevel=4)
+        np.maximum(entries, 0, out=entries)
+    return Graph(matrix, symmetrize="mean")
 
 
 def warn_if_disconnected(graph: Graph) -> None:

@@ -8,6 +8,8 @@ from typing import Any
 
 import numpy as np
 from joblib import effective_n_jobs
+from joblib.parallel import get_active_backend
+from sklearn import config_context
 from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin
 from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted, validate_data
@@ -84,17 +86,21 @@ class SpectralEstimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseE
             check_count("n_neighbors", self.n_neighbors, 1)
 
     def _threads(self) -> int | None:
-        if self.n_jobs is None:
-            return None
-        if not isinstance(self.n_jobs, Integral):
+        if not isinstance(self.n_jobs, Integral | None):
             raise InputError(f"n_jobs must be None or a whole number, not {self.n_jobs!r}")
-        return int(effective_n_jobs(self.n_jobs))
+        n_jobs = (
+            get_active_backend()[1] if self.n_jobs is None else self.n_jobs
+        )  # from joblib.parallel_config
+        return None if n_jobs is None else int(effective_n_jobs(n_jobs))
 
-    def _checked_samples(self, X: Any, *, fitting: bool) -> Any:
-        if not fitting:
+    def _checked_samples(self, X: Any, *, fitting: bool, dtype: Any = None) -> Any:
+        if fitting:
+            for name in vars(self).keys() & {"n_neighbors_", "gamma_"}:  # only some affinities set these
+                delattr(self, name)
+        else:
             check_is_fitted(self)
         rules = {"accept_sparse": affinities.SPARSE_FORMATS, "ensure_min_samples": 2 if fitting else 1}
-        return validate_data(self, X, dtype=self._dtypes, reset=fitting, **rules)
+        return validate_data(self, X, dtype=dtype or self._dtypes, reset=fitting, **rules)
 
     def _kernel_matrix(self, X: Any) -> Any:
         """The affinities for a named kernel or a callable."""
@@ -169,3 +175,10 @@ class SpectralEstimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseE
         tags.input_tags.pairwise = self.affinity in affinities.PRECOMPUTED
         tags.transformer_tags.preserves_dtype = list(self._dtypes)
         return tags
+
+
+# scikit-learn's spectral estimators give arrays whatever the global `transform_output` is. So do these,
+# unless their own `set_output` says otherwise.
+for _name in ("fit_transform", "transform"):
+    _as_arrays = config_context(transform_output="default")
+    setattr(SpectralEstimator, _name, _as_arrays(getattr(SpectralEstimator, _name)))

@@ -91,16 +91,16 @@ class SpectralClustering(ClusterMixin, SpectralEstimator):
     affinity
         ``"auto"`` is the graph of `cluster_points`, or ``"rbf"`` if `gamma` is set. The others are
         scikit-learn's: ``"nearest_neighbors"``, ``"precomputed"``, ``"precomputed_nearest_neighbors"``,
-        the name of a kernel, or a function of two samples.
+        the name of a kernel, or a function of two samples. Negative affinities count as 0.
     n_neighbors
         The neighbours of each sample, itself included. By default 10, or `knn_graph`'s own choice.
     eigen_tol
         The residual wanted; 0 asks for all that float64 gives.
     assign_labels
         ``"auto"`` is `eigencut.cluster`, or ``"kmeans"`` if `n_components` differs from `n_clusters`.
-        ``"kmeans"``, ``"discretize"`` and ``"cluster_qr"`` are scikit-learn's own roundings.
+        ``"kmeans"``, ``"discretize"`` and ``"cluster_qr"`` round as in scikit-learn.
     n_jobs
-        The number of threads; by default all cores.
+        The number of threads; by default that of `joblib.parallel_config`, or else all cores.
     verbose
         Show progress.
 
@@ -219,7 +219,7 @@ class SpectralClustering(ClusterMixin, SpectralEstimator):
         if self.affinity != "auto" or self.gamma is not None:
             graph = self._build_graph(X)
             return graph, cluster(graph) if k is None else None
-        others = None if self.n_neighbors is None else max(self.n_neighbors - 1, 1)
+        others = None if self.n_neighbors is None else max(min(self.n_neighbors, X.shape[0]) - 1, 1)
         own_rounding = k is None or self._rounding(k) == "auto"
         result = cluster_points(X, k, n_neighbors=others) if own_rounding else None
         graph = result.graph if result else knn_graph(X, others)
@@ -274,7 +274,7 @@ class SpectralClustering(ClusterMixin, SpectralEstimator):
             points = as_point_set(X)
             leftovers, lowest = (part[k:] for part in np.unique(labels, return_index=True))
             homes[leftovers] = Extension.of(points, among=clustered).vote(points.rows[lowest], labels)
-        return homes[labels]
+        return homes[labels].astype(np.int32)
 
 
 def _by_pivoted_qr(coordinates: Floats) -> Ints:

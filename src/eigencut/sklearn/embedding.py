@@ -46,7 +46,7 @@ def spectral_embedding(
     Parameters
     ----------
     adjacency
-        A square matrix of non-negative affinities, dense or sparse. Its diagonal is ignored.
+        A square matrix of affinities, dense or sparse. Its diagonal and negative entries are ignored.
     n_components, eigen_solver, random_state, eigen_tol
         As for `SpectralEmbedding`.
     norm_laplacian
@@ -89,7 +89,7 @@ class SpectralEmbedding(SpectralEstimator):
     n_neighbors
         The neighbours of each sample, itself included. By default a tenth of the samples, from 3 to 100.
     n_jobs
-        The number of threads; by default all cores.
+        The number of threads; by default that of `joblib.parallel_config`, or else all cores.
 
     Attributes
     ----------
@@ -137,10 +137,11 @@ class SpectralEmbedding(SpectralEstimator):
         """Embed the samples, or the graph that a precomputed matrix describes. `y` is ignored."""
         self._check_graph_parameters(("nearest_neighbors", "rbf", *affinities.PRECOMPUTED))
         tol = checked_tolerance(self.eigen_solver, self.eigen_tol, self.random_state, _AUTO_RESIDUAL)
-        X = self._checked_samples(X, fitting=True)
+        # A function gets integers as they are: they may be indices.
+        X = self._checked_samples(X, fitting=True, dtype="numeric" if callable(self.affinity) else None)
         with session(self._threads()):
             self.eigenvalues_, coordinates = _embed(self._build_graph(X), self.n_components, True, True, tol)
-            self.embedding_ = coordinates.astype(X.dtype, copy=False)
+            self.embedding_ = coordinates.astype(np.float32) if X.dtype == np.float32 else coordinates
             self._prepare_extension(X)
         return self
 

@@ -9,7 +9,6 @@ import numpy as np
 from scipy import sparse
 
 from eigencut._typing import Floats, Ints
-from eigencut.errors import InputError
 from eigencut.sklearn.affinities import picks_matrix, precomputed_picks
 
 # Derived from rounding: rows are the same when their fingerprints agree to this relative precision.
@@ -47,15 +46,14 @@ class RowExtension:
         votes = self._shares(rows) @ picks_matrix(labels[:, None], labels.max() + 1)
         votes.sum_duplicates()
         winners = np.where(np.diff(votes.indptr) > 0, votes.argmax(axis=1), np.bincount(labels).argmax())
-        return self._put_back_fitted(rows, winners, labels)
+        return self._put_back_fitted(rows, winners.astype(labels.dtype), labels)
 
     def _shares(self, rows: Any) -> sparse.csr_array:
         if self.n_neighbors is not None:
             rows = precomputed_picks(rows, self.n_neighbors)
         shares = sparse.csr_array(rows, dtype=np.float64, copy=True)
+        np.maximum(shares.data, 0, out=shares.data)
         shares.eliminate_zeros()
-        if (shares.data < 0).any():
-            raise InputError("affinities cannot be negative; shift or clip them")
         shares.data /= np.repeat(shares.sum(axis=1), np.diff(shares.indptr))
         return shares
 

@@ -43,7 +43,7 @@ def as_point_set(data: PointsLike, *, allow_empty: bool = False) -> PointSet:
         raise InputError("this is a graph already, not a table of points; to divide it, use cluster")
     names, columns = _row_names(data), getattr(data, "column_names", getattr(data, "columns", None))
     columns = None if columns is None else list(columns)
-    values = data if sparse.issparse(data) else _as_array(data.values if hasattr(data, "names") else data)
+    values = data if sparse.issparse(data) else _as_array(data)
     if values.ndim == 1:
         values = values.reshape(-1, 1)
     if values.ndim != 2 or not values.shape[1] or not (values.shape[0] or allow_empty):
@@ -62,7 +62,7 @@ def _row_names(data: Any) -> Sequence[Hashable] | None:
     if hasattr(data, "iloc"):
         numbered = data.index.dtype.kind == "i" and np.array_equal(data.index, np.arange(len(data)))
         return data.index.tolist() if data.index.is_unique and not numbered else None
-    return getattr(data, "names", None)
+    return data.names if hasattr(data, "notes") else None  # others' `names` are of axes, fields or levels
 
 
 def _as_array(data: Any) -> Array:
