@@ -150,6 +150,18 @@ def test_a_tensors_names_are_not_those_of_its_rows():
     assert (graph.weights != knn_graph(points).weights).nnz == 0
 
 
+def test_an_object_of_an_unknown_type_is_refused_unread():
+    class Endless:
+        def __len__(self):
+            return 10**12
+
+        def __getitem__(self, at):
+            raise AssertionError("it was read")
+
+    with pytest.raises(InputError, match=r"expected points.*not this Endless"):
+        knn_graph(Endless())
+
+
 def test_graphs_too_large_for_memory_are_refused():
     points = cloud(200_000, 2)
     for rule in (lambda: gaussian_graph(points, 1.0), lambda: radius_graph(points, 10.0)):

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 from scipy import sparse
 
+from eigencut._graph.arrays import as_array
 from eigencut._graph.foreign import is_foreign_graph
 from eigencut._graph.graph import Graph
 from eigencut._typing import Array
@@ -68,6 +69,8 @@ def _row_names(data: Any) -> Sequence[Hashable] | None:
 def _as_array(data: Any) -> Array:
     if np.ma.isMaskedArray(data):
         return np.ma.filled(data.astype(np.float64), np.nan)
+    if not isinstance(data, list | tuple):
+        return as_array(data, "points: an array, a sparse matrix, a data frame or a list of rows")
     try:
         return np.asarray(data)
     except ValueError:
