@@ -88,7 +88,7 @@ def test_a_mistyped_tag_does_not_hide_the_orientation():
 def test_faulty_images(monkeypatch):
     with pytest.raises(InputError, match="PNG or JPEG"):
         read_image(saved("a,b\n"))
-    with pytest.raises(InputError, match="too large"):
+    with pytest.raises(InputError, match=r"(?i)too large"):
         read_image(png(8, 0, b"ab", zTXt=b"note\0\0" + zlib.compress(bytes(2**21))))
     monkeypatch.setattr(images, "MAX_PIXELS", 5)
     with pytest.raises(InputError, match="limit of 5 pixels"):

@@ -98,6 +98,7 @@ def test_ids_of_two_types_are_one_set():
     assert read_graph(stored(source=[1, 2], target=["2", "x"])).names == ["1", "2", "x"]
 
 
+@pytest.mark.skipif(not hasattr(pa, "uuid"), reason="pyarrow 18 brought UUIDs")
 def test_uuids_are_names():
     ids = [uuid.UUID(int=i) for i in range(3)]
     column = pa.array([each.bytes for each in ids], pa.uuid())

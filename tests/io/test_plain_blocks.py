@@ -67,7 +67,7 @@ def test_blocks_agree_with_the_full_rules(seed, parser, monkeypatch):
         ending = rng.choice(["\n", "\n", "\n\n", separator + "\n"])
         text = ending.join(joint.join(row) for row in [["from", "to", "weight"], *rows])
         with monkeypatch.context() as patch:
-            patch.setattr(text_table, "read_plain", lambda *_: None)
+            patch.setattr(text_table, "_read_plain", lambda *_: None)
             expected = outcome(text, separator=separator, decimal=decimal)
         with monkeypatch.context() as patch:
             patch.setattr(source, "BLOCK_SIZE", rng.randrange(100, 900))

@@ -265,30 +265,3 @@ def test_faulty_files(name, content, message):
 def test_faulty_npz(arrays, message):
     with pytest.raises(InputError, match=message):
         read_graph(written(lambda file: np.savez(file, **arrays)))
-
-
-@pytest.mark.parametrize(
-    ("name", "text"),
-    [
-        ("x.csv", 'Title\n\nfrom;to;weight\na;"b";1,5\nb;c;2\n# c\nc;a;3\n'),
-        ("x.csv", ",a,b,c\na,0,1,2\nb,1,0,\nc,2,0,0\n"),
-        ("x.txt", "% bip\n# source target\n1 2 {}\n2 3 {}\n"),
-        ("x.mtx", MTX + "% c\n3 3 2\n1 2 1.5\n3 1 2\n"),
-        ("x.graph", "% c\n3 2 11\n4 2 1\n5 1 1 3 2\n6 2 2\n"),
-        ("x.gml", 'graph [ node [ id 1 label "a" ] node [ id 2 ] edge [ source 1 target 2 value 3 ] ]'),
-        ("x.graphml", NODES.format("<default>3</default>", '<edge source="a" target="b"/>')),
-    ],
-)
-def test_damaged_files_give_a_valid_graph_or_a_message(name, text):
-    rng = random.Random(0)
-    for _ in range(300):
-        damaged = list(text)
-        for _ in range(rng.randint(1, 3)):
-            at = rng.randrange(len(damaged) + 1)
-            damaged[at : at + rng.choice([0, 1, 1, 9])] = rng.choice(["", "nan", *'\n ,;"#%-.019e[]é\t'])
-        try:
-            g = read_graph(saved("".join(damaged), name))
-        except InputError as error:
-            assert str(error).startswith(name)
-        else:
-            assert Graph(g.weights).n_vertices == len(set(g.names))

@@ -180,7 +180,6 @@ def test_doubts_name_an_option_that_settles_them(text, message, remedy):
         (",a,b\na,0,1\nc,1,0\n", "'c' has no column"),
         (",a,b,c\na,0,n/a,2\nb,1,0,1\nc,2,1,0\n", "line 2, 'b': 'n/a'"),
         (",x,y,z\na,0,1,1\nb,1,0,1\n", "square"),
-        ("*Vertices 2\n", "Pajek"),
         (gzip.compress(b"a,b\n" * 99, mtime=0)[:-12], "ended before"),
     ],
 )
@@ -252,7 +251,7 @@ def test_compressed_files_and_standard_input(compress, tmp_path, monkeypatch):
 def test_unreadable_inputs_are_named(tmp_path, monkeypatch):
     with pytest.raises(InputError, match=r"absent\.csv: No such file"):
         read_graph(tmp_path / "absent.csv")
-    with pytest.raises(InputError, match=r"spreadsheet format.*save it as CSV"):
+    with pytest.raises(InputError, match=r"old Excel format.*save it as CSV"):
         read_graph(saved(b"\xd0\xcf\x11\xe0" + bytes(99), "book.xls"))
     monkeypatch.setattr(source, "BLOCK_SIZE", 10)
     monkeypatch.setattr(source, "MAX_LINE_LENGTH", 100)

@@ -13,7 +13,7 @@ from scipy import sparse
 from support.files import edges_of, saved, written
 
 from eigencut import InputError, read_graph, read_labels, read_points
-from eigencut.io import source
+from eigencut.io import containers
 
 EDGE = {frozenset(["Zoë", "東京"]): 2}
 
@@ -36,7 +36,7 @@ def test_a_file_that_was_unpacked_under_its_old_name():
 
 @pytest.mark.parametrize("compress", [gzip.compress, lzma.compress])
 def test_a_file_may_unpack_to_a_limit(compress, monkeypatch):
-    monkeypatch.setattr(source, "MAX_UNPACKED", 10**5)
+    monkeypatch.setattr(containers, "MAX_UNPACKED", 10**5)
     assert read_graph(saved(compress(b"1,2\n" * 20_000))).n_edges == 1
     assert read_graph(saved(compress(b"".join(b"%d,%d\n" % (i, i * i) for i in range(20_000))))).n_edges > 1
     with pytest.raises(InputError, match="unpacks to more than the limit"):
@@ -44,7 +44,7 @@ def test_a_file_may_unpack_to_a_limit(compress, monkeypatch):
 
 
 def test_the_limit_holds_for_formats_that_compress_themselves(monkeypatch):
-    monkeypatch.setattr(source, "MAX_UNPACKED", 10**5)
+    monkeypatch.setattr(containers, "MAX_UNPACKED", 10**5)
     zeros = np.zeros(10**6, int)
     for write in (
         lambda file: sparse.save_npz(file, sparse.coo_array((zeros, (zeros, zeros)))),

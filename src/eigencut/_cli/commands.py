@@ -159,6 +159,7 @@ def score(
     label_header: Annotated[bool | None, _label_file("As --header.")] = None,
     label_comments: Annotated[bool | None, _label_file("As --comments.")] = None,
     label_skip_rows: Annotated[int, _label_file("As --skip-rows.", metavar="N", min=0)] = 0,
+    label_sheet: Annotated[str | None, _label_file("As --sheet.", metavar="NAME")] = None,
     label_encoding: Annotated[str | None, _label_file("As --encoding.", metavar="NAME")] = None,
 ) -> CommandResult:
     """Measure a division of a graph, whoever made it."""
@@ -171,6 +172,7 @@ def score(
         header=label_header,
         comments=label_comments,
         skip_rows=label_skip_rows,
+        sheet=label_sheet,
         encoding=label_encoding,
     )
     return summaries.of_score(data.graph, found, eigencut.score(data.graph, found))

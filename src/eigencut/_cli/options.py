@@ -37,7 +37,7 @@ class FileOptions:
     format: Annotated[
         str | None,
         _any_file(
-            "edgelist, adjacency, mtx, metis, graphml, gml, parquet, npz or image; "
+            "edgelist, adjacency, mtx, metis, graphml, gexf, gml, pajek, dimacs, sif, parquet, npz or image; "
             "for points: table, npy or parquet.",
             metavar="NAME",
         ),
@@ -47,6 +47,7 @@ class FileOptions:
     decimal: Annotated[str | None, _any_file("The decimal mark: . or ,", metavar="MARK")] = None
     comments: Annotated[bool | None, _any_file("Whether lines that start with # or % are comments.")] = None
     skip_rows: Annotated[int | None, _any_file("Lines to pass over at the top.", metavar="N", min=0)] = None
+    sheet: Annotated[str | None, _any_file("The sheet of a workbook.", metavar="NAME")] = None
     encoding: Annotated[str | None, _any_file("Such as cp1252. Default: Unicode.", metavar="NAME")] = None
 
 

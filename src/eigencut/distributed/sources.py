@@ -6,7 +6,7 @@ import glob
 import io
 import os
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -18,7 +18,8 @@ from eigencut._graph.edge_list import EdgeList, check_weights
 from eigencut._runtime.context import session
 from eigencut._typing import Floats, Ints
 from eigencut.errors import InputError
-from eigencut.io.edge_columns import EdgeChoice, is_edge_header
+from eigencut.io.containers import Partition, files_in, partition_of
+from eigencut.io.edge_columns import ROLE_WORDS, EdgeChoice, called_weight, is_edge_header
 from eigencut.io.edge_list import read_edge_list
 from eigencut.io.formats import choose_format, refuse_options
 from eigencut.io.messages import quoted
@@ -38,6 +39,7 @@ class Piece(NamedTuple):
     path: str
     number: int
     shares: int
+    partition: Partition
 
 
 class PieceColumns(NamedTuple):
@@ -85,7 +87,7 @@ class PieceReader:
         origin = f"partition {number}"
         try:
             stored = io.BytesIO(frame.rename(columns=str).to_parquet(index=False, compression=None))
-            return self._batch(ParquetTable(stored), origin)
+            return self._batch(ParquetTable(stored, {}), origin)
         except (ValueError, TypeError) as error:
             raise InputError(f"{origin}: ", getattr(error, "message", str(error))) from None
 
@@ -93,7 +95,12 @@ class PieceReader:
         with session(1), open_source(piece.path, self.encoding) as source, suppress(NoRows):
             if choose_format(source, self.format, ("edgelist", "parquet"), "a sharded graph") == "parquet":
                 refuse_options(self.options.given(), "parquet")
-                return self._batch(ParquetTable(source.stream, {}, (piece.number, piece.shares)), piece.path)
+                return self._batch(
+                    ParquetTable(source.stream, piece.partition, (piece.number, piece.shares)), piece.path
+                )
+            for key in piece.partition:
+                if called_weight([key]) or key.lower() in ROLE_WORDS or key in vars(self.choice).values():
+                    raise InputError(f"its folder stands for the column {quoted(key)}; use Parquet parts")
             table = TextTable(source.blocks(), self.options, is_edge_header)
             if piece.shares > 1 and _is_divisible(source):
                 _narrow(table, source, piece, count_lines)
@@ -176,13 +183,24 @@ def check_layouts(layouts: Sequence[PieceColumns]) -> None:
 
 def file_pieces(paths: Any) -> list[Piece]:
     """The pieces of a file, a folder, a glob, or a list of those."""
-    listed = paths if isinstance(paths, list | tuple) else [paths]
-    files = dict.fromkeys(file for path in listed for file in _files(path))
-    counts = {file: -(-os.path.getsize(file) // PIECE_BYTES) for file in files}
-    return [Piece(file, number, count) for file, count in counts.items() for number in range(count)]
+    matches = [
+        match for path in (paths if isinstance(paths, list | tuple) else [paths]) for match in _matches(path)
+    ]
+    files = dict.fromkeys(
+        file for match in matches for file in (files_in(match) if match.is_dir() else [match])
+    )
+    if not files:
+        raise InputError(f"{paths}: there is no file to read")
+    root = Path(os.path.commonpath([match if match.is_dir() else match.parent for match in matches]))
+    counts = {file: -(-file.stat().st_size // PIECE_BYTES) for file in files}
+    return [
+        Piece(str(file), number, count, partition_of(file, root))
+        for file, count in counts.items()
+        for number in range(count)
+    ]
 
 
-def _files(path: Any) -> Iterator[str]:
+def _matches(path: Any) -> list[Path]:
     if not isinstance(path, str | os.PathLike):
         raise InputError(f"expected a path, a glob or a Dask data frame, not this {type(path).__name__}")
     pattern = os.path.expanduser(path)
@@ -190,16 +208,9 @@ def _files(path: Any) -> Iterator[str]:
         raise InputError(
             f"{pattern}: workers read paths that they all see; pass anything else as a Dask data frame"
         )
-    matches = [pattern] if os.path.exists(pattern) else sorted(glob.glob(pattern, recursive=True))
+    found = [pattern] if os.path.exists(pattern) else sorted(glob.glob(pattern, recursive=True))
     # Spark and Dask leave markers and checksums beside the parts.
-    found = [
-        os.path.abspath(file)
-        for match in map(Path, matches)
-        for file in (sorted(match.rglob("*")) if match.is_dir() else [match])
-        if file.is_file()
-        and (str(match) == pattern or not match.name.startswith(("_", ".")))
-        and not any(part.startswith(("_", ".")) for part in file.relative_to(match).parts)
-    ]
+    found = [match for match in found if match == pattern or not Path(match).name.startswith(("_", "."))]
     if not found:
         raise InputError(f"{pattern}: no such file, and no file matches it")
-    yield from found
+    return [Path(os.path.abspath(match)) for match in found]

@@ -10,7 +10,6 @@ from eigencut._graph.edge_list import EdgeList
 from eigencut._typing import Floats
 from eigencut.errors import InputError
 from eigencut.io.cells import as_integers, is_missing, is_number, normalized
-from eigencut.io.edge_columns import named_ends
 from eigencut.io.messages import quoted
 from eigencut.io.sniff import FEWEST_ROWS
 from eigencut.io.table import Cells, Columns, are_default_headings, counts_up
@@ -18,22 +17,19 @@ from eigencut.io.text_table import TextTable
 
 
 def _folded(name: Hashable) -> str:
-    """A name in lower case, and as R turns it into a heading: "Jon Snow" into Jon.Snow, and 7 into X7."""
-    return re.sub(r"^x(?=\d)", "", re.sub(r"\W", ".", normalized(str(name)).casefold()))
+    """A name's letters and digits in lower case. R heads the columns "Jon Snow" and 7 as Jon.Snow and X7."""
+    return re.sub(r"^x(?=\d)|\W", "", normalized(str(name)).casefold())
 
 
-def _is_square(rows: Sequence[Cells], width: int) -> bool:
-    """Whether rows may start a square of numbers that is symmetric or has a zero diagonal; both, if small."""
-    if (
-        width < 3
-        or not min(width, FEWEST_ROWS // 2) <= len(rows) <= width
-        or any(len(r) != width for r in rows)
-    ):
+def _is_square(rows: Sequence[Cells], width: int, skip: int = 0) -> bool:
+    """Whether rows, after `skip` labels, start a square: symmetric or zero on the diagonal; at 3, both."""
+    n = width - skip
+    if n < 3 or not min(n, FEWEST_ROWS // 2) <= len(rows) <= n or set(map(len, rows)) != {width}:
         return False
-    square = [list(row[: len(rows)]) for row in rows]
+    square = [list(row[skip : skip + len(rows)]) for row in rows]
     symmetric = square == [list(column) for column in zip(*square, strict=True)]
     hollow = all(re.fullmatch(r"0([.,]0*)?(e\+0+)?", row[at]) for at, row in enumerate(square))
-    return all(map(is_number, rows[0])) and (symmetric + hollow) > (width == 3)
+    return all(map(is_number, rows[0][skip:])) and (symmetric and hollow if n == 3 else symmetric or hollow)
 
 
 def _holds_weights(rows: Sequence[Cells]) -> bool:
@@ -46,7 +42,7 @@ def is_adjacency_header(cells: Cells, below: Sequence[Cells]) -> bool:
     """Whether a row lists the names that start the rows below it, or distinct ids above a bare square."""
     if len(set(cells)) == len(cells) and as_integers(cells) is not None and _is_square(below, len(cells)):
         return not _is_square([cells, *below], len(cells))
-    if not cells[0] and _is_square([row[1:] for row in below], len(cells) - 1):
+    if not cells[0] and _is_square(below, len(cells), skip=1):
         return True
     cornerless = all(len(row) == len(cells) + 1 for row in below)
     return (
@@ -58,13 +54,12 @@ def is_adjacency_header(cells: Cells, below: Sequence[Cells]) -> bool:
 
 
 def _is_named_on_side(table: TextTable) -> bool:
-    """Whether the first column holds labels, above or beside which there are names for the same vertices."""
-    if not table.header or named_ends(table.header):
-        return table.kind(0) == "text" and _is_square([row[1:] for row in table.sample], table.width - 1)
+    """Whether the first column holds labels, beside what is meant as a square."""
+    is_text, is_square = table.kind(0) == "text", _is_square(table.sample, table.width, skip=1)
+    if not table.header:
+        return is_text and is_square
     corner, *headings = map(_folded, table.header)
-    if (not corner and table.kind(0) == "text") or _is_square(
-        [row[1:] for row in table.sample], table.width - 1
-    ):
+    if is_square or (is_text and not corner):
         return _holds_weights(table.sample)
     rows = [row for row in table.sample if _folded(row[0]) in headings]
     return 2 * len(rows) > len(table.sample) and is_adjacency_header(["", *headings], rows)
@@ -72,17 +67,13 @@ def _is_named_on_side(table: TextTable) -> bool:
 
 def is_adjacency_table(table: TextTable) -> bool:
     """Whether a table is meant as a square of weights, though its labels may be faulty."""
-    return not named_ends(table.header) and (
-        _is_square(table.sample, table.width) or _is_named_on_side(table)
-    )
+    return _is_square(table.sample, table.width) or _is_named_on_side(table)
 
 
 def read_adjacency(table: TextTable) -> EdgeList:
     """The non-zero cells of an adjacency table. An empty cell is no edge."""
-    on_side = not _is_square(table.sample, table.width) and (
-        table.kind(0) == "text" or _is_named_on_side(table)
-    )
-    on_side = on_side or table.is_row_index(0)
+    is_labelled = table.kind(0) == "text" or table.is_row_index(0) or _is_named_on_side(table)
+    on_side = is_labelled and not _is_square(table.sample, table.width)
     table.blank_is_zero = True
     columns = table.read([0] if on_side else [], range(on_side, table.width))
     n_rows, n = columns.numbers.shape

@@ -1,4 +1,4 @@
-"""GraphML and GML: formats that declare their vertices, and whose edges carry named attributes."""
+"""GraphML, GEXF and GML: formats that declare their vertices, and whose edges carry named attributes."""
 
 import html
 import re
@@ -14,9 +14,9 @@ from eigencut._graph.edge_list import EdgeList
 from eigencut._typing import Floats
 from eigencut.errors import InputError
 from eigencut.io.cells import read_numbers
+from eigencut.io.containers import refusing
 from eigencut.io.edge_columns import WEIGHT_WORDS, called_weight
 from eigencut.io.messages import listed, quoted, refusal
-from eigencut.io.source import refusing
 from eigencut.io.table import Column
 
 #: The attributes that programs show as a vertex's name, in order of preference.
@@ -29,6 +29,7 @@ _ITEM = re.compile(
     re.VERBOSE,
 )
 _ENTITY = re.compile(r"&(?:#([0-9]{1,3})|#?\w{1,10});")
+_XML_FORMATS = {"graphml": "GraphML", "gexf": "GEXF"}
 _UNREAD = {
     "hyperedge": "hyperedges are not read; replace each by ordinary edges",
     "locator": "a <locator> stands for content in another file, which is not read; put that in its place",
@@ -66,10 +67,9 @@ class AttributedGraph:
         """The edge records. Vertices go by their labels if each has its own, and else by their ids."""
         index = {identifier: at for at, identifier in enumerate(self.vertices)}
         ends = np.array([index.get(end, -1) for end in self.ends], np.int32)
-        for at in np.flatnonzero(ends < 0)[:1]:
-            raise InputError(
-                f"{self._place(at // 2)}: no node has the id {quoted(self.ends[at])}; declare it"
-            )
+        if (ends < 0).any():
+            at = int(ends.argmin())
+            raise InputError(f"{self._place(at // 2)}: no node has the id {quoted(self.ends[at])}; add it")
         names: Sequence[Hashable] = list(index)
         notes = [f"format: {self.format_name}", "vertex names: ids"]
         for name in () if ids else _LABELS:
@@ -170,9 +170,11 @@ class _Element:
     text: list[str] = field(default_factory=list)
 
 
-class _Reader:
+class _XmlReader:
+    """Streams GraphML or GEXF through the standard library's parser. Their tags do not clash."""
+
     def __init__(self) -> None:
-        self.graph = AttributedGraph("GraphML")
+        self.graph = AttributedGraph("XML")
         self.key_names: dict[str | None, str] = {}
         self.open = [_Element("", {}, 0)]
         self.n_graphs = 0
@@ -190,8 +192,10 @@ class _Reader:
 
     def start(self, name: str, attributes: dict[str, str]) -> None:
         tag = name.rpartition(" ")[2]
-        if len(self.open) == 1 and tag != "graphml":
-            self.refuse(f"this XML is not GraphML: it starts with <{tag}>")
+        if len(self.open) == 1:
+            if tag not in _XML_FORMATS:
+                self.refuse(f"this XML is neither GraphML nor GEXF: it starts with <{tag}>")
+            self.graph.format_name = _XML_FORMATS[tag]
         if tag in _UNREAD:
             self.refuse(_UNREAD[tag])
         if tag == "graph" and len(self.open) == 2:
@@ -212,26 +216,34 @@ class _Reader:
             case "NodeLabel" if label := "".join(element.text).strip():  # what yEd shows
                 node = next((each for each in reversed(self.open) if each.tag == "node"), parent)
                 node.data.setdefault("label", label)
-            case "key":
-                name = self.key_names[given.get("id")] = given.get("attr.name", given.get("id", ""))
+            case "key" | "attribute" if parent.attributes.get("class") != "node":
+                name = given.get("attr.name", given.get("title", given.get("id", "")))
+                self.key_names[given.get("id")] = name
                 if "default" in element.data and given.get("for", "all") in ("edge", "all"):
                     self.graph.defaults[name] = element.data["default"]
-            case "node" if parent.tag == "graph":
-                self.graph.add_vertex(given.get("id"), element.data, element.line)
+            case "attvalue" if len(self.open) > 1 and (edge := self.open[-2]).tag == "edge":
+                key = given.get("for", given.get("id", ""))
+                name, value = self.key_names.get(key, key), given.get("value", "")
+                # A value that changes with time is no one number.
+                edge.data[name] = value if edge.data.get(name, value) == value else "several values"
+            case "node" if parent.tag in ("graph", "nodes"):
+                self.graph.add_vertex(given.get("id"), given | element.data, element.line)
                 if "yfiles.foldertype" in given:
                     self.groups.add(given.get("id"))
-            case "edge" if parent.tag == "graph":
+            case "edge" if parent.tag in ("graph", "edges"):
                 data = {"weight": given["weight"], **element.data} if "weight" in given else element.data
                 self.graph.add_edge(given.get("source"), given.get("target"), data, element.line)
 
 
-def parse_graphml(stream: IO[bytes]) -> AttributedGraph:
-    """The one graph of a GraphML file, with any nested graphs flattened into it."""
-    reader = _Reader()
+def parse_xml(stream: IO[bytes]) -> AttributedGraph:
+    """The one graph of a GraphML or GEXF file, with any nested graphs flattened into it."""
+    reader = _XmlReader()
     with refusing("this is not well-formed XML"):
         reader.parser.ParseFile(stream)
     if not reader.n_graphs:
         raise InputError("the file holds no <graph>")
+    if reader.graph.format_name == "GEXF" and "weight" in reader.graph.attributes:
+        reader.graph.defaults.setdefault("weight", "1")
     for group in reader.groups.difference(reader.graph.ends):
         del reader.graph.vertices[group]
     return reader.graph

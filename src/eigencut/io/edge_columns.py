@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from eigencut.errors import InputError
 from eigencut.io.cells import is_fraction, is_number
-from eigencut.io.messages import quoted, refusal
+from eigencut.io.messages import listed, quoted, refusal
 from eigencut.io.sniff import words_over_numbers
 from eigencut.io.table import Cells, Column, Table, are_default_headings, counts_up, words
 from eigencut.io.text_table import TextTable
@@ -18,15 +18,14 @@ def _vocabulary(text: str) -> frozenset[str]:
 
 _SOURCE = _vocabulary("source src from origin sender start parent head citing follower")
 _TARGET = _vocabulary("target tgt dst dest destination to receiver recipient end child tail cited followee")
+ROLE_WORDS = _SOURCE | _TARGET
 #: Words that often head a column of names.
 VERTEX_WORDS = _vocabulary(
     "node nodes vertex id nid name user person gene protein author actor character item "
     "friend neighbor neighbour"
 )
 #: Words for an end that is of the same kind as the other end.
-PEER_WORDS = (
-    _SOURCE | _TARGET | _vocabulary("friend neighbor neighbour partner manager away loser callee alter")
-)
+PEER_WORDS = ROLE_WORDS | _vocabulary("friend neighbor neighbour partner manager away loser callee alter")
 _PARTNER = {"1": "2", "a": "b", "i": "j", "u": "v", "x": "y"}
 #: From the surest name for a weight to the least sure.
 WEIGHT_WORDS = (
@@ -39,6 +38,8 @@ _WEIGHT_IN_PHRASE = _vocabulary("weight weights strength similarity affinity cou
 _NO_WEIGHT = _vocabulary(
     "id key index unnamed time timestamp ts date year month day type kind class label code category group"
 )
+CHOOSE_ENDS = "choose the ends of the edges with {source} and {target}, or read points with {read_points}"
+_CHOOSE_WEIGHT = "choose the weights (larger is closer) with {weight}, or use none with {weight=False}"
 _UNIX_TIMES = range(600_000_000, 2_200_000_000)
 
 
@@ -52,28 +53,13 @@ class EdgeChoice:
     bipartite: bool | None = None
 
 
-def ask_for_ends(doubt: str) -> InputError:
-    """The error for a table whose columns of names are in doubt."""
-    return refusal(
-        doubt, "choose the ends of the edges with {source} and {target}, or read points with {read_points}"
-    )
-
-
-def _ask_for_weight(doubt: str) -> InputError:
-    return refusal(
-        doubt, "choose the weights (larger is closer) with {weight}, or use none with {weight=False}"
-    )
-
-
 def called_weight(headings: Cells, vocabularies: Sequence[frozenset[str]] = WEIGHT_WORDS) -> list[int]:
     """The position of the one heading that most surely means a weight, if there is one."""
     spelled = [set(words(re.sub(r"[(\[].*", "", heading))) - {"edge"} for heading in headings]
     for vocabulary in vocabularies:
         found = [at for at, name in enumerate(spelled) if len(name) == 1 and name <= vocabulary]
         if len(found) > 1:
-            raise _ask_for_weight(
-                f"both {' and '.join(quoted(headings[at]) for at in found[:2])} may be weights"
-            )
+            raise refusal(f"{listed(quoted(headings[at]) for at in found)} may be weights", _CHOOSE_WEIGHT)
         if found:
             return found
     return []
@@ -83,9 +69,8 @@ def _columns_called(role: frozenset[str], header: Cells) -> list[int]:
     """The columns called by a role's word, surest first: "source", "start" (a date?), "source_id"."""
     spelled = [set(words(cell)) for cell in header]
     found = [c for c, name in enumerate(spelled) if len(rest := name - VERTEX_WORDS) == 1 and rest <= role]
-    return sorted(
-        found, key=lambda c: (len(spelled[c]) > 1, spelled[c] <= {"start", "end", "origin", "parent"})
-    )
+    vague = {"start", "end", "origin", "parent"}
+    return sorted(found, key=lambda c: (len(spelled[c]) > 1, spelled[c] <= vague))
 
 
 def named_ends(header: Cells) -> list[int]:
@@ -107,8 +92,9 @@ def paired_ends(header: Cells) -> list[int]:
 
 def is_edge_header(cells: Cells, below: Sequence[Cells]) -> bool:
     """Whether a row names columns rather than an edge."""
-    if not cells[0] and len(cells) > 2 and below and counts_up([row[0] for row in below]):
-        return True  # the corner above the index that pandas and R write
+    is_corner = not cells[0] and len(cells) > 2 and below  # above the index that pandas and R write
+    if is_corner and (are_default_headings(cells[1:]) or counts_up([row[0] for row in below])):
+        return True
     later = {cell for row in below for cell in row[:2]}
     recurs = not later.isdisjoint(filter(None, cells[:2]))
     if (ends := named_ends(cells)) and not is_number(cells[-1]):
@@ -138,15 +124,14 @@ def choose_ends(table: Table, choice: EdgeChoice) -> tuple[list[int], bool]:
     given = [None if end is None else table.find(end) for end in (choice.source, choice.target)]
     weight = [] if isinstance(choice.weight, bool | None) else [table.find(choice.weight)]
     named = named_ends(table.header)
-    known = named or paired_ends(table.header)
-    free = [
-        c for c in data_columns(table, given + weight) if table.heading(c).casefold() not in WEIGHT_WORDS[0]
-    ]
+    known, every = named or paired_ends(table.header), table.describe(range(table.width))
+    free = data_columns(table, given + weight)
+    free = [c for c in free if table.heading(c).casefold() not in WEIGHT_WORDS[0]]
     free.sort(key=[*known, *free].index)
     if known and given[0] is not None and known[0] in free:
         free.remove(known[0])
     if len(free) < given.count(None):
-        raise ask_for_ends(f"there are no two columns of names among {table.describe(range(table.width))}")
+        raise refusal(f"no two of {every} hold names", CHOOSE_ENDS)
     ends = [free.pop(0) if column is None else column for column in given]
     if len({*ends, *weight}) < len(ends + weight):
         raise InputError("source, target and weight must be different columns; they are counted from 1")
@@ -155,15 +140,15 @@ def choose_ends(table: Table, choice: EdgeChoice) -> tuple[list[int], bool]:
     cells = table.cells(ends[0]) + table.cells(ends[1])
     fractions = list(filter(is_fraction, cells)) if all(map(is_number, cells)) else []
     if 4 * len(fractions) >= len(cells) or (fractions and table.width > 4):
-        raise ask_for_ends(f"{quoted(fractions[0])} looks like a measurement, not a vertex name")
+        raise refusal(f"{quoted(fractions[0])} looks like a measurement, not a vertex name", CHOOSE_ENDS)
     if table.header and not known and _other_ends_are_plausible(table, ends, free):
-        raise ask_for_ends(f"it is not clear which of {table.describe(range(table.width))} hold names")
+        raise refusal(f"it is not clear which of {every} hold names", CHOOSE_ENDS)
     return ends, not known or are_default_headings(table.header)
 
 
 def _other_ends_are_plausible(table: Table, ends: list[int], others: list[int]) -> bool:
     """Whether headings or types speak against the first two columns."""
-    roles = {c for role in (_SOURCE, _TARGET) for c in _columns_called(role, table.header)}
+    roles = set(_columns_called(ROLE_WORDS, table.header))
     if roles - set(ends) or (roles and called_weight([table.heading(c) for c in ends])):
         return True
     if any(c in table.index_columns and c not in ends for c in others):
@@ -181,15 +166,16 @@ def choose_weight(table: Table, choice: EdgeChoice, ends: list[int]) -> list[int
     others = [] if choice.weight is False else data_columns(table, ends)
     is_unnamed = are_default_headings([table.heading(c) for c in sorted(ends + others)])
     if others and others[0] < min(ends) and not called_weight([table.heading(others[0])]):
-        cells = table.cells(others[0])  # distinct whole numbers before the ends are a row index
-        others = others[len(set(cells)) == len(cells) and all(map(str.isdecimal, cells)) :]
+        cells = table.cells(others[0])
+        if len(set(cells)) == len(cells) and all(map(str.isdecimal, cells)):
+            del others[0]  # a row index
     if is_unnamed or not table.header:
         found = _unnamed_weight(table, others) if others else []
     else:
         found = [others[at] for at in called_weight([table.heading(c) for c in others])]
         found = found or _loosely_named_weight(table, others, choice.weight is True)
     if choice.weight is True and not found:
-        raise _ask_for_weight("no column holds weights")
+        raise refusal("no column holds weights", _CHOOSE_WEIGHT)
     return found
 
 
@@ -202,9 +188,7 @@ def _loosely_named_weight(table: Table, others: list[int], wanted: bool) -> list
     if len(possible) == 1 and (wanted or possible == phrased or is_negative):
         return possible
     if possible:
-        raise _ask_for_weight(
-            f"it is not clear whether the numbers in {table.describe(possible)} are weights"
-        )
+        raise refusal(f"the numbers in {table.describe(possible)} may not be weights", _CHOOSE_WEIGHT)
     return []
 
 
@@ -212,16 +196,15 @@ def _unnamed_weight(table: Table, others: list[int]) -> list[int]:
     cells, column = table.cells(others[0]), table.describe(others[:1])
     numeric = [table.kind(c) == "numbers" for c in others[:3]]
     if not numeric[0]:
-        raise _ask_for_weight(
-            f"{column} holds text such as {quoted(max(cells))}, and no header says what it is"
-        )
+        raise refusal(f"{column} holds text, such as {quoted(max(cells))}", _CHOOSE_WEIGHT)
     if numeric[2:] == [True]:
         cause = f"{table.width} columns without a header do not look like edges"
         raise refusal(cause, "read points with {read_points}, or choose {weight} or {weight=False}")
     if all(len(cell) <= 10 and cell.isdecimal() and int(cell) in _UNIX_TIMES for cell in cells):
-        raise _ask_for_weight(f"the numbers in {column} look like times")
+        raise refusal(f"the numbers in {column} look like times", _CHOOSE_WEIGHT)
     if numeric[1:] == [True] and isinstance(table, TextTable) and table.spec.separator == ",":
         following = list(filter(None, table.cells(others[1])))
         if all(map(str.isdecimal, cells + following)) and not all(len(cell) in (9, 10) for cell in following):
-            raise _ask_for_weight(f"{table.describe(others[:2])} may be one number with a decimal comma")
+            cause = f"{table.describe(others[:2])} may be one number with a decimal comma"
+            raise refusal(cause, _CHOOSE_WEIGHT)
     return others[:1]

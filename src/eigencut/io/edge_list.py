@@ -9,19 +9,10 @@ import numpy as np
 
 from eigencut._graph.edge_list import EdgeList
 from eigencut.errors import InputError
+from eigencut.io import edge_columns
 from eigencut.io.cells import as_integers
-from eigencut.io.edge_columns import (
-    PEER_WORDS,
-    VERTEX_WORDS,
-    EdgeChoice,
-    ask_for_ends,
-    choose_ends,
-    choose_weight,
-    data_columns,
-    named_ends,
-    paired_ends,
-)
-from eigencut.io.messages import doubt_about, listed, quoted
+from eigencut.io.edge_columns import EdgeChoice, choose_ends, choose_weight, data_columns, named_ends
+from eigencut.io.messages import doubt_about, listed, quoted, refusal
 from eigencut.io.sniff import WHITESPACE
 from eigencut.io.table import LONG_COUNT, Columns, Table, may_count_rows, words
 from eigencut.io.text_table import TextTable
@@ -40,11 +31,10 @@ def without_attribute_dicts(blocks: Iterator[str], choice: EdgeChoice) -> Iterat
     last_line = first.rstrip().rpartition("\n")[2]
     if not (found := _ATTRIBUTES.search(last_line)) or found[0][0] not in last_line[: found.start()]:
         return blocks
-    weighted = choice.weight is not False and _WEIGHT_ATTRIBUTE.search(first)
 
     def weight_column(attributes: re.Match[str]) -> str:
-        weight = choice.weight is not False and _WEIGHT_ATTRIBUTE.search(attributes[0])
-        return attributes[0][0] + (weight[1] if weight else "1") if weight or weighted else ""
+        weight = _WEIGHT_ATTRIBUTE.search(attributes[0])  # an edge without one weighs 1, as in NetworkX
+        return attributes[0][0] + (weight[1] if weight else "1") if choice.weight is not False else ""
 
     return (_ATTRIBUTES.sub(weight_column, block) for block in blocks)
 
@@ -53,27 +43,27 @@ def read_edge_list(table: Table, choice: EdgeChoice) -> tuple[EdgeList, list[int
     """The edge records of a table, and the columns that they come from."""
     bipartite = choice.bipartite
     if isinstance(table, TextTable):
-        if named_ends(table.spec.commented_header) or paired_ends(table.spec.commented_header):
-            table.header = table.spec.commented_header
+        if named_ends(comment := table.spec.commented_header) or edge_columns.paired_ends(comment):
+            table.header = comment
         if bipartite is None and re.match(r"% *bip\b", table.opening_line):  # KONECT
             bipartite = True
     ends, by_position = choose_ends(table, choice)
     if by_position:
-        check_third_column(table, ends)
+        _check_third_column(table, ends)
     weight = choose_weight(table, choice, ends)
     columns = table.read(ends, weight)
     used = f"source {table.describe(ends[:1])}, target {table.describe(ends[1:])}, "
     used += f"weight {table.describe(weight)}" if weight else "no weights"
     notes = ["format: edge list", *table.notes, f"columns used: {used}", *table.left_out(ends + weight)]
     if by_position and not bipartite:
-        check_third_column(table, ends, columns)
+        _check_third_column(table, ends, columns)
     if bipartite is None:
-        check_one_kind(table, ends, columns, chosen=not by_position)
+        _check_one_kind(table, ends, columns, chosen=not by_position)
     if isinstance(table, TextTable):
-        check_first_row(table, ends, columns)
+        _check_first_row(table, ends, columns)
     if isinstance(table, TextTable) and isinstance(columns.names[0], str):
-        check_text_names(table, ends, columns)
-        notes += notes_on_names(columns.names)
+        _check_text_names(table, ends, columns)
+        notes += _notes_on_names(columns.names)
     weights = columns.numbers[:, 0] if weight else None
     edges = EdgeList(columns.codes[:, 0], columns.codes[:, 1], weights, columns.names, columns.place, notes)
     return _with_two_sides(edges) if bipartite else edges, ends + weight
@@ -87,7 +77,7 @@ def _with_two_sides(edges: EdgeList) -> EdgeList:
     return edges._replace(rows=rows, columns=columns + len(left), names=names, notes=notes)
 
 
-def check_third_column(table: Table, ends: list[int], columns: Columns | None = None) -> None:
+def _check_third_column(table: Table, ends: list[int], columns: Columns | None = None) -> None:
     """Refuse ends that were taken by position if the next column may hold names too.
 
     Text may if it repeats their names, and integers after a row index. Only the full `columns` show a
@@ -106,25 +96,26 @@ def check_third_column(table: Table, ends: list[int], columns: Columns | None = 
         is_chain = len(second) == len(table.sample) and len(first & second) > len(second & third)
         plausible = (is_shuffled or may_count_rows(table.cells(ends[0]))) and not is_chain
     if plausible:
-        raise ask_for_ends(f"any two of {table.describe([*ends, others[0]])} may hold the vertices' names")
+        cause = f"any two of {table.describe([*ends, others[0]])} may hold the vertices' names"
+        raise refusal(cause, edge_columns.CHOOSE_ENDS)
 
 
-def check_one_kind(table: Table, ends: list[int], columns: Columns, chosen: bool) -> None:
+def _check_one_kind(table: Table, ends: list[int], columns: Columns, chosen: bool) -> None:
     """Refuse a number that stands under headings for two kinds of thing, as user 1 and item 1 do."""
     spelled = [{word for word in words(table.heading(c)) if not word.isdecimal()} for c in ends]
     first, second = ({word for word in name if len(word) > 1} - {"id", "nid"} for name in spelled)
-    if not (first and second) or first & second or not PEER_WORDS.isdisjoint(first | second):
+    if not (first and second) or first & second or not edge_columns.PEER_WORDS.isdisjoint(first | second):
         return
     if chosen and not all("id" in name for name in spelled):
         return
     at_ends = (np.bincount(end, minlength=len(columns.names)) > 0 for end in columns.codes.T)
-    for shared in np.flatnonzero(np.logical_and(*at_ends))[:1]:
-        if str(name := columns.names[shared]).isdecimal():
-            left, right = (table.describe([c]) for c in ends)
-            raise doubt_about("bipartite", f"{left} {name} and {right} {name} may be two vertices or one")
+    shared = np.flatnonzero(np.logical_and(*at_ends))
+    if len(shared) and str(name := columns.names[shared[0]]).isdecimal():
+        left, right = (table.describe([c]) for c in ends)
+        raise doubt_about("bipartite", f"{left} {name} and {right} {name} may be two vertices or one")
 
 
-def check_first_row(table: TextTable, ends: list[int], columns: Columns) -> None:
+def _check_first_row(table: TextTable, ends: list[int], columns: Columns) -> None:
     """Refuse a first row that was read as an edge but may be a header."""
     first, *later = ([row[column] for column in ends] for row in table.sample)
     if table.header or table.options.header is not None or not later:
@@ -140,14 +131,14 @@ def check_first_row(table: TextTable, ends: list[int], columns: Columns) -> None
                 doubt = "it also gives the numbers of vertices and edges"
     elif not _alike(first, later[0]):
         mentions = np.bincount(columns.codes.ravel())
-        stands_out = mentions.max() > 1 or not VERTEX_WORDS.isdisjoint(map(str.casefold, first))
+        stands_out = mentions.max() > 1 or not edge_columns.VERTEX_WORDS.isdisjoint(map(str.casefold, first))
         if stands_out and (mentions[columns.codes[0]] == 1).all():
             doubt = f"{quoted(first[0])} and {quoted(first[1])} appear nowhere else"
     if doubt:
         raise doubt_about("header", f"{columns.place(0)} may be a header or an edge, since {doubt}")
 
 
-def check_text_names(table: TextTable, ends: list[int], columns: Columns) -> None:
+def _check_text_names(table: TextTable, ends: list[int], columns: Columns) -> None:
     """Refuse a header among the edges, as joining or sorting files leaves it, and ids spelled in two ways."""
     codes, names = columns.codes, columns.names
     headings = [table.heading(c) for c in ends] if table.header else [str(names[code]) for code in codes[-1]]
@@ -158,9 +149,7 @@ def check_text_names(table: TextTable, ends: list[int], columns: Columns) -> Non
             raise InputError(f"{columns.place(int(rows[0]))} is a header among the edges; remove it")
     for plain, other in permutations(map(table.cells, ends)):
         if as_integers(plain) is not None and all(map(_WHOLE_FLOAT.fullmatch, other)):
-            raise InputError(
-                f"ids are written like {plain[0]} and like {other[0]}; save both as whole numbers"
-            )
+            raise InputError(f"ids are written as {plain[0]} and {other[0]}; save both as whole numbers")
 
 
 def _alike(first: list[str], second: list[str]) -> bool:
@@ -172,7 +161,7 @@ def _alike(first: list[str], second: list[str]) -> bool:
     return coded or (len(schemes) <= 2 and all("0" in scheme for scheme in schemes))
 
 
-def notes_on_names(names: Sequence[Hashable]) -> list[str]:
+def _notes_on_names(names: Sequence[Hashable]) -> list[str]:
     """Point out names that differ only in case, width, spacing or a final point, and words among numbers."""
     if len(names) > _MAX_NAMES_COMPARED:
         return []

@@ -15,17 +15,20 @@ from eigencut.io.source import Source
 #: Vertices that a file may declare beyond those that its entries could mention.
 MAX_UNMENTIONED_VERTICES = 10_000_000
 
-#: For each format, a pattern for its first characters, and its extensions.
+#: For each format, a pattern for its first characters (one that fails, if it has none), and its extensions.
 _FORMATS = {
     "mtx": (r"%%? ?(?i:MatrixMarket)", ".mtx"),
     "parquet": (r"PAR1[\x00-\x1f]", ".parquet"),
     "npy": (r"\x93NUMPY", ".npy"),
-    "npz": (r"(?s:PK\x03\x04.{26}[^\0]*?\.npy)", ".npz"),
+    "npz": (r"(?!)", ".npz"),
+    "gexf": (r"(<[?!][^>]*>\s*)*+<gexf\b", ".gexf"),
     "graphml": (r"<(\?xml|graphml)\b", ".graphml"),
     "gml": (r"((#|Creator\b|Version\b).*\s+)*+graph\s*(#.*\s+)*+\[", ".gml"),
     "metis": (r"(?!)", ".graph .metis .mgraph"),
+    "pajek": (r"(%.*\s+)*+(?i:\*(vertices|network))\s", ".paj"),
+    "dimacs": (r"(c\b.*\s+)*+p +(edges?|col|sp|max|tw|td|ds|cep) +\d+ +\d+\s", ".dimacs .gr .clq"),
+    "sif": (r"(?!)", ".sif"),
     # Formats that no reader of tables or graphs takes, and that would be misread as tables.
-    "Pajek": (r"(?i:\*(vertices|network))\s", ""),
     "image": (r"\x89PNG|\xff\xd8\xff|GIF8[79]a|II\*\0|MM\0\*", ""),
     "JSON": (r"""[\[{]\s*[\[{"]""", ""),
     "DOT": (r"(strict\s+)?(di)?graph\b[^\n,;]*\s*\{", ""),
@@ -34,12 +37,12 @@ _FORMATS = {
     "Feather": (r"ARROW1\0", ""),
     "pickle": (r"\x80[\x02-\x05]", ""),
     "tar": (r"(?s:.{257}ustar[\0 ])", ""),
-    "spreadsheet": (r"\xd0\xcf\x11\xe0|PK\x03\x04", ".xls .ods .numbers"),
+    "old Excel": (r"\xd0\xcf\x11\xe0", ""),
 }
 
 
 def choose_format(source: Source, chosen: str | None, choices: Sequence[str], content: str) -> str | None:
-    """The format chosen, or else shown by the first bytes or the extension; None for a text table."""
+    """The format chosen, or else shown by the first bytes or the extension; None for text or a sheet."""
     check_choice("format", chosen, (None, *choices))
     if chosen is not None:
         return chosen

@@ -8,17 +8,17 @@ from eigencut._graph.graph import Graph
 from eigencut._runtime.context import Progress, session
 from eigencut.errors import InputError
 from eigencut.io.adjacency import is_adjacency_header, is_adjacency_table, read_adjacency
-from eigencut.io.attributed import parse_gml, parse_graphml
-from eigencut.io.edge_columns import EdgeChoice, is_edge_header
+from eigencut.io.attributed import parse_gml, parse_xml
+from eigencut.io.edge_columns import EdgeChoice, is_edge_header, named_ends
 from eigencut.io.edge_list import read_edge_list, without_attribute_dicts
 from eigencut.io.formats import choose_format, refuse_options
-from eigencut.io.matrix_market import read_matrix_market
+from eigencut.io.line_formats import read_dimacs, read_pajek, read_sif
+from eigencut.io.matrices import read_matrix_market, read_npz
 from eigencut.io.messages import refusal
 from eigencut.io.metis import may_be_metis, read_metis
-from eigencut.io.numpy_files import read_npz
 from eigencut.io.sniff import TextOptions
 from eigencut.io.source import PathLike, Source, open_source
-from eigencut.io.stored_tables import ParquetTable
+from eigencut.io.stored_tables import ParquetTable, table_text
 from eigencut.io.table import Cells, Column
 from eigencut.io.text_table import TextTable
 
@@ -31,6 +31,10 @@ _OPTIONS = {
     "metis": [],
     "graphml": ["weight", "ids"],
     "gml": ["weight", "ids"],
+    "gexf": ["weight", "ids"],
+    "pajek": ["ids"],
+    "dimacs": [],
+    "sif": [],
     "parquet": _COLUMNS,
     "npz": [],
 }
@@ -51,6 +55,7 @@ def read_graph(
     decimal: str | None = None,
     comments: bool | None = None,
     skip_rows: int = 0,
+    sheet: str | None = None,
     encoding: str | None = None,
     threads: int | None = None,
     progress: Progress = None,
@@ -63,15 +68,16 @@ def read_graph(
     Parameters
     ----------
     path
-        A path, ``"-"`` for standard input, or an open file. Compression is undone.
+        A path, ``"-"`` for standard input, an open file, or a folder of Parquet files.
+        Compression is undone, and a zip archive may hold the file.
     merge
         ``"sum"``, ``"max"`` or ``"mean"``: how to combine records of one pair that disagree.
     format
         ``"edgelist"``, ``"adjacency"``, ``"mtx"``, ``"metis"``, ``"graphml"``, ``"gml"``,
-        ``"parquet"`` or ``"npz"``.
+        ``"gexf"``, ``"pajek"``, ``"dimacs"``, ``"sif"``, ``"parquet"`` or ``"npz"``.
     source, target, weight
-        Columns of an edge list, by name or by number counted from 1. In GraphML and GML, `weight`
-        names an edge attribute. ``weight=False`` gives each edge the weight 1, in any format.
+        Columns of an edge list, by name or by number counted from 1. In GraphML, GEXF and GML,
+        `weight` names an edge attribute. ``weight=False`` gives each edge the weight 1, in any format.
     bipartite
         Whether source and target are two kinds of thing, so that user 1 is not item 1.
     ids
@@ -86,6 +92,8 @@ def read_graph(
         Whether every line that starts with ``#`` or ``%`` is a comment, or none is.
     skip_rows
         The number of lines to pass over at the top of a table.
+    sheet
+        The name of the sheet to read, in a workbook that has several.
     encoding
         The encoding of a text file, if it is not Unicode.
 
@@ -104,7 +112,7 @@ def read_graph(
     """
     check_merge(merge)
     choice = EdgeChoice(source, target, weight, bipartite)
-    options = TextOptions(separator, header, decimal, comments, skip_rows)
+    options = TextOptions(separator, header, decimal, comments, skip_rows, sheet)
     named = {**vars(choice), "weight": None if isinstance(weight, bool) else weight, "ids": ids or None}
     given = options.given() + [name for name, value in named.items() if value is not None]
     with session(threads, progress), open_source(path, encoding) as opened:
@@ -131,14 +139,20 @@ def _read_edges(
             return read_metis(source.blocks())
         case "mtx":
             return as_matrix(read_matrix_market(source.blocks(), choice.weight is not False))
-        case "graphml":
-            return parse_graphml(source.stream).edges(choice.weight, ids)
+        case "pajek":
+            return read_pajek("".join(source.blocks()), ids)
+        case "dimacs":
+            return read_dimacs(source.blocks(), choice.weight is True)
+        case "sif":
+            return read_sif("".join(source.blocks()))
+        case "graphml" | "gexf":
+            return parse_xml(source.stream).edges(choice.weight, ids)
         case "gml":
             return parse_gml("".join(source.blocks())).edges(choice.weight, ids)
         case "npz":
-            return as_matrix(read_npz(source))
+            return as_matrix(read_npz(source.stream))
         case "parquet":
-            return read_edge_list(ParquetTable(source.stream), choice)[0]
+            return read_edge_list(ParquetTable(source.stream, {}), choice)[0]
     return _read_text_table(source, found, choice, options)
 
 
@@ -158,7 +172,9 @@ def _read_text_table(source: Source, found: str | None, choice: EdgeChoice, opti
     def is_header(cells: Cells, below: Sequence[Cells]) -> bool:
         return (may_be_square and is_adjacency_header(cells, below)) or is_edge_header(cells, below)
 
-    table = TextTable(without_attribute_dicts(source.blocks(), choice), options, is_header)
+    blocks, options = table_text(source, options)
+    table = TextTable(without_attribute_dicts(blocks, choice), options, is_header)
+    may_be_square = may_be_square and not named_ends(table.header)
     if found == "adjacency" or (may_be_square and is_adjacency_table(table)):
         return as_matrix(read_adjacency(table))
     return read_edge_list(table, choice)[0]

@@ -8,8 +8,9 @@ import numpy as np
 
 from eigencut._typing import Floats
 from eigencut.errors import InputError
+from eigencut.io.containers import refusing
 from eigencut.io.messages import import_extra
-from eigencut.io.source import PathLike, open_source, refusing
+from eigencut.io.source import PathLike, open_source
 
 MAX_PIXELS = 50_000_000
 _ORIENTATION_TAG = 0x0112

@@ -11,8 +11,8 @@ from eigencut._typing import Array, Ints
 from eigencut.errors import InputError
 from eigencut.io.cells import as_integers, as_text, as_typed, is_missing, is_number, normalized
 from eigencut.io.formats import choose_format
+from eigencut.io.matrices import read_npy
 from eigencut.io.messages import quoted, refusal
-from eigencut.io.numpy_files import read_npy
 from eigencut.io.sniff import COMMENT_MARKS, TextOptions, words_over_numbers
 from eigencut.io.source import PathLike, Source, open_source
 from eigencut.io.stored_tables import open_table
@@ -32,6 +32,7 @@ def read_labels(
     header: bool | None = None,
     comments: bool | None = None,
     skip_rows: int = 0,
+    sheet: str | None = None,
     encoding: str | None = None,
 ) -> Array:
     """Read one label for each vertex, as `score` takes them.
@@ -45,7 +46,7 @@ def read_labels(
         The vertices' names: `Graph.names`.
     name_column, label_column
         Columns by name, or by number counted from 1.
-    separator, header, comments, skip_rows, encoding
+    separator, header, comments, skip_rows, sheet, encoding
         As for `read_graph`.
 
     Returns
@@ -62,7 +63,7 @@ def read_labels(
     index = {normalized(str(name)).strip(): at for at, name in enumerate(names)}  # as cells are stripped
     if comments is None and any(name.startswith(tuple(COMMENT_MARKS)) for name in index):
         comments = False
-    options = TextOptions(separator, header, None, comments, skip_rows)
+    options = TextOptions(separator, header, None, comments, skip_rows, sheet)
     with open_source(path, encoding) as source:
         found = choose_format(source, None, ("table", "parquet", "npy", "JSON"), "labels")
         if found in ("npy", "JSON"):
@@ -107,7 +108,7 @@ def _is_header(index: dict[str, int], cells: Cells, below: Sequence[Cells]) -> b
     """Whether a row names columns rather than a vertex and its label."""
     if cells in below:
         return False
-    if not cells[0]:  # the corner above an index
+    if not cells[0] and all(row[0] for row in below):  # the corner above an index
         return True
     if any(_find(index, cell) >= 0 for cell in cells[:-1]):
         return words_over_numbers(cells[1:], [row[1:] for row in below]) and cells[0] in _NAME_WORDS

@@ -51,9 +51,7 @@ def read_metis(blocks: Iterator[str]) -> EdgeList:
         cause = f"line {lines[n + extra.argmax()]} comes after the {n:,} vertices that the header declares"
         raise refusal(f"{cause} (an empty line is a vertex)", _AS_EDGE_LIST)
     if len(lines) < n and (lead or len(values) != 2 * m * step):  # an editor may have trimmed empty lines
-        raise InputError(
-            f"the header declares {n:,} vertices but {len(lines):,} lines follow; is it complete?"
-        )
+        raise InputError(f"it declares {n:,} vertices but {len(lines):,} lines follow; is it complete?")
     degrees, odd = np.divmod(lengths[:n] - lead, step)
     if (bad := (degrees < 0) | (odd > 0)).any():
         promise = f"{lead} numbers about the vertex, then {step} for each neighbour"
@@ -71,9 +69,8 @@ def read_metis(blocks: Iterator[str]) -> EdgeList:
     vertex_weights = values[leading[:, has_sizes:]] if has_weights else None
     if vertex_weights is not None:
         if not (valid := np.isfinite(vertex_weights) & (vertex_weights >= 0)).all():
-            raise InputError(
-                f"line {lines[np.nonzero(~valid)[0][0]]}: vertex weights must be finite and not negative"
-            )
+            vertex = np.nonzero(~valid)[0][0]
+            raise InputError(f"line {lines[vertex]}: vertex weights must be finite and not negative")
         kinds = vertex_weights.shape[1]
         notes.append("vertex weights: " + ("read" if kinds == 1 else f"the first of {kinds} used"))
     weights = entries[:, 1] if has_edge_weights else None
@@ -108,11 +105,11 @@ def _values(text: str, lines: Ints) -> Floats:
 def _check_both_ends(rows: Ints, columns: Ints, n_edges: int, place: Place) -> None:
     """Refuse an edge that only one of its ends lists: a sign of lost or added lines."""
     forward, backward = pair_keys(rows, columns), pair_keys(columns, rows)
-    if not np.array_equal(np.sort(forward), np.sort(backward)):
-        for at in np.flatnonzero(~np.isin(forward, backward))[:1]:
-            raise InputError(
-                f"{place(at)}: vertex {rows[at] + 1} lists {columns[at] + 1}, which does not list it back; "
-                "METIS files list each edge at both ends, and an empty line is a vertex"
-            )
+    if (np.sort(forward) != np.sort(backward)).any() and not (mutual := np.isin(forward, backward)).all():
+        at = int(mutual.argmin())
+        raise InputError(
+            f"{place(at)}: vertex {rows[at] + 1} lists {columns[at] + 1}, which does not list it back; "
+            "METIS files list each edge at both ends, and an empty line is a vertex"
+        )
     if abs(2 * n_edges - len(rows)) > (rows == columns).sum():  # a loop may count once or twice
         raise InputError(f"the header declares {n_edges:,} edges but the lines list {len(rows) // 2:,}")

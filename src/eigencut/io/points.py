@@ -69,15 +69,16 @@ def read_points(
     decimal: str | None = None,
     comments: bool | None = None,
     skip_rows: int = 0,
+    sheet: str | None = None,
     encoding: str | None = None,
     threads: int | None = None,
     progress: Progress = None,
 ) -> Points:
-    """Read points, one a row, from delimited text, Parquet or an .npy file.
+    """Read points, one a row, from delimited text, a workbook, Parquet or an .npy file.
 
     Parameters
     ----------
-    path, separator, header, decimal, comments, skip_rows, encoding
+    path, separator, header, decimal, comments, skip_rows, sheet, encoding
         As for `read_graph`.
     format
         ``"table"``, ``"npy"`` or ``"parquet"``.
@@ -96,20 +97,20 @@ def read_points(
     >>> points.names, points.columns, points.values.shape
     (['Oslo', 'Rome'], ['x', 'y'], (2, 2))
     """
-    options = TextOptions(separator, header, decimal, comments, skip_rows)
+    options = TextOptions(separator, header, decimal, comments, skip_rows, sheet)
     with session(threads, progress), open_source(path, encoding) as source:
         found = choose_format(source, format, ("table", "npy", "parquet"), "points")
-        table = open_table(source, found, options, is_point_header)
+        table = open_table(source, found, options, _is_point_header)
         if isinstance(table, TextTable):
-            check_first_row(table)
-        named, coordinates = choose_columns(table, name_column, columns, exclude)
+            _check_first_row(table)
+        named, coordinates = _choose_columns(table, name_column, columns, exclude)
         read = table.read(named, coordinates)
         values, notes = read.numbers, [*table.notes, f"columns used: {table.describe(coordinates)}"]
         headings = [table.heading(column) or f"column {column + 1}" for column in coordinates]
         if len(headings) < values.shape[1]:  # from lists of numbers
             headings = [f"{'+'.join(headings)}[{at}]" for at in range(values.shape[1])]
         elif columns is None and name_column is None:
-            check_row_counters(table, coordinates, values)
+            _check_row_counters(table, coordinates, values)
         names: Sequence[Hashable] = [read.names[code] for code in read.codes.ravel().tolist()]
         if names and _is_summary(str(names[-1]), values):
             notes.append(f"skipped as a summary: {read.place(len(values) - 1)}, {quoted(names[-1])}")
@@ -153,21 +154,20 @@ def _may_be_index(cells: Cells) -> bool:
     return len(set(cells)) == len(cells) and all(cell and not is_number(cell) for cell in cells)
 
 
-def is_point_header(cells: Cells, below: Sequence[Cells]) -> bool:
+def _is_point_header(cells: Cells, below: Sequence[Cells]) -> bool:
     """Whether a row names columns rather than a point. Headings may be numbers, such as years."""
     if not below or words_over_numbers(cells, below):
         return bool(below)
     if not cells[0]:  # the corner above an index
         is_index = counts_up(cells[1:]) or _may_be_index([row[0] for row in below])
         return is_index and all(cell.isdecimal() or not is_number(cell) for cell in cells)
-    return (
-        len(cells) > 1 and _is_name_heading(cells[0]) and not any(_is_name_heading(row[0]) for row in below)
-    )
+    is_name = [_is_name_heading(row[0]) for row in (cells, *below)]
+    return len(cells) > 1 and is_name[0] and not any(is_name[1:])
 
 
-def check_first_row(table: TextTable) -> None:
+def _check_first_row(table: TextTable) -> None:
     """Take headings from a comment. Refuse numbers that may be headings: years, or pandas' 0, 1, 2."""
-    if table.spec.commented_header and is_point_header(table.spec.commented_header, table.sample):
+    if table.spec.commented_header and _is_point_header(table.spec.commented_header, table.sample):
         table.header = table.spec.commented_header
     first, *later = ([cell for cell in row if is_number(cell)] for row in table.sample)
     if table.header or table.options.header is not None or not later or len(first) < 2:
@@ -178,22 +178,20 @@ def check_first_row(table: TextTable) -> None:
         raise doubt_about("header", f"line {table.first_line} may be a header or a point")
 
 
-def choose_columns(
+def _choose_columns(
     table: Table, name_column: Column | bool | None, columns: Listed | None, exclude: Listed
 ) -> tuple[list[int], list[int]]:
     """The column of names if there is one, and the columns of coordinates."""
     chosen = [table.find(column) for column in _as_list(columns)]
     excluded = {table.find(column) for column in _as_list(exclude)}
     free = sorted(set(range(table.width)) - excluded - set(chosen))
-    kinds = {column: table.kind(column) for column in free}
+    kinds, ids = {c: table.kind(c) for c in free}, [c for c in free if _is_id(table, c)]
     if name_column is None or name_column is True:
-        named = _guess_names(
-            table, [c for c in free if _is_id(table, c)] + [c for c in free if kinds[c] == "text"]
-        )
+        named = _guess_names(table, ids + [c for c in free if kinds[c] == "text"])
     else:
         named = [] if name_column is False else [table.find(name_column)]
     if columns is None:
-        free = [c for c in free if c not in named and not _is_id(table, c)]
+        free = [c for c in free if c not in named + ids]
         free = [c for c in free if " ".join(words(table.heading(c))) not in _CLASSES]
         for column in [c for c in free if kinds[c] == "mixed"]:
             text = next(cell for cell in table.cells(column) if not is_missing(cell) and not is_number(cell))
@@ -226,19 +224,15 @@ def _guess_names(table: Table, candidates: list[int]) -> list[int]:
     return sorted((column for column in candidates if all(table.cells(column))), key=rank)[:1]
 
 
-def check_row_counters(table: Table, coordinates: list[int], values: Floats) -> None:
+def _check_row_counters(table: Table, coordinates: list[int], values: Floats) -> None:
     """Refuse a coordinate that may number the rows, in any order."""
     if table.width < 3 or len(table.sample) < (LONG_COUNT if table.header else 2):
         return
     axes = ("x", "y", "z") if {"x", "y"} <= set(map(str.lower, table.header)) else ()
     for at, column in enumerate(coordinates):
         cells = table.cells(column)
-        if (
-            table.heading(column).lower() in axes
-            or len(set(cells)) < len(cells)
-            or as_integers(cells) is None
-        ):
+        if table.heading(column).lower() in axes or as_integers(cells) is None:
             continue
-        if may_count_rows([f"{value:.0f}" for value in values[:, at].tolist()]):
+        if len(set(cells)) == len(cells) and may_count_rows(list(map("{:.0f}".format, values[:, at]))):
             cause = f"{table.describe([column])} counts the rows, so it may hold names or a coordinate"
             raise refusal(cause, f"say which with {{name_column={column + 1}}} or {{name_column=False}}")

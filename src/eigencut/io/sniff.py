@@ -133,6 +133,7 @@ class TextOptions:
     decimal: str | None = None
     comments: bool | None = None
     skip_rows: int = 0
+    sheet: str | None = None
 
     def __post_init__(self) -> None:
         check_choice("decimal", self.decimal, (None, ".", ","))
@@ -192,17 +193,16 @@ def sniff(text: str, options: TextOptions, is_header: HeaderTest | None) -> Tabl
     top, headed = _find_top(rows, options.header, is_header) if is_header else (0, False)
     if not (body := rows[top + headed :]):
         raise NoRows("the file holds a header but no rows of data")
-    notes = [f"separator: {SEPARATOR_NAMES.get(separator, repr(separator))}"]
-    notes += [
-        f"skipped as a title: line {row.line}, {quoted(' '.join(row.cells).strip())}" for row in rows[:top]
-    ]
+    shown = SEPARATOR_NAMES.get(separator, repr(separator))
+    notes = [f"sheet: {quoted(options.sheet)}" if options.sheet else f"separator: {shown}"]
+    for line, cells, _ in rows[:top]:
+        notes.append(f"skipped as a title: line {line}, {quoted(' '.join(cells).strip())}")
     notes.append(f"header: line {rows[top].line}" if headed else "header: none")
+    table = [row.cells for row in body]
     if headed:
-        header = _headings(rows[top], [row.cells for row in body])
+        header = _headings(rows[top], table)
         return TableSpec(separator, comments, len(header), header, body, [], notes)
-    width = max(
-        _usual_width([row.cells for row in body]), 0 if separator == WHITESPACE else len(body[0].cells)
-    )
+    width = max(_usual_width(table), 0 if separator == WHITESPACE else len(table[0]))
     above = ["", *islice(lines(), body[0].line - 1 - options.skip_rows)][-1]
     remark = split_rows([above.lstrip(COMMENT_MARKS)] if re.match('[#%][^"]*$', above) else [], separator)
     commented = next((row.cells for row in remark if len(row.cells) == width), [])
@@ -215,9 +215,7 @@ def _headings(header: Row, body: Sequence[Cells]) -> list[str]:
     headings = [first.lstrip(COMMENT_MARKS + " ") if header.marked else first, *others]
     names = [cells[0] for cells in body]
     is_index = names == headings[: len(names)] or (len(names) > 2 and counts_up(names))
-    return (
-        ["", *headings] if is_index and all(len(cells) == len(headings) + 1 for cells in body) else headings
-    )
+    return ["", *headings] if is_index and set(map(len, body)) == {len(headings) + 1} else headings
 
 
 def _usual_width(rows: Sequence[Cells]) -> int:

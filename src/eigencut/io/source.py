@@ -1,4 +1,4 @@
-"""Opening a path, a stream or standard input, compressed or not, as bytes or as blocks of text."""
+"""Opening a file, a folder, a stream or standard input as bytes or as blocks of text."""
 
 import io
 import json
@@ -7,13 +7,12 @@ import sys
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
-from pathlib import PurePath
+from pathlib import Path, PurePath
 from typing import IO, Any, TypeAlias
-
-from xopen import xopen
 
 from eigencut._runtime.context import report_progress
 from eigencut.errors import InputError
+from eigencut.io.containers import joined_parquet, refusing, unpacked
 from eigencut.io.messages import refusal
 
 #: A path, ``"-"`` for standard input, or an open file.
@@ -22,12 +21,9 @@ PathLike: TypeAlias = str | os.PathLike[str] | IO[Any]
 #: Text is handed on in whole lines, about this many characters at a time.
 BLOCK_SIZE = 1 << 20
 MAX_LINE_LENGTH = 1 << 26
-#: A file may unpack to this many bytes, or to `MAX_EXPANSION` times its size if that is more.
-MAX_UNPACKED = 1 << 28
-MAX_EXPANSION = 100
 _MAX_LINES_IN_CELL = 1000
 _START_SIZE = 4096
-_PACKED_SUFFIXES = (".gz", ".bz2", ".xz", ".zst", ".zip")
+_PACKED_SUFFIXES = (".gz", ".bz2", ".xz", ".zst")
 
 
 @dataclass(frozen=True)
@@ -58,9 +54,7 @@ class Source:
                 block = text.read(BLOCK_SIZE)
         except UnicodeError as error:
             cause = f"this is not {self.encoding} text ({getattr(error, 'reason', error)})"
-            raise refusal(
-                cause, "save it as UTF-8, or name its encoding, such as {encoding='cp1252'}"
-            ) from None
+            raise refusal(cause, "save it as UTF-8, or name its encoding, as {encoding='cp1252'}") from None
         finally:
             if not text.closed:
                 text.detach()  # the caller's stream stays open
@@ -79,26 +73,6 @@ def _rest_of_record(block: str, text: IO[str]) -> str:
 
 
 @contextmanager
-def refusing(cause: str) -> Iterator[None]:
-    """Turn whatever a library raises on a damaged file into an `InputError`."""
-    try:
-        yield
-    except (InputError, MemoryError):
-        raise
-    except Exception as error:
-        raise InputError(f"{cause}: {error}") from None
-
-
-def check_expansion(unpacked: int, packed: int) -> None:
-    """Refuse a file that unpacks to a size out of all proportion to its own."""
-    if unpacked > max(MAX_UNPACKED, MAX_EXPANSION * packed):
-        raise InputError(
-            f"it unpacks to more than the limit of {MAX_UNPACKED >> 20} MiB, or {MAX_EXPANSION} times its "
-            "size if that is more; if that is as it should be, store it without compression"
-        )
-
-
-@contextmanager
 def open_source(path: PathLike, encoding: str | None = None) -> Iterator[Source]:
     """Open an input. Whatever goes wrong while it is open becomes an `InputError` that names it."""
     if not isinstance(path, str | os.PathLike) and not hasattr(path, "read"):
@@ -108,6 +82,8 @@ def open_source(path: PathLike, encoding: str | None = None) -> Iterator[Source]
         with ExitStack() as stack:
             if path == "-":
                 name, path = "standard input", getattr(sys.stdin, "buffer", sys.stdin)
+            elif isinstance(path, str | os.PathLike) and os.path.isdir(path):
+                path = joined_parquet(Path(path))
             given = stack.enter_context(open(path, "rb")) if isinstance(path, str | os.PathLike) else path
             yield _source(given, name, encoding)
     except (InputError, OSError) as error:
@@ -125,26 +101,13 @@ def _source(given: IO[Any], name: str, encoding: str | None) -> Source:
     elif not given.seekable() or given.tell():
         given = io.BytesIO(given.read())
     with refusing("it cannot be unpacked"):
-        stream = _unpacked(given)
+        stream, name = unpacked(given, _start(given), name)
     size = stream.seek(0, os.SEEK_END)
     if not (start := _start(stream)):
         raise InputError("the file is empty")
     suffixes = [suffix for suffix in PurePath(name.lower()).suffixes if suffix not in _PACKED_SUFFIXES]
     encoding = encoding or json.detect_encoding(start).removesuffix("-sig")  # UTF-8, -16 or -32
     return Source(stream, size, start, "".join(suffixes[-1:]), encoding, stream is not given)
-
-
-def _unpacked(stored: IO[bytes]) -> IO[bytes]:
-    """The content of a compressed file, all at once, so that one past the limit is refused unparsed."""
-    # xopen trusts a file's name over its content, and downloads are often unpacked under their old name.
-    start: Any = io.BytesIO(_start(stored))
-    if xopen(start, "rb", threads=0) is start:
-        return stored
-    packed: Any = stored
-    content, unpacking = io.BytesIO(), xopen(packed, "rb", threads=0)
-    while content.write(unpacking.read(BLOCK_SIZE)):
-        check_expansion(content.tell(), stored.tell())
-    return content
 
 
 def _start(stream: IO[bytes]) -> bytes:

@@ -1,6 +1,7 @@
 """Parquet and npy files as a `Table`. What their schema declares is taken as it stands."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from typing import IO, Any
 
 import numpy as np
@@ -8,11 +9,12 @@ import numpy as np
 from eigencut._typing import Array, Floats
 from eigencut.errors import InputError
 from eigencut.io.cells import number_cells, read_numbers
+from eigencut.io.containers import Partition, check_expansion, refusing, sheet_text, with_partition
 from eigencut.io.formats import refuse_options
+from eigencut.io.matrices import read_npy
 from eigencut.io.messages import import_extra
-from eigencut.io.numpy_files import read_npy
 from eigencut.io.sniff import HeaderTest, TextOptions
-from eigencut.io.source import Source, check_expansion, refusing
+from eigencut.io.source import Source
 from eigencut.io.table import Columns, Kind, NoRows, Table, row_place, stored_columns
 from eigencut.io.text_table import TextTable
 
@@ -23,13 +25,10 @@ _FAULT = "cannot read this as a Parquet table"
 class ParquetTable(Table):
     """A Parquet file, of which only the chosen columns are loaded. Names keep their stored type.
 
-    `partition` holds the columns that the file's folders stand for, as in ``weight=5/part-0.parquet``.
     With ``share=(i, n)``, only the i-th of n runs of its row groups is read.
     """
 
-    def __init__(
-        self, stream: IO[bytes], partition: Mapping[str, str] = {}, share: tuple[int, int] = (0, 1)
-    ) -> None:
+    def __init__(self, stream: IO[bytes], partition: Partition, share: tuple[int, int] = (0, 1)) -> None:
         parquet = import_extra("pyarrow.parquet", "pyarrow", "Parquet")
         self._arrow = import_extra("pyarrow", "pyarrow", "Parquet")
         self._partition, self._size = partition, stream.seek(0, 2)
@@ -42,12 +41,13 @@ class ParquetTable(Table):
                 raise NoRows("the file holds no rows of data")
             # pandas lists the index: as names of columns, or as a range that is stored nowhere else.
             index = (file.schema_arrow.pandas_metadata or {}).get("index_columns", [])
-            self._ranges = {
+            ranges = {
                 str(each["name"] or "__index__"): range(each["start"], each["stop"], each["step"])
                 for each in index
                 if isinstance(each, dict) and (each["name"] or (each["start"], each["step"]) != (0, 1))
             }
-            self._ranges = {name: ids for name, ids in self._ranges.items() if len(ids) == sum(sizes)}
+            fitting = [name for name, ids in ranges.items() if len(ids) == sum(sizes)]
+            self._ranges = {name: ranges[name] for name in fitting if name not in file.schema_arrow.names}
             first = self._with_implied(self._arrow.table(next(file.iter_batches(_SAMPLE_ROWS))), 0)
             columns = [["" if cell is None else str(cell) for cell in each.to_pylist()] for each in first]
         self._schema = first.schema
@@ -59,11 +59,9 @@ class ParquetTable(Table):
 
     def _with_implied(self, table: Any, skipped: int) -> Any:
         """Some rows of the file, with the columns that only its metadata or its folders hold."""
-        implied = {name: np.array(ids[skipped : skipped + len(table)]) for name, ids in self._ranges.items()}
-        implied |= {name: self._arrow.repeat(value, len(table)) for name, value in self._partition.items()}
-        for name in [name for name in implied if name not in self._file.schema_arrow.names]:
-            table = table.append_column(name, [implied[name]])
-        return table
+        for name, ids in self._ranges.items():
+            table = table.append_column(name, [np.array(ids[skipped : skipped + len(table)])])
+        return with_partition(table, self._partition)
 
     def kind(self, column: int) -> Kind:
         types, stored = self._arrow.types, self._schema.types[column]
@@ -100,9 +98,7 @@ class ParquetTable(Table):
         elif isinstance(cells.type, self._arrow.BaseExtensionType):  # such as UUIDs
             cells = self._arrow.chunked_array([[cell and str(cell) for cell in cells.to_pylist()]], "string")
         if (row := cells.is_null(nan_is_null=True).index(True).as_py()) >= 0:
-            raise InputError(
-                f"{self._place(row)}, {self.describe([column])}: the value is missing; fill it in"
-            )
+            raise InputError(f"{self._place(row)}, {self.describe([column])}: the value is missing; give one")
         return cells
 
     def _numbers(self, table: Any, column: int) -> Floats:
@@ -110,16 +106,11 @@ class ParquetTable(Table):
         values, name = self._column(table, column).to_numpy(), self.describe([column])
         if self.kind(column) == "vectors":
             if len(lengths := set(map(len, values))) > 1:
-                raise InputError(
-                    f"{name} holds lists of {min(lengths)} to {max(lengths)} numbers; make them alike"
-                )
+                raise InputError(f"{name} holds lists of {min(lengths)} to {max(lengths)} numbers; pad them")
             values = np.stack(values)
         if values.dtype.kind in "biuf" and np.isfinite(values).all():
             return values
-        cells, each = (
-            [str(value).strip() for value in values.ravel()],
-            values[0].size if values.ndim > 1 else 1,
-        )
+        cells, each = [str(value).strip() for value in values.ravel()], values.size // len(values)
         return read_numbers(cells, lambda at: f"{self._place(at // each)}, {name}").reshape(values.shape)
 
 
@@ -144,6 +135,17 @@ class ArrayTable(Table):
 def open_table(source: Source, found: str | None, options: TextOptions, is_header: HeaderTest) -> Table:
     """The table in a file of the format that was `found`: Parquet, npy, or else text."""
     if found not in ("parquet", "npy"):
-        return TextTable(source.blocks(), options, is_header)
+        return TextTable(*table_text(source, options), is_header)
     refuse_options(options.given(), found)
-    return ParquetTable(source.stream) if found == "parquet" else ArrayTable(read_npy(source.stream))
+    return ParquetTable(source.stream, {}) if found == "parquet" else ArrayTable(read_npy(source.stream))
+
+
+def table_text(source: Source, options: TextOptions) -> tuple[Iterator[str], TextOptions]:
+    """The blocks of a text file or of a workbook's sheet, and the options to read them with."""
+    is_workbook = source.suffix == ".xlsx" and source.start.startswith(b"PK")
+    useless = "separator" if is_workbook else "sheet"
+    refuse_options([name for name in options.given() if name == useless], "xlsx" if is_workbook else "text")
+    if not is_workbook:
+        return source.blocks(), options
+    text, title = sheet_text(source.stream, options.sheet)
+    return iter([text]), replace(options, separator="\t", sheet=title)

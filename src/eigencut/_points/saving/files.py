@@ -18,7 +18,7 @@ from eigencut._points.saving.pickles import read_pickle
 from eigencut._points.saving.state import State, check_version, restore
 from eigencut.errors import InputError
 from eigencut.io.destinations import write_file
-from eigencut.io.numpy_files import read_npy
+from eigencut.io.matrices import read_npy
 from eigencut.io.source import PathLike, open_source
 
 # `save` does not compress. An archive that was packed again may unpack to this many times its size.

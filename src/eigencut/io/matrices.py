@@ -1,0 +1,121 @@
+"""Matrix Market, NumPy's .npy and SciPy's .npz files. Nothing is ever unpickled.
+
+Matrix Market's entries go through the table reader, and so to pyarrow or NumPy: SciPy's reader cuts
+"1,5" and "1.2.3" short without a word.
+"""
+
+import io
+import math
+import re
+import zipfile
+from collections.abc import Iterator, Sequence
+from itertools import chain
+from typing import IO
+
+import numpy as np
+from numpy.lib import format as npy
+from scipy import sparse
+
+from eigencut._graph.edge_list import EdgeList
+from eigencut._typing import Array
+from eigencut.errors import InputError
+from eigencut.io.containers import refusing
+from eigencut.io.formats import check_declared_size, vertex_indices
+from eigencut.io.messages import quoted, refusal
+from eigencut.io.sniff import TextOptions
+from eigencut.io.table import Columns, NoRows, stored_columns
+from eigencut.io.text_table import TextTable
+
+_BANNER = re.compile(
+    r"(?i)\s*%%? ?MatrixMarket\s+matrix\s+(coordinate|array)\s+([\w-]+)\s+"
+    r"(general|(?:skew-)?symmetric|hermitian)"
+)
+_FIRST_CONTENT = re.compile(r"^[ \t]*[^%\s].*", re.MULTILINE)
+_NUMBERS_IN_VALUE = {"pattern": 0, "real": 1, "double": 1, "integer": 1, "unsigned-integer": 1, "complex": 2}
+
+
+def read_entries(blocks: Iterator[str], skip_rows: int, widths: Sequence[int]) -> Columns:
+    """Lines of equally many numbers between whitespace: as many as one of the `widths`."""
+    try:
+        table = TextTable(blocks, TextOptions(" ", False, ".", True, skip_rows), None)
+    except NoRows:
+        return stored_columns([], np.zeros((0, widths[0])))
+    if table.width not in widths:
+        raise InputError(f"line {table.first_line}: entries have {' or '.join(map(str, widths))} numbers")
+    return table.read([], range(table.width))
+
+
+def read_matrix_market(blocks: Iterator[str], weighted: bool) -> EdgeList:
+    """The entries of a square matrix. Vertices are named from 1, as in the file."""
+    start = next(blocks, "")
+    banner, size_line = _BANNER.match(start), _FIRST_CONTENT.search(start)
+    if banner is None or size_line is None or banner[2].lower() not in _NUMBERS_IN_VALUE:
+        raise InputError("a Matrix Market file starts with '%%MatrixMarket matrix ...' and a line of sizes")
+    layout, field, symmetry = map(str.lower, banner.groups())
+    is_skew, n_indices = symmetry == "skew-symmetric", 2 if layout == "coordinate" else 0
+    if layout == "array" and field == "pattern":
+        raise InputError("a Matrix Market array must hold numbers, and no pattern")
+    if weighted and (field == "complex" or is_skew):
+        cause = f"a {field} {symmetry} matrix does not hold the non-negative weights of a graph"
+        raise refusal(cause, "read its pattern with {weight=False}")
+    if not re.fullmatch(rf"(\s*\b[0-9]{{1,18}}){{{3 if n_indices else 2}}}\s*", size_line[0]):
+        raise InputError(f"{quoted(size_line[0])} is not a line of sizes for a {layout} matrix")
+    n, n_columns, *declared = map(int, size_line[0].split())
+    if n != n_columns:
+        raise InputError(f"the matrix of a graph must be square, and this one is {n:,} by {n_columns:,}")
+    count = declared[0] if declared else n * n if symmetry == "general" else n * (n + 1) // 2 - n * is_skew
+    check_declared_size(n, count)
+    texts = (block.replace("D", "e") for block in chain([start], blocks))  # Fortran's 1.0D+00
+    skipped = start.count("\n", 0, size_line.end()) + 1
+    _, _, numbers, place = read_entries(texts, skipped, [n_indices + _NUMBERS_IN_VALUE[field]])
+    if len(numbers) != count:
+        raise InputError(f"it declares {count:,} entries but holds {len(numbers):,}; is it complete?")
+    if n_indices:
+        rows, columns = (vertex_indices(numbers[:, end], n, place) for end in (0, 1))
+    else:
+        columns, rows = (
+            np.divmod(np.arange(count), n) if symmetry == "general" else np.triu_indices(n, is_skew)
+        )
+    values = np.hypot(*numbers.T[-2:]) if field == "complex" else numbers[:, -1]
+    notes = [f"format: Matrix Market, {layout} {field} {symmetry}"]
+    return EdgeList(rows, columns, None if field == "pattern" else values, range(1, n + 1), place, notes)
+
+
+def _check_length(stream: IO[bytes], size: int) -> None:
+    """Refuse an array that declares more than its `size` bytes can hold, before memory is set aside."""
+    stream.seek(0)
+    read_header = npy.read_array_header_1_0 if npy.read_magic(stream) == (1, 0) else npy.read_array_header_2_0
+    shape, _, dtype = read_header(stream)
+    if not dtype.hasobject and math.prod(shape) * dtype.itemsize > size:
+        raise InputError(f"it declares an array of shape {shape} but holds only {size:,} bytes")
+    stream.seek(0)
+
+
+def read_npy(stream: IO[bytes]) -> Array:
+    """The real numbers of an .npy file."""
+    with refusing("this is not an .npy file of numbers"):
+        _check_length(stream, stream.seek(0, io.SEEK_END))
+        array = np.load(stream, allow_pickle=False)
+    if array.dtype.kind not in "biuf":
+        raise InputError(f"the array must hold real numbers, not {array.dtype}")
+    return array
+
+
+def read_npz(stream: IO[bytes]) -> EdgeList:
+    """The entries of a square sparse matrix. Vertices are named from 0."""
+    with refusing("this is not a sparse matrix saved by scipy.sparse.save_npz"):
+        archive = zipfile.ZipFile(stream)
+        if "format.npy" not in archive.namelist():
+            raise ValueError(f"it holds {', '.join(archive.namelist()[:5])}")
+        for member in archive.infolist():
+            _check_length(archive.open(member), member.file_size)
+        stream.seek(0)
+        matrix = sparse.load_npz(stream)
+        if matrix.ndim != 2 or matrix.shape[0] != matrix.shape[1] or matrix.dtype.kind not in "biuf":
+            raise InputError(f"the matrix must be square and real, and this is {matrix.dtype} {matrix.shape}")
+        check_declared_size(matrix.shape[0], matrix.data.size)
+        if hasattr(matrix, "check_format"):
+            matrix.check_format(full_check=True)
+        entries = matrix.tocoo()
+    weights = entries.data.astype(np.float64)
+    return EdgeList(entries.row, entries.col, weights, range(matrix.shape[0]), notes=["format: SciPy npz"])
