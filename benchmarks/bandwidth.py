@@ -23,13 +23,16 @@ def main() -> None:
     import eigencut
     from benchmarks import graphs
     from eigencut._eigen.backends.cpu.blocks import ThreadedBlocks
-    from eigencut._eigen.iterative import Layout
+    from eigencut._eigen.operator import ScaledProblem
+    from eigencut._eigen.problem import Eigenproblem
     from eigencut._runtime.context import session, thread_count
     from eigencut._runtime.pool import parallel_map
 
     rng = np.random.default_rng(0)
     graph = eigencut.Graph(graphs.mesh(1_500_000, rng))
-    operator = Layout(graph.weights, graph.degrees, graph.degrees, graph.traversal.order).operator.single
+    operator = ScaledProblem(
+        Eigenproblem.laplacian(graph, "normalized"), graph.traversal.order
+    ).operator.float32
     blocks = ThreadedBlocks(operator, 2, 16)
     blocks.randomize([0, 1])
     parts = list(
@@ -39,7 +42,7 @@ def main() -> None:
     traffic = panels + sum(array.nbytes for array in (*operator.matrix, operator.masses))
     with session():
         stream = panels / best_time(lambda: parallel_map(lambda xz: np.add(*xz, out=xz[1]), parts), 1.0)
-        product = traffic / best_time(partial(blocks.advance, [0], [1], [(-1.0, 1.0, -0.5)]), 2.0)
+        product = traffic / best_time(partial(blocks.chebyshev_steps, [0], [1], [(-1.0, 1.0, -0.5)]), 2.0)
     print(
         f"z += x: {stream / 1e9:.1f} GB/s; block product: {product / 1e9:.1f} GB/s ({product / stream:.0%})"
     )

@@ -7,8 +7,6 @@ package whenever it is itself imported.
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-__version__ = "0.1.0"
-
 if TYPE_CHECKING:
     from eigencut._cluster.cluster import Clustering, cluster
     from eigencut._cuts.bisect import Bisection, bisect
@@ -30,6 +28,7 @@ if TYPE_CHECKING:
     from eigencut._spectral.null_space import null_space
     from eigencut._spectral.spectrum import Spectrum, spectrum
     from eigencut._spectral.walk import RandomWalk
+    from eigencut._version import __version__
     from eigencut.errors import ConvergenceError, InputError
     from eigencut.io.graphs import read_graph
     from eigencut.io.images import read_image
@@ -43,6 +42,7 @@ _HOMES = {
     "_partition.partition": ("Partition", "partition"),
     "_cuts.scores": ("Score", "score"),
     "_cuts.sweep": ("Cut", "sweep"),
+    "_version": ("__version__",),
     "errors": ("ConvergenceError", "InputError"),
     "_graph.graph": ("Graph",),
     "io.graphs": ("read_graph",),
@@ -64,7 +64,7 @@ _HOMES = {
     "_spectral.walk": ("RandomWalk",),
 }
 _HOME_OF = {name: module for module, names in _HOMES.items() for name in names}
-__all__ = sorted(_HOME_OF)
+__all__ = sorted(_HOME_OF.keys() - {"__version__"})
 
 
 def __getattr__(name: str) -> Any:
@@ -75,4 +75,4 @@ def __getattr__(name: str) -> Any:
 
 
 def __dir__() -> list[str]:
-    return [*__all__, "__version__"]
+    return sorted(_HOME_OF)

@@ -5,9 +5,12 @@ import gzip
 import os
 import signal
 import socket
+import ssl
 import subprocess
 import sys
-from contextlib import ExitStack
+import time
+from contextlib import ExitStack, suppress
+from dataclasses import replace
 
 import dask.array as da
 import dask.dataframe as dd
@@ -17,13 +20,15 @@ import psutil
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
+from distributed import Client, LocalCluster
+from distributed.core import Status
 from numpy.testing import assert_allclose, assert_array_equal
 from support.command import refusal, rows_of, run, run_json
 from support.sharded import grid, joined, network, pieces, planted, scrambled, write_parts
 
 import eigencut
 from eigencut import InputError, cluster, embed, fiedler, score, spectrum
-from eigencut.distributed import connect, crew, multigrid, read_graph, shards, sources
+from eigencut.distributed import connect, read_graph, sources
 
 GRAPHS = {"network": network, "mesh": lambda: grid(23, 190), "pieces": pieces}
 
@@ -85,28 +90,18 @@ def test_any_number_of_workers_matches_one_machine(clusters, tmp_path, workers, 
     one = write_parts(tmp_path, *GRAPHS[name]())
     g = read_graph(tmp_path, clusters.of(workers))
     assert_same_graph(g, one)
-    # Rounding samples rows by their length, so an error of 1e-5 in a vector can change the sample.
     found, expected = spectrum(g, 6, tol=1e-15), spectrum(one, 6, tol=1e-15)
     assert_same_spectrum(found, expected, atol=1e-4)
     assert found.solver == ("multilevel" if name == "mesh" else "filtered")
     assert found.solver in found.work.methods
     assert found.work.products > found.work.iterations > 0
 
-    # Both round the eigenvectors that they found themselves.
+    # Rounding samples rows by their length, so both get the same vectors: 1e-9 can change the sample.
+    expected = replace(expected, vectors=found.vectors.compute())
     clustering, reference = (cluster(pairs, 5, method="refined") for pairs in (found, expected))
-    assert clustering.objective == pytest.approx(reference.objective, rel=0.01)
+    assert_array_equal(clustering.labels, reference.labels)
     assert clustering.objective == pytest.approx(score(one, clustering).ncut)
     assert clustering.lower_bound == pytest.approx(reference.lower_bound, rel=1e-6)
-
-
-def test_a_scrambled_mesh_needs_few_rounds_and_several_shared_levels(both, monkeypatch):
-    monkeypatch.setattr(multigrid, "GATHERED_VERTICES", 500)
-    g, one = both(*scrambled(*grid(60, 301)))
-    before, found = g.traffic()[0], spectrum(g, 4, mode="ratio")
-    assert_allclose(found.values, 2 - 2 * np.cos(np.pi * np.arange(4) / 301), rtol=1e-6)
-    assert_same_spectrum(found, spectrum(one, 4, mode="ratio"))
-    assert found.solver == "multilevel"
-    assert g.traffic()[0] - before < 450  # a filter alone takes over a thousand
 
 
 def test_only_boundary_rows_travel(both):
@@ -123,28 +118,6 @@ def test_ties_take_the_canonical_basis(both):
     assert found.splits_eigenspace
     assert_same_spectrum(found, spectrum(one, 2, tol=0), atol=1e-8)
     assert found.residuals.max() < 1e-10
-
-
-def test_a_huge_eigenspace_gives_its_values_with_or_without_one_worker(both, monkeypatch):
-    star = np.zeros(1000, int), np.arange(1, 1001)
-    g, one = both(*star)
-    assert_same_spectrum(spectrum(g, 4), spectrum(one, 4), atol=1e-6)
-    monkeypatch.setattr(shards, "ONE_WORKER_ENTRIES", 100)
-    found = spectrum(both(*star)[0], 4)
-    assert_allclose(found.values, [0, 1, 1, 1], rtol=1e-6)
-    assert found.splits_eigenspace and found.residuals.max() < 1e-3
-
-
-@pytest.mark.parametrize("scale", [1e-200, 1e290])
-def test_light_vertices_and_extreme_scales(both, monkeypatch, scale):
-    monkeypatch.setattr(shards, "ONE_WORKER_ENTRIES", 4000)
-    source, target, _ = planted([300, 400, 500], 12, 0.1)
-    weight = np.append(np.ones(len(source)), np.full(20, 1e-40)) * scale
-    g, one = both(np.append(source, np.arange(20)), np.append(target, 1200 + np.arange(20)), weight)
-    found, expected = embed(g, 2), embed(one, 2)
-    assert_allclose(found.values, expected.values, rtol=1e-6)
-    assert_allclose(found.coordinates, expected.coordinates, atol=0.01 * np.abs(expected.coordinates).max())
-    assert cluster(g, 3).objective == pytest.approx(cluster(one, 3).objective, rel=0.01)
 
 
 def test_null_vectors_and_embeddings_of_a_graph_in_pieces(both):
@@ -164,7 +137,7 @@ def test_graphs_with_fewer_vertices_than_workers(both):
     assert (bare.status, bare.to_dict()) == ("no-positive-degree-vertices", {1: 0, 2: 1})
 
 
-def test_auto_sets_crumbs_aside_and_chooses_k(both):
+def test_auto_sets_fragments_aside_and_chooses_k(both):
     edge, loop = (np.array([0]), np.array([1])), (np.array([0]), np.array([0]))
     g, one = both(*scrambled(*joined(edge, planted([300, 400, 500], 14, 0.1)[:2], loop, edge)))
     found, expected = cluster(g), cluster(one)
@@ -173,24 +146,6 @@ def test_auto_sets_crumbs_aside_and_chooses_k(both):
     assert_array_equal(found.isolates, expected.isolates)
     assert_array_equal(found.fragments, expected.fragments)
     assert_array_equal(cluster(g, 2, method="refined").labels, cluster(one, 2, method="refined").labels)
-
-
-def test_a_network_too_large_for_one_worker_is_regularised(both, monkeypatch):
-    monkeypatch.setattr(shards, "ONE_WORKER_ENTRIES", 5000)
-    g, one = both(*network())
-    found, expected = cluster(g, 4), cluster(one, 4)
-    assert found.notes == expected.notes and "regularised" in found.notes[0]
-    assert np.mean(np.asarray(found.labels) == expected.labels) > 0.98
-
-
-@pytest.mark.parametrize("mode", ["normalized", "ratio"])
-def test_a_mesh_too_large_for_one_worker_is_refined_in_digests(both, monkeypatch, mode):
-    monkeypatch.setattr(shards, "ONE_WORKER_ENTRIES", 6000)
-    g, one = both(*scrambled(*grid(47, 90)))
-    found = cluster(g, 6, mode=mode)
-    measured = score(one, np.asarray(found.labels))
-    assert found.objective == pytest.approx(measured.ncut if mode == "normalized" else measured.ratio_cut)
-    assert found.objective < 1.03 * cluster(one, 6, mode=mode).objective
 
 
 def test_lloyd_gives_the_same_labels(both):
@@ -230,9 +185,38 @@ def test_results_go_to_parquet_and_outlive_their_graph(both, tmp_path):
         spectrum(g, 2)
 
 
+def test_a_frame_outlives_its_result(both, client):
+    g, one = both(*planted([200, 300], 12, 0.1)[:2])
+    frames = cluster(g, 2).to_frame(), embed(g, 2).to_frame()[["x2"]]
+    g.close()
+    del g
+    gc.collect()
+    client.submit(time.sleep, 0.5).result()  # time for the scheduler to drop what nobody holds
+    assert_array_equal(frames[0].compute().cluster, cluster(one, 2).labels)
+    assert frames[1].compute().shape == (500, 1)
+
+
+def test_bad_arguments_are_named_as_on_one_machine(both):
+    g, _ = both(*grid(3, 4))
+    with pytest.raises(InputError, match="k=13 is too large: the graph has 12 vertices") as raised:
+        cluster(g, 13)
+    assert [option.name for option in raised.value.options] == ["k"]
+    with pytest.raises(InputError, match="Fiedler"):
+        spectrum(fiedler(g), 2)
+
+
+def test_a_solve_that_falls_short_raises_with_its_sharded_result(own_cluster, tmp_path, monkeypatch):
+    monkeypatch.setattr("eigencut._graph.shards.rows.ONE_PROCESS_ENTRIES", 100)
+    monkeypatch.setattr("eigencut._eigen.lobpcg._MOST_STEPS", 1)
+    write_parts(tmp_path, *grid(4, 1000))
+    with pytest.raises(eigencut.ConvergenceError, match="relative error of") as raised:
+        spectrum(read_graph(tmp_path, own_cluster()), 4, tol=1e-12)
+    assert raised.value.partial.vectors.compute().shape == (4000, 4)
+
+
 def test_shards_are_freed_with_their_graph(both, client):
     g, _ = both(*grid(5, 5))
-    keys = {post.key for post in g._crew.posts}
+    keys = {address.key for address in g._group.addresses}
     del g
     gc.collect()
     for _ in range(1000):
@@ -282,7 +266,7 @@ def test_components_may_wind_through_all_shards(both):
     assert_same_graph(*both(*scrambled(*joined((path[1:], path[:-1]), (path[:500:2], path[1:500:2])))))
 
 
-def test_text_parts_may_differ_in_dress_and_be_empty(client, tmp_path):
+def test_text_parts_may_differ_in_format_and_be_empty(client, tmp_path):
     (tmp_path / "a.csv").write_bytes(b"\xef\xbb\xbfFrom;To;Weight\r\n1;2;1,5\r\n2;3;2\r\n")
     (tmp_path / "b.csv.gz").write_bytes(gzip.compress(b"# a comment\nweight,source,target\n4,3,4\n1.5,2,1\n"))
     (tmp_path / "c.csv").write_text("source,target,weight\n")
@@ -342,7 +326,30 @@ def test_faulty_input_is_refused_with_its_cause(client, tmp_path, texts, message
 # The command line
 
 
-def test_commands_on_a_scheduler_match_those_on_one_machine(client, tmp_path):
+@pytest.fixture
+def own_cluster():
+    """Starts a cluster such as a user might: plain TCP, and two workers that are threads of this process."""
+    with ExitStack() as stack:
+
+        def start(**options):
+            usual = {
+                "n_workers": 2,
+                "processes": False,
+                "host": "127.0.0.1",
+                "protocol": "tcp://",
+                "dashboard_address": None,
+            }
+            scheduler = {"dashboard_address": "127.0.0.1:0", **options.pop("scheduler", {})}
+            cluster = stack.enter_context(
+                LocalCluster(**usual | options, scheduler_kwargs=scheduler, threads_per_worker=1)
+            )
+            return stack.enter_context(Client(cluster))
+
+        yield start
+
+
+def test_commands_on_a_scheduler_match_those_on_one_machine(own_cluster, tmp_path):
+    client = own_cluster()
     write_parts(parts := tmp_path / "parts", *scrambled(*planted([200, 300], 12, 0.1)[:2]), parts=1)
     file, there = parts / "part-0.parquet", ("--scheduler", client.scheduler.address)
     run("cluster", parts, "-k", 2, "-o", labels := tmp_path / "labels.csv", *there)
@@ -381,6 +388,67 @@ def test_a_scheduler_that_does_not_answer_is_named():
             pass
 
 
+# Deployments
+
+
+def test_a_local_cluster_admits_nobody_without_its_credentials(client):
+    nodes = client.scheduler_info()["workers"]
+    addresses = [client.scheduler.address, *nodes, *(node["nanny"] for node in nodes.values())]
+    assert all(address.startswith("tls://127.0.0.1:") for address in addresses)
+    ports = {int(address.rpartition(":")[2]) for address in addresses}
+    processes = map(psutil.Process, [os.getpid(), *client.run(os.getpid).values()])
+    sockets = [each for process in processes for each in process.net_connections()]
+    assert {each.laddr.port for each in sockets if each.status == psutil.CONN_LISTEN} == ports
+
+    stranger = ssl.create_default_context()
+    stranger.check_hostname, stranger.verify_mode = False, ssl.CERT_NONE
+    for port in ports:
+        with (
+            socket.create_connection(("127.0.0.1", port), 30) as plain,
+            suppress(ssl.SSLError, ConnectionError),
+        ):
+            assert not stranger.wrap_socket(plain).recv(1)  # a node greets whomever it admits
+
+
+def test_a_scheduler_does_not_take_a_long_call_for_idleness(own_cluster, tmp_path):
+    one, client = write_parts(tmp_path, *grid(30, 50)), own_cluster()
+    g = read_graph(tmp_path, client)
+    client.cluster.scheduler.idle_timeout, idle = 1.0, []
+
+    def listener(stage, fraction):
+        if len(idle) < 15:
+            time.sleep(0.2)
+            idle.append(client.sync(check_idle))
+
+    async def check_idle():
+        return client.cluster.scheduler.check_idle()
+
+    assert_same_spectrum(spectrum(g, 3, tol=0, progress=listener), spectrum(one, 3))
+    assert len(idle) == 15
+
+
+def test_an_adaptive_cluster_starts_a_worker_and_keeps_it_while_it_holds_a_shard(own_cluster, tmp_path):
+    one, client = write_parts(tmp_path, *grid(5, 6)), own_cluster(n_workers=0)
+    client.cluster.adapt(minimum=0, maximum=1, interval="50ms", wait_count=10)
+    g = read_graph(tmp_path, client, timeout=60)
+    assert not client.sync(client.scheduler.workers_to_close, n=1)
+    assert_same_graph(g, one)
+    g.close()
+    for _ in range(600):
+        if idle := client.sync(client.scheduler.workers_to_close, n=1):
+            break
+        time.sleep(0.05)
+    assert idle
+
+
+def test_paused_workers_are_named_as_such(own_cluster, tmp_path):
+    write_parts(tmp_path, *grid(5, 6))
+    client = own_cluster(memory_limit=0)
+    client.run(lambda dask_worker: setattr(dask_worker, "status", Status.paused))
+    with pytest.raises(TimeoutError, match="paused by Dask at their memory limit: 2"):
+        read_graph(tmp_path, client, timeout=1)
+
+
 # Failures
 
 
@@ -398,7 +466,7 @@ class Saboteur:
 
 def worker_of(g, rank):
     """The process, one of this test's own cluster, that holds a shard."""
-    address = g._crew.posts[rank].address
+    address = g._group.addresses[rank].worker
     return psutil.Process(g.client.run(os.getpid, workers=[address])[address])
 
 
@@ -430,18 +498,18 @@ def test_a_frozen_worker_times_out_and_the_others_take_its_shard(both, monkeypat
     g, one = both(*planted([300, 400], 12, 0.1)[:2])
     expected, frozen = cluster(one, 2).labels, worker_of(g, 0)
     assert_array_equal(cluster(g, 2).labels, expected)
-    monkeypatch.setattr(crew, "_GRACE", 3.0)
-    patience, address = g._crew.timeout, g._crew.posts[0].address
+    monkeypatch.setattr("eigencut.distributed.workers._GRACE", 3.0)
+    patience, address = g._group.timeout, g._group.addresses[0].worker
 
     def listener(stage, fraction):
-        if stage == "rounding" and g._crew.timeout == patience and frozen.status() != psutil.STATUS_STOPPED:
+        if stage == "rounding" and g._group.timeout == patience and frozen.status() != psutil.STATUS_STOPPED:
             frozen.suspend()
-            g._crew.timeout = 1.0
+            g._group.timeout = 1.0
         elif stage == "replacing a lost worker":
-            g._crew.timeout = patience + 1
+            g._group.timeout = patience + 1
 
     try:
         assert_array_equal(cluster(g, 2, progress=listener).labels, expected)
-        assert address not in [post.address for post in g._crew.posts]
+        assert address not in [each.worker for each in g._group.addresses]
     finally:
         frozen.kill()

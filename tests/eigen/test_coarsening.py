@@ -16,22 +16,23 @@ AGGREGATED = [("grid_2d", 900), ("image_pixels", 900), ("ring_of_cliques", 900),
 ELIMINATED = [("path", 500), ("balanced_tree", 1000), ("power_law_whiskers", 900), ("grid_2d", 40_000)]
 
 
-def coarsened(coarsen, name, n):
-    fine = operator_of(name, n, jitter=0.5).single
+def coarsened(coarsen, name, n, tau=0.0):
+    fine = operator_of(name, n, jitter=0.5, tau=tau).float32
     with session(threads=3):
         maps = coarsen(fine)
     return fine, maps, as_sparse(maps.prolongation, maps.coarse.size)
 
 
+@pytest.mark.parametrize("tau", [0, 0.3])
 @pytest.mark.parametrize(
     ("coarsen", "name", "n"),
     [(aggregate, *case) for case in AGGREGATED] + [(eliminate, *case) for case in ELIMINATED],
 )
-def test_the_coarse_problem_is_the_galerkin_product_with_lumped_masses(coarsen, name, n):
-    fine, maps, prolongation = coarsened(coarsen, name, n)
+def test_the_coarse_problem_is_the_galerkin_product_with_lumped_masses(coarsen, name, n, tau):
+    fine, maps, prolongation = coarsened(coarsen, name, n, tau)
     galerkin = prolongation.T @ laplacian_of(fine) @ prolongation
     assert_close(laplacian_of(maps.coarse), galerkin, SINGLE)
-    assert_close(maps.coarse.degrees, galerkin.diagonal(), SINGLE)
+    assert_close(maps.coarse.diagonal, galerkin.diagonal(), SINGLE)
     assert_allclose(maps.coarse.masses, prolongation.T @ fine.masses, rtol=SINGLE)
     assert_close(as_sparse(maps.restriction, fine.size), prolongation.T, SINGLE)
 
@@ -48,7 +49,11 @@ def test_aggregation_interpolates_by_weighted_means_from_far_fewer_vertices(name
 @pytest.mark.parametrize(("name", "n"), ELIMINATED)
 def test_elimination_gives_the_schur_complement_and_the_harmonic_extension(name, n):
     fine, maps, prolongation = coarsened(eliminate, name, n)
-    laplacian, gone, kept = laplacian_of(fine), np.flatnonzero(maps.pivots), np.flatnonzero(maps.pivots == 0)
+    laplacian, gone, kept = (
+        laplacian_of(fine),
+        np.flatnonzero(maps.inverse_pivots),
+        np.flatnonzero(maps.inverse_pivots == 0),
+    )
     block, coupling = laplacian[gone][:, gone], laplacian[gone][:, kept]
     assert block.nnz == len(gone)  # no edge joins two eliminated vertices, so the block is diagonal
     extension = -sparse.diags_array(1 / block.diagonal()) @ coupling
@@ -56,7 +61,7 @@ def test_elimination_gives_the_schur_complement_and_the_harmonic_extension(name,
     assert_close(laplacian_of(maps.coarse), laplacian[kept][:, kept] + coupling.T @ extension, SINGLE)
     assert_close(prolongation[gone], extension, SINGLE)
     assert_close(prolongation[kept], sparse.eye_array(len(kept), format="csr"), 0)
-    assert_allclose(maps.pivots[gone], 1 / block.diagonal(), rtol=SINGLE)
+    assert_allclose(maps.inverse_pivots[gone], 1 / block.diagonal(), rtol=SINGLE)
 
 
 @pytest.mark.parametrize(("coarsen", "case"), [(aggregate, AGGREGATED[-1]), (eliminate, ELIMINATED[-1])])
@@ -69,4 +74,4 @@ def test_the_coarse_matrix_is_the_same_on_one_thread(coarsen, case):
 
 
 def test_elimination_declines_a_graph_whose_vertices_all_have_many_neighbours():
-    assert eliminate(operator_of("torus_3d", 1000).single) is None
+    assert eliminate(operator_of("torus_3d", 1000).float32) is None

@@ -1,4 +1,4 @@
-"""The GPU engine against the CPU's. These tests skip without a device."""
+"""The GPU backend against the CPU's. These tests skip without a device."""
 
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
@@ -8,20 +8,23 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
 from support.hard_graphs import HARD
+from support.numpy_backend import image_of, numpy_hierarchy
 
 import eigencut
-from eigencut._eigen import iterative
-from eigencut._eigen.backends.cpu.backend import ThreadedEngine
+from eigencut._eigen.backends.backend import CudaBackend
 from eigencut._eigen.backends.cpu.blocks import ThreadedBlocks
+from eigencut._eigen.backends.cpu.multigrid import hierarchy
 from eigencut._eigen.backends.cuda.blocks import CudaBlocks
 from eigencut._eigen.backends.cuda.matrices import DeviceOperator, is_clean
-from eigencut._eigen.backends.cuda.multigrid import cycle
-from eigencut._eigen.backends.cuda.runtime import empty, require_device, upload
-from eigencut._runtime.context import session
-from eigencut._spectral.regularized import regularized_pairs
+from eigencut._eigen.backends.cuda.multigrid import upload_hierarchy
+from eigencut._eigen.backends.cuda.runtime import empty, upload
+from eigencut._eigen.operator import ScaledProblem
+from eigencut._eigen.problem import Eigenproblem
+from eigencut._runtime.context import require_cuda, session
+from eigencut._spectral.spectrum import regularized_pairs
 
 try:
-    require_device()
+    require_cuda()
 except eigencut.InputError as reason:
     pytestmark = pytest.mark.skip(reason=str(reason))
 
@@ -31,7 +34,7 @@ SIZE = 3000
 @pytest.fixture(autouse=True)
 def exports(monkeypatch):
     """Send small graphs to the device too, and list the blocks whose vectors came back from it."""
-    monkeypatch.setattr(iterative, "_SMALLEST_FOR_GPU", 0)
+    monkeypatch.setattr(CudaBackend, "fewest_vertices", 0)
     seen, export = [], CudaBlocks.export
     monkeypatch.setattr(CudaBlocks, "export", lambda self, *args: seen.append(self) or export(self, *args))
     return seen
@@ -41,9 +44,9 @@ def hard(name, size=SIZE):
     return eigencut.Graph(HARD[name](size, 0).W)
 
 
-def operator_of(graph, ground=0.0):
-    order = np.arange(graph.n_vertices, dtype=np.int32)
-    return iterative.Layout(graph.weights, graph.degrees, graph.degrees, order, ground).operator
+def operator_of(graph, tau=0.0):
+    problem = Eigenproblem.regularized(graph, tau) if tau else Eigenproblem.laplacian(graph, "normalized")
+    return ScaledProblem(problem).operator
 
 
 def with_hubs(size=1001):
@@ -60,13 +63,13 @@ def with_hubs(size=1001):
     return eigencut.Graph(weights, symmetrize="sum")
 
 
-@pytest.fixture(params=[(True, 0.0), (False, 0.0), (False, 0.7)], ids=["float32", "float64", "grounded"])
+@pytest.fixture(params=[(True, 0.0), (False, 0.0), (False, 0.7)], ids=["float32", "float64", "regularized"])
 def twins(request):
     """The same five panels on the device and on the host, and a test of agreement."""
-    single, ground = request.param
-    operator = operator_of(with_hubs(), ground)
-    device = CudaBlocks(DeviceOperator(operator), single)
-    host = ThreadedBlocks(operator.single if single else operator, 5, device.lanes, operator)
+    single, tau = request.param
+    operator = operator_of(with_hubs(), tau)
+    device = CudaBlocks(DeviceOperator(operator), np.float32 if single else np.float64)
+    host = ThreadedBlocks(operator.float32 if single else operator, 5, device.lanes, operator)
     device.randomize(range(5))
     for panel in range(5):
         host.columns(panel)[:] = device.columns(panel)
@@ -82,7 +85,7 @@ def twins(request):
 def test_recurrence_matches_the_host(twins):
     device, host, agree = twins
     for blocks in (device, host):
-        blocks.advance([0, 1], [2, 3], [(-1.0, 1.1, 0.0), (-2.0, 2.2, -1.0), (-2.0, 2.2, -1.0)])
+        blocks.chebyshev_steps([0, 1], [2, 3], [(-1.0, 1.1, 0.0), (-2.0, 2.2, -1.0), (-2.0, 2.2, -1.0)])
     for panel in range(5):
         agree(device.columns(panel), host.columns(panel))
 
@@ -90,7 +93,7 @@ def test_recurrence_matches_the_host(twins):
 @pytest.mark.parametrize(("known", "exact"), [(0, False), (2, False), (0, True)])
 def test_products_match_the_host(twins, known, exact):
     device, host, agree = twins
-    for found, expected in zip(*(b.products([3, 0, 2], known, exact) for b in (device, host)), strict=True):
+    for found, expected in zip(*(b.gram([3, 0, 2], known, exact) for b in (device, host)), strict=True):
         agree(found[..., 16 * known :], expected[..., 16 * known :], exact)
 
 
@@ -99,7 +102,7 @@ def test_residuals_match_the_host(twins, exact):
     device, host, agree = twins
     values = np.linspace(0, 2, 32)
     for found, expected in zip(
-        *(b.residuals([4, 1], values, exact=exact) for b in (device, host)), strict=True
+        *(b.residuals([4, 1], values, in_float64=exact) for b in (device, host)), strict=True
     ):
         agree(found, expected, exact)
 
@@ -121,16 +124,19 @@ def test_export_matches_the_host(twins):
     agree(*(blocks.export([1, 3], table[:-1], table[-1], order) for blocks in (device, host)), exact=True)
 
 
+@pytest.mark.parametrize("tau", [0, 0.1])
 @pytest.mark.parametrize("name", ["grid_2d", "grid_3d", "cycle_times_clique"])
-def test_cycle_is_symmetric_and_close_to_the_inverse(name):
-    operator = operator_of(graph := hard(name))
-    laplacian = eigencut.laplacian(graph) * (operator.degrees[0] / graph.degrees[0])
-    x = np.random.default_rng(3).normal(size=(operator.size, 16))
-    load, out = laplacian @ x, empty(x.shape)
-    cycle(ThreadedEngine(operator).levels, np.float64)(upload(load), out)
-    products = load.T @ out.get()
-    assert_allclose(products, products.T, atol=1e-5 * products.max())
-    assert_allclose(products.diagonal(), (load * x).sum(axis=0), rtol=0.3)
+def test_the_cycle_matches_its_numpy_twin(name, tau, monkeypatch):
+    monkeypatch.setattr("eigencut._eigen.backends.cuda.multigrid._WORTH_A_SECOND_VISIT", 0)
+    operator = operator_of(hard(name), tau)
+    levels, rhs = (
+        hierarchy(operator.float32),
+        image_of(operator, np.random.default_rng(3).normal(size=(operator.size, 16))),
+    )
+    found, expected = empty(rhs.shape), np.empty_like(rhs)
+    upload_hierarchy(levels, np.float64).solve(upload(rhs), found)
+    numpy_hierarchy(levels).solve(rhs, expected)
+    assert_allclose(found.get(), expected, atol=1e-5 * np.abs(expected).max())
 
 
 @pytest.mark.parametrize("row", [0, 5, 14, 500], ids=["single", "medium", "long", "short"])
@@ -201,6 +207,12 @@ def test_light_vertices_get_their_coordinates():
     found = eigencut.spectrum(weights, 4, solver="multilevel", device="cuda").coordinates
     expected = eigencut.spectrum(weights, 4, tol=0).coordinates
     assert_allclose(found, expected, atol=1e-2 * np.abs(expected).max())
+
+
+def test_the_device_takes_over_from_a_factorized_attempt():
+    found, expected = assert_same_spectrum(hard("star"), 5, solver="factorized", tol=1e-13)
+    assert found.solver == "filtered"
+    assert_allclose(found.vectors, expected.vectors, atol=1e-8)
 
 
 def test_the_host_takes_over_where_only_a_factor_helps():

@@ -69,7 +69,7 @@ def test_substitution_applies_the_inverse_of_the_factored_matrix(name):
     load = noise(n)
     expected = np.linalg.solve(upper, factor.inverses[:, None] * np.linalg.solve(upper.T, load))
     assert_close(applied(factor, load), expected, 1e-12)
-    assert_close(applied(factor.single, load), expected, 1e-5)
+    assert_close(applied(factor.astype(np.float32), load), expected, 1e-5)
 
 
 @pytest.mark.parametrize("name", ["path", "cycle", "balanced_tree", "spider"])

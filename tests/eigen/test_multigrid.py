@@ -19,53 +19,63 @@ from support.preconditioners import (
     preconditioned_eigenvalues,
 )
 
-from eigencut._eigen.precond.multigrid import Coarsest, Eliminating, Smoothing, hierarchy
+from eigencut._eigen.backends.cpu.multigrid import CoarsestLevel, hierarchy
 
 
 def levels_of(level):
-    return [level, *levels_of(level.coarser)] if level else []
+    return [level] if isinstance(level, CoarsestLevel) else [level, *levels_of(level.coarser)]
 
 
-def gauss_seidel(laplacian, defect, order):
+def kind_of(level):
+    return (
+        "coarsest"
+        if isinstance(level, CoarsestLevel)
+        else "elimination"
+        if level.eliminates
+        else "aggregation"
+    )
+
+
+def gauss_seidel(laplacian, residual, order):
     """The correction made by one sweep that visits the vertices in this order."""
-    correction = np.empty_like(defect)
+    correction = np.empty_like(residual)
     lower = sparse.tril(laplacian[order][:, order], format="csr")
-    correction[order] = spsolve_triangular(lower, defect[order])
+    correction[order] = spsolve_triangular(lower, residual[order])
     return correction
 
 
-def textbook_cycle(level, load):
-    """One cycle for L x = load from x = 0, in float64, with the hierarchy's prolongations and sweep order."""
+def textbook_cycle(level, rhs):
+    """One cycle for L x = rhs from x = 0, in float64, with the hierarchy's prolongations and sweep order."""
     laplacian = laplacian_of(level.operator)
-    if isinstance(level, Coarsest):
-        return np.linalg.lstsq(laplacian.toarray(), centred(load), rcond=1e-10)[0]
+    if isinstance(level, CoarsestLevel):
+        return np.linalg.lstsq(laplacian.toarray(), centred(rhs), rcond=1e-10)[0]
     prolongation = as_sparse(level.maps.prolongation, level.coarser.operator.size)
-    if isinstance(level, Eliminating):
-        coarse = textbook_cycle(level.coarser, prolongation.T @ load)
-        return prolongation @ coarse + level.maps.pivots[:, None] * load
+    if level.eliminates:
+        coarse = textbook_cycle(level.coarser, prolongation.T @ rhs)
+        return prolongation @ coarse + level.maps.inverse_pivots[:, None] * rhs
 
     order = np.concatenate([np.arange(*run) for runs in level.phases for run in runs])
-    x = gauss_seidel(laplacian, load, order)
+    x = gauss_seidel(laplacian, rhs, order)
     for _ in range(2 if level.revisited else 1):  # twice in a W-cycle
-        x += prolongation @ textbook_cycle(level.coarser, prolongation.T @ (load - laplacian @ x))
-    return x + gauss_seidel(laplacian, load - laplacian @ x, order[::-1])
+        x += prolongation @ textbook_cycle(level.coarser, prolongation.T @ (rhs - laplacian @ x))
+    return x + gauss_seidel(laplacian, rhs - laplacian @ x, order[::-1])
 
 
 @pytest.mark.parametrize(
     ("name", "n", "kinds"),
     [
-        ("expander", 150, {Coarsest}),
-        ("balanced_tree", 1000, {Eliminating, Coarsest}),
-        ("grid_2d", 5000, {Eliminating, Smoothing, Coarsest}),
-        ("torus_3d", 4000, {Smoothing, Coarsest}),
-        ("cycle_times_clique", 20_000, {Smoothing, Coarsest}),  # long enough to be swept in two phases
+        ("expander", 150, {"coarsest"}),
+        ("balanced_tree", 1000, {"elimination", "coarsest"}),
+        ("grid_2d", 5000, {"elimination", "aggregation", "coarsest"}),
+        ("torus_3d", 4000, {"aggregation", "coarsest"}),
+        ("cycle_times_clique", 20_000, {"aggregation", "coarsest"}),  # long enough to be swept in two phases
     ],
 )
 def test_the_cycle_is_the_textbook_one(name, n, kinds):
-    top = hierarchy(operator_of(name, n, jitter=0.5).single)
-    assert set(map(type, levels_of(top))) == kinds
-    load = noise(top.operator.size)
-    assert_close(centred(applied(top, load)), centred(textbook_cycle(top, load)), 1e-3)
+    top = hierarchy(operator_of(name, n, jitter=0.5).float32)
+    assert set(map(kind_of, levels_of(top))) == kinds
+    rhs = noise(top.operator.size)
+    assert_close(centred(applied(top, rhs)), centred(textbook_cycle(top, rhs)), 1e-3)
 
 
 @pytest.mark.parametrize(
@@ -80,7 +90,7 @@ def test_the_cycle_is_the_textbook_one(name, n, kinds):
     ],
 )
 def test_the_cycle_is_symmetric_and_positive_and_never_overshoots(name, least):
-    top = hierarchy(operator_of(name, 1000, jitter=0.5).single)
+    top = hierarchy(operator_of(name, 1000, jitter=0.5).float32)
     matrix = as_dense(top, top.operator.size)
     assert_close(matrix, matrix.T, 1e-5)
     values = preconditioned_eigenvalues(top, top.operator)
@@ -102,7 +112,7 @@ def convergence_factor(top, cycles=12):
     [("grid_2d", 0.52), ("grid_3d", 0.49), ("cycle_times_clique", 0.68), ("anisotropic_grid", 0.52)],
 )
 def test_convergence_and_cost_are_bounded_whatever_the_size(name, most, n):
-    top = hierarchy(operator_of(name, n, jitter=0.5).single)
+    top = hierarchy(operator_of(name, n, jitter=0.5).float32)
     entries = [len(level.operator.matrix.data) for level in levels_of(top)]
     assert convergence_factor(top) < most
     assert sum(entries) < 3 * entries[0]  # the operator complexity

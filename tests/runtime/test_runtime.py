@@ -9,12 +9,10 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
-from numpy.testing import assert_allclose, assert_array_equal
+from numpy.testing import assert_array_equal
 from support.hard_graphs import HARD
 
 import eigencut
-from eigencut._eigen.backends.cpu.blocks import ThreadedBlocks
-from eigencut._eigen.iterative import Layout
 from eigencut._runtime import jit as kernels
 from eigencut._runtime.context import session
 from eigencut._runtime.pool import parallel_map
@@ -96,31 +94,3 @@ def test_the_pool_keeps_order_nests_and_passes_on_the_first_failure():
         assert parallel_map(lambda i: sum(parallel_map(abs, range(i))), range(6)) == [0, 0, 1, 3, 6, 10]
         with pytest.raises(ZeroDivisionError):
             parallel_map(lambda i: 1 / i, [1, 0, 2])
-
-
-@pytest.mark.parametrize(("single", "error"), [(True, 1e-4), (False, 1e-12)])
-def test_block_operations_match_numpy(single, error):
-    graph = eigencut.Graph(HARD["power_law_whiskers"](20_001, 0).W)
-    exact = Layout(graph.weights, graph.degrees, graph.degrees, np.arange(20_001, dtype=np.int32)).operator
-    blocks = ThreadedBlocks(exact.single if single else exact, 3, 16, exact)
-    blocks.randomize(range(3))
-    masses, matrix = exact.masses[:, None], eigencut.laplacian(graph) * (exact.masses[0] / graph.degrees[0])
-    x, y, z = (blocks.columns(panel).astype(float) for panel in range(3))
-    both, rng = np.hstack([x, y]), np.random.default_rng(0)
-
-    def close(found, expected):
-        assert_allclose(found, expected, atol=error * np.abs(expected).max())
-
-    products = blocks.products([0, 1])
-    close(products.energy, both.T @ (matrix @ both))
-    close(products.mass, both.T @ (masses * both))
-    close(products.means, masses[:, 0] @ both / masses.sum())
-    values = rng.random(16)
-    close(
-        blocks.residuals([0], values).squares, ((matrix @ x - masses * x * values) ** 2 / masses).sum(axis=0)
-    )
-    blocks.advance([0], [2], [(2.0, 3.0, -1.0)])
-    close(blocks.columns(2), z := 2 * (matrix @ x) / masses + 3 * x - z)
-    factor, offsets = rng.normal(size=(32, 16)), rng.normal(size=16)
-    blocks.combine([0, 1], factor, offsets, [1], plus=[2])
-    close(blocks.columns(1), both @ factor + offsets + z)

@@ -2,22 +2,23 @@
 
 import numpy as np
 from scipy import linalg, sparse
-from scipy.sparse.csgraph import breadth_first_order
 
+from eigencut import Graph
 from eigencut._eigen.backends.cpu.panels import empty_panels, row_type
-from eigencut._eigen.iterative import Layout
+from eigencut._eigen.operator import ScaledProblem
+from eigencut._eigen.problem import Eigenproblem
 from support.hard_graphs import HARD
 
 LANES = 16
 
 
-def operator_of(name, n, jitter=0.0):
-    """A hard graph's normalized eigenproblem in float64. Each weight is off by a share up to `jitter`."""
+def operator_of(name, n, jitter=0.0, tau=0.0):
+    """A hard graph's normalized or regularised operator. Each weight is off by a share up to `jitter`."""
     upper = sparse.triu(HARD[name](n, 0).W, format="csr")
     upper.data = upper.data * (1 + np.random.default_rng(0).uniform(-jitter, jitter, upper.nnz))
-    weights = sparse.csr_array(upper + upper.T)
-    degrees = weights.sum(axis=1)
-    return Layout(weights, degrees, degrees, breadth_first_order(weights, 0)[0]).operator
+    graph = Graph(upper + upper.T)
+    problem = Eigenproblem.regularized(graph, tau) if tau else Eigenproblem.laplacian(graph, "normalized")
+    return ScaledProblem(problem, graph.traversal.order).operator
 
 
 def as_sparse(matrix, columns):
@@ -29,14 +30,16 @@ def as_sparse(matrix, columns):
 
 def laplacian_of(operator):
     weights = as_sparse(operator.matrix, operator.size)
-    return sparse.csr_array(sparse.diags_array(weights.sum(axis=1)) - weights)
+    potential = 0 if operator.potential is None else operator.potential
+    return sparse.csr_array(sparse.diags_array(weights.sum(axis=1) + potential) - weights)
 
 
 def applied(preconditioner, columns):
     """The preconditioner's image of some columns, taken a panel at a time."""
     n, count = columns.shape
     padded = np.pad(columns, ((0, 0), (0, -count % LANES)))
-    residual, out = empty_panels((2, n), row_type(preconditioner.dtype, LANES))
+    dtype = preconditioner.matrix.data.dtype if hasattr(preconditioner, "matrix") else np.dtype(np.float32)
+    residual, out = empty_panels((2, n), row_type(dtype, LANES))
     for panel in np.hsplit(padded, padded.shape[1] // LANES):
         residual["row"] = panel
         preconditioner.solve(residual, out)

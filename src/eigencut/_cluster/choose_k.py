@@ -12,10 +12,11 @@ from typing import NamedTuple
 import numpy as np
 
 from eigencut._cluster.degenerate_cuts import regularizer
-from eigencut._cluster.rounding import Sample, labelled, orthogonal_axes, pivot_rows, sampled
-from eigencut._runtime.communicator import SERIAL, Communicator, first_row
+from eigencut._cluster.rounding import Sample, furthest_axes, orthogonal_axes, pivot_rows, sample_rows
+from eigencut._graph.local_rows import LocalRows
 from eigencut._typing import Floats, Ints
 
+# All the constants here are fitted.
 #: The strength from which evidence is clear, and that below which it is no evidence at all.
 CLEAR, FAINT = 1.0, 0.6
 #: Beyond this many components, they are the clusters; and a choice needs this many more eigenpairs.
@@ -25,6 +26,8 @@ _FEWEST_LATER, _MOST_LATER = 3, 6
 # Neither a gap's prominence nor the odds of a fit count beyond these; and their product at strength 1.
 _MOST_PROMINENCE, _MOST_ODDS, _CLEAR_PRODUCT = 8.0, 1000.0, 11.0
 _SHORTLIST = 5
+# The eigenpairs in the first window, beyond the components: up to this size, and beyond it.
+_WINDOW_SIZE, _SMALL_WINDOW, _LARGE_WINDOW = 10_000, 44, 28
 #: The numbers of eigenpairs to try next, in turn, where groups may be too many for the first window.
 WIDER_WINDOWS = (130, 400)
 #: The strength from which a wider window is believed, since more gaps give chance more tries.
@@ -46,36 +49,36 @@ class Candidate(NamedTuple):
 
 def window(size: int, components: int) -> int:
     """How many eigenpairs to choose from: fewer where they are dear."""
-    return min(size, components + (44 if size <= 10_000 else 28))
+    return min(size, components + (_SMALL_WINDOW if size <= _WINDOW_SIZE else _LARGE_WINDOW))
 
 
-def may_hide_groups(values: Floats, frequencies: Ints, wider: int) -> bool:
+def may_hide_groups(values: Floats, degree_histogram: Ints, wider: int) -> bool:
     """Whether normalized eigenvalues may all belong to groups, and `wider` of them are worth computing.
 
     They are then all lower than random edges would make them, and do not climb as those of a mesh do.
     """
-    size = int(frequencies.sum())
+    size = int(degree_histogram.sum())
     if not (len(values) < wider <= min(size // _FEWEST_PER_PAIR, _MOST_ENTRIES // size)):
         return False
     level = values[-1] < _LEVEL_RISE * values[values > 0].min(initial=np.inf)
-    return bool(level or size <= _CHEAP_SIZE) and _beyond_chance(values[-1], frequencies, 0.0)
+    return bool(level or size <= _CHEAP_SIZE) and _beyond_chance(values[-1], degree_histogram, 0.0)
 
 
-def ranked_candidates(
-    values: Floats, vectors: Floats, masses: Floats, comm: Communicator = SERIAL
-) -> list[Candidate]:
+def ranked_candidates(values: Floats, vectors: Floats, masses: Floats, rows: LocalRows) -> list[Candidate]:
     """Possible values of k, best first: the clear ones by the width of their gap, the rest by strength.
 
     One cluster is the stronger, the weaker the best case for more.
     """
-    gaps, size = np.diff(values), sum(comm.allgather(len(vectors)))
+    sample = sample_rows(vectors, rows.comm)
+    return rows.comm.on_root(_rank, values, sample, rows.take(masses, sample.vertices), rows.total_rows)
+
+
+def _rank(values: Floats, sample: Sample, masses: Floats, size: int) -> list[Candidate]:
+    gaps, candidates = np.diff(values), []
     last = len(gaps) if len(values) == size else len(gaps) - _FEWEST_LATER
     counts = np.arange(2, min(last, size // 2) + 1)
     counts = counts[gaps[counts - 1] > 1e-9 * values[counts]]
     by_width, by_share = np.argsort(-gaps[counts - 1]), np.argsort(values[counts - 1] / values[counts])
-    sample, candidates = sampled(vectors, comm), []
-    drawn = sample.vertices - first_row(len(vectors), comm)
-    masses = np.concatenate(comm.allgather(masses[drawn[(drawn >= 0) & (drawn < len(masses))]]))
     for k in np.union1d(counts[by_width[:_SHORTLIST]], counts[by_share[:_SHORTLIST]]).tolist():
         later = gaps[k : k + _MOST_LATER].max(initial=gaps[k - 1] / _MOST_PROMINENCE)
         strength = gaps[k - 1] / later * _odds_of_fit(sample, masses, k) / _CLEAR_PRODUCT
@@ -88,7 +91,7 @@ def ranked_candidates(
 def _odds_of_fit(sample: Sample, masses: Floats, k: int) -> float:
     """cos^2 / sin^2 of the widest angle between the first k eigenvectors and their clusters' indicators."""
     rows, weights = sample.rows[:, :k], np.sqrt(sample.counts)
-    labels = labelled(rows, orthogonal_axes(rows[pivot_rows(rows, k)]))
+    labels = furthest_axes(rows, orthogonal_axes(rows[pivot_rows(rows, k)]))
     indicators = np.zeros(rows.shape)
     indicators[np.arange(len(rows)), labels] = weights * np.sqrt(masses / masses.max())
     indicators /= np.maximum(np.linalg.norm(indicators, axis=0), 1e-150)
@@ -97,25 +100,25 @@ def _odds_of_fit(sample: Sample, masses: Floats, k: int) -> float:
     return float(fit / max(1 - fit, 1 / _MOST_ODDS))
 
 
-def has_communities(regularized_values: Floats, frequencies: Ints) -> bool:
+def has_communities(regularized_values: Floats, degree_histogram: Ints) -> bool:
     """Whether the second regularised eigenvalue is well below what random edges would give it.
 
-    `frequencies` counts the vertices that have each number of neighbours.
+    `degree_histogram` counts the vertices that have each number of neighbours.
     """
-    mean = float(np.average(np.arange(len(frequencies)), weights=frequencies))
-    return _beyond_chance(regularized_values[1], frequencies, regularizer(mean, frequencies))
+    mean = float(np.average(np.arange(len(degree_histogram)), weights=degree_histogram))
+    return _beyond_chance(regularized_values[1], degree_histogram, regularizer(mean, degree_histogram))
 
 
-def _beyond_chance(value: float, frequencies: Ints, added: float) -> bool:
+def _beyond_chance(value: float, degree_histogram: Ints, added: float) -> bool:
     """Whether an eigenvalue lies below the spectrum of a random graph with `added` on these degrees."""
-    neighbours = np.arange(len(frequencies))
-    mean = np.average(neighbours, weights=frequencies)
+    neighbours = np.arange(len(degree_histogram))
+    mean = np.average(neighbours, weights=degree_histogram)
     kept = neighbours / np.maximum(neighbours + added, 1)
-    edge = 2 * np.sqrt(np.average(kept**2, weights=frequencies) / mean)
+    edge = 2 * np.sqrt(np.average(kept**2, weights=degree_histogram) / mean)
     return bool(1 - value > 1.1 * edge)
 
 
-def verdict(candidates: list[Candidate], pairs: int, regularized: bool) -> str:
+def describe_choice(candidates: list[Candidate], pairs: int, regularized: bool) -> str:
     """A note on the choice, which says so if the evidence is weak."""
     best, rivals = candidates[0], [str(candidate.k) for candidate in candidates[1:4]]
     spectrum = " of the regularised spectrum" if regularized else ""

@@ -2,25 +2,25 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Literal, get_args
 
 import numpy as np
 
 from eigencut._cluster.choose_k import Candidate
-from eigencut._cluster.degenerate_cuts import crumbs
+from eigencut._cluster.degenerate_cuts import find_fragments
 from eigencut._cluster.kmeans import lloyd_labels
-from eigencut._cluster.pipeline import TOLERANCE, Optimizer
+from eigencut._cluster.pipeline import TOLERANCE, ClusterPipeline
 from eigencut._cluster.recursive import recursive_labels
 from eigencut._cluster.rounding import by_lowest_vertex, unit_rows
 from eigencut._cuts.scores import objective_value
-from eigencut._graph.graph import Graph, GraphLike, as_graph
+from eigencut._eigen.backends.backend import backend_for
+from eigencut._graph.graph import Graph, GraphLike
 from eigencut._graph.result import VertexResult
 from eigencut._graph.sharded import accepts_sharded
 from eigencut._runtime.context import Device, Progress, session
-from eigencut._spectral.spectrum import Spectrum
-from eigencut._typing import Array, Ints
+from eigencut._spectral.spectrum import Spectrum, check_k, domain_size
+from eigencut._typing import Array, Bools, Ints
 from eigencut._validation import Mode, check_choice, check_count, check_mode
 from eigencut.errors import InputError, Option, advice
 
@@ -124,28 +124,28 @@ def cluster(
     2
     """
     given = g if isinstance(g, Spectrum) else None
-    mode = checked_mode(mode, method, normalize_rows, given)
+    mode = _checked_mode(mode, method, normalize_rows, given)
     k = None if k is None else check_count("k", k, 1)
     with session(threads, progress, device):
-        graph = as_graph(g) if given is None else given.graph
+        graph = backend_for(g).as_graph(g) if given is None else given.graph
         if graph.n_vertices == 0:
             raise InputError("the graph has no vertices, so there is nothing to cluster")
-        isolates = graph.isolates.copy() if mode == "normalized" else np.zeros(0, np.intp)
-        size = graph.n_vertices - len(isolates)
-        if size == 0:
-            status, note = "no-positive-degree-vertices", "no vertex has an edge, so each stands alone"
-            nothing = np.arange(len(isolates)), 0, 0.0, 0.0, isolates, (), status, None, (note,), ()
-            return Clustering(*nothing, mode, method, graph=graph)
-        if k is not None:
-            check_count(
-                "k", k, 1, size, f"the graph has {size:,} vertices{' with edges' * bool(len(isolates))}"
+        if domain_size(graph, mode) == 0:
+            return _without_edges(graph, mode, method)
+        k = None if k is None else check_k(k, graph, mode)
+        # Isolates and, under "auto", the tiny components are left out.
+        sizes = graph.component_sizes
+        isolated, tiny = (sizes == 1) & (mode == "normalized"), np.zeros(len(sizes), np.bool_)
+        if method == "auto" and graph.n_components > 1:
+            tiny = find_fragments(
+                sizes, graph.rows.totals(graph.components, graph.rows.neighbor_counts), ~isolated, k
             )
-        if size == graph.n_vertices and (method != "auto" or graph.n_components == 1):
-            return _cluster_all(graph, k, mode, method, normalize_rows, _restricted(given, graph, None))
-        return _cluster_some(graph, isolates, k, mode, method, normalize_rows, given)
+        core = graph.on_components(chosen := ~isolated & ~tiny)
+        result = _cluster_all(core, k, mode, method, normalize_rows, _restricted(given, core, chosen))
+        return result if core is graph else _with_left_out(result, graph, isolated, tiny)
 
 
-def checked_mode(mode: Mode, method: Method, normalize_rows: Any, given: Spectrum | None) -> Mode:
+def _checked_mode(mode: Mode, method: Method, normalize_rows: Any, given: Spectrum | None) -> Mode:
     """Check the options of `cluster`, and return the mode to use."""
     check_mode(mode)
     check_choice("method", method, get_args(Method))
@@ -171,93 +171,104 @@ def checked_mode(mode: Mode, method: Method, normalize_rows: Any, given: Spectru
     return mode
 
 
-def _cluster_some(
-    graph: Graph,
-    isolates: Ints,
-    k: int | None,
-    mode: Mode,
-    method: Method,
-    normalize_rows: bool,
-    given: Spectrum | None,
-) -> Clustering:
-    """Leave out the isolates and, under "auto", the tiny components; cluster the rest."""
-    counted = np.ones(graph.n_components, np.bool_)
-    counted[graph.components[isolates]] = False
-    sizes, ends = np.bincount(graph.components), np.bincount(graph.components, np.diff(graph.weights.indptr))
-    tiny = crumbs(sizes, ends, counted, k) if method == "auto" else np.zeros_like(counted)
-    kept, aside = (np.flatnonzero(chosen[graph.components]) for chosen in (counted & ~tiny, tiny))
-    core = graph.subgraph(kept)
-    result = _cluster_all(core, k, mode, method, normalize_rows, _restricted(given, core, kept))
-    if core is graph:
-        return result
-
-    labels, numbers = np.empty(graph.n_vertices, np.intp), (np.cumsum(tiny) - 1)[graph.components[aside]]
-    labels[kept], labels[isolates] = result.labels, result.k + np.arange(len(isolates))
-    labels[aside] = result.k + len(isolates) + numbers
-    fragments = np.split(aside[np.argsort(numbers, kind="stable")], np.cumsum(np.bincount(numbers)))[:-1]
-    assert result.spectrum is not None
-    vectors = np.zeros((graph.n_vertices, len(result.spectrum.values)))
-    vectors[kept] = result.spectrum.vectors
-    return replace(
-        result,
-        labels=labels,
-        isolates=isolates,
-        fragments=tuple(fragments),
-        spectrum=replace(result.spectrum, vectors=vectors, graph=graph),
-        notes=(*left_out_notes(len(isolates), fragments, graph.n_vertices), *result.notes),
+def _without_edges(graph: Graph, mode: Mode, method: Method) -> Clustering:
+    return Clustering(
+        labels=graph.rows.positions,
+        k=0,
+        objective=0.0,
+        lower_bound=0.0,
+        isolates=graph.rows.positions,
+        fragments=(),
+        status="no-positive-degree-vertices",
+        spectrum=None,
+        notes=("no vertex has an edge, so each stands alone",),
+        candidates=(),
+        mode=mode,
+        method=method,
         graph=graph,
     )
 
 
-def left_out_notes(n_isolates: int, fragments: Sequence[Ints], n_vertices: int) -> list[str]:
-    """Notes on the vertices that are in no cluster."""
-    notes = [f"isolated vertices left out, each with a label of its own: {n_isolates:,}"] * bool(n_isolates)
-    if fragments:
-        notes.append(
-            f"tiny components set aside as fragments, so that they use up no cluster: {len(fragments):,}, "
-            f"with {sum(map(len, fragments)):,} of the {n_vertices:,} vertices"
-        )
-    return notes
-
-
-def _restricted(given: Spectrum | None, core: Graph, kept: Ints | None) -> Spectrum | None:
-    """The caller's eigenpairs as those of the vertices to be clustered, if that is what they are."""
+def _restricted(given: Spectrum | None, core: Graph, chosen: Bools) -> Spectrum | None:
+    """The caller's eigenpairs as those of the `core` on the chosen components, if that is what they are."""
     if given is None or not len(given.values):
         return None
-    domain = np.flatnonzero(given.vectors[:, 0])
-    if len(domain) != core.n_vertices or not (kept is None or np.array_equal(domain, kept)):
+    kept = chosen[given.graph.components]
+    if not core.rows.comm.allreduce(np.array_equal(given.vectors[:, 0] != 0, kept), min):
         return None
-    return given if core is given.graph else replace(given, vectors=given.vectors[domain], graph=core)
-
-
-def prepared(
-    optimizer: Optimizer, k: int | None, pairs: Spectrum | None, method: Method
-) -> tuple[int, Spectrum, list[Candidate]]:
-    """k, eigenpairs that serve the method, and the candidates for k if it had to be chosen."""
-    candidates: list[Candidate] = []
-    if k is None:
-        candidates, pairs = optimizer.candidates(pairs)
-        k = candidates[0].k
-    if pairs is None or len(pairs.values) < k or method == "lloyd":
-        pairs = optimizer.pairs(k, 0 if method == "lloyd" else TOLERANCE)
-    return k, pairs, candidates
+    return given if core is given.graph else replace(given, vectors=given.vectors[kept], graph=core)
 
 
 def _cluster_all(
     graph: Graph, k: int | None, mode: Mode, method: Method, normalize_rows: bool, pairs: Spectrum | None
 ) -> Clustering:
-    """Cluster every vertex of a graph that is all domain."""
-    optimizer = Optimizer(graph, mode, guarded=method == "auto")
-    k, pairs, candidates = prepared(optimizer, k, pairs, method)
+    """Cluster every vertex of a graph."""
+    pipeline, comm = ClusterPipeline(graph, mode, guarded=method == "auto"), graph.rows.comm
+    candidates: list[Candidate] = []
+    if k is None:
+        candidates, pairs = pipeline.candidates(pairs)
+        k = candidates[0].k
+    if pairs is None or len(pairs.values) < k or method == "lloyd":
+        pairs = pipeline.pairs(k, 0 if method == "lloyd" else TOLERANCE)
     if method == "lloyd":
-        labels = lloyd_labels(unit_rows(pairs.vectors) if normalize_rows else pairs.vectors, k)
+        labels = lloyd_labels(unit_rows(pairs.vectors) if normalize_rows else pairs.vectors, k, comm)
     elif method == "recursive":
         labels = recursive_labels(graph, k, mode)
     else:
-        labels = by_lowest_vertex(optimizer.labels(pairs, k), k)
-    found, objective = int(labels.max()) + 1, objective_value(graph, labels, mode)
+        labels = by_lowest_vertex(pipeline.labels(pairs, k), k, comm)
+    found, objective = (
+        comm.allreduce(int(labels.max(initial=0)), max) + 1,
+        objective_value(graph, labels, mode),
+    )
     if found < k:
-        optimizer.notes.append(f"k-means ended with {found:,} non-empty clusters of {k:,}")
-    bound = min(pairs.lower_bound(found), objective)
-    fields = np.zeros(0, np.intp), (), "ok", pairs, tuple(optimizer.notes), tuple(candidates), mode, method
-    return Clustering(labels.astype(np.intp), found, objective, bound, *fields, graph=graph)
+        pipeline.notes.append(f"k-means ended with {found:,} non-empty clusters of {k:,}")
+    return Clustering(
+        labels=labels.astype(np.intp),
+        k=found,
+        objective=objective,
+        lower_bound=min(pairs.lower_bound(found), objective),
+        isolates=np.zeros(0, np.intp),
+        fragments=(),
+        status="ok",
+        spectrum=pairs,
+        notes=tuple(pipeline.notes),
+        candidates=tuple(candidates),
+        mode=mode,
+        method=method,
+        graph=graph,
+    )
+
+
+def _with_left_out(result: Clustering, graph: Graph, isolated: Bools, tiny: Bools) -> Clustering:
+    """A clustering of the other components, for the whole graph: each of these gets a label of its own."""
+    rows, components, n_isolates = graph.rows, graph.components, int(isolated.sum())
+    labels = (result.k - 1 + np.where(isolated, np.cumsum(isolated), n_isolates + np.cumsum(tiny)))[
+        components
+    ]
+    kept, aside = (~isolated & ~tiny)[components], np.flatnonzero(tiny[components])
+    labels[kept] = result.labels
+    vertices, numbers = np.hstack(rows.comm.allgather([rows.first + aside, labels[aside]]))
+    fragments = np.split(
+        vertices[np.argsort(numbers, kind="stable")], np.cumsum(graph.component_sizes[tiny])
+    )[:-1]
+    assert result.spectrum is not None
+    vectors = np.zeros((rows.size, len(result.spectrum.values)))
+    vectors[kept] = result.spectrum.vectors
+
+    notes = (
+        [f"isolated vertices left out, each with a label of its own: {n_isolates:,}"] if n_isolates else []
+    )
+    if fragments:
+        notes.append(
+            f"tiny components set aside as fragments, so that they use up no cluster: {len(fragments):,}, "
+            f"with {len(vertices):,} of the {graph.n_vertices:,} vertices"
+        )
+    return replace(
+        result,
+        labels=labels,
+        isolates=rows.first + np.flatnonzero(isolated[components]),
+        fragments=tuple(fragments),
+        spectrum=replace(result.spectrum, vectors=vectors, graph=graph),
+        notes=(*notes, *result.notes),
+        graph=graph,
+    )

@@ -1,4 +1,4 @@
-"""The two ways in which the least cut misleads: crumbs of tiny components, and dangling whiskers."""
+"""The two ways in which the least cut misleads: tiny components (fragments), and dangling whiskers."""
 
 from __future__ import annotations
 
@@ -7,9 +7,6 @@ from typing import NamedTuple
 import numpy as np
 
 from eigencut._graph.graph import Graph
-from eigencut._multilevel.fm import evaluate
-from eigencut._multilevel.graph import SIZE, WeightedGraph
-from eigencut._multilevel.objective import RATIO_SUM, Objective
 from eigencut._typing import Array, Bools, Floats, Ints
 
 # A component is tiny below this share of the largest. It, or a cluster, is small below this share
@@ -31,7 +28,7 @@ _KNIT = 4.0
 _MOST_ADDED = 6
 
 
-def crumbs(all_sizes: Ints, all_ends: Array, counted: Bools, k: int | None) -> Bools:
+def find_fragments(all_sizes: Ints, all_ends: Array, counted: Bools, k: int | None) -> Bools:
     """Which of the `counted` components are too small to be given one of k clusters.
 
     Each has its number of vertices in `all_sizes`, and the sum of their numbers of neighbours in `all_ends`.
@@ -54,23 +51,25 @@ def crumbs(all_sizes: Ints, all_ends: Array, counted: Bools, k: int | None) -> B
 
 def is_network(graph: Graph) -> bool:
     """Whether the numbers of neighbours vary as they do in social, citation and web graphs."""
-    return spreads_like_network(np.bincount(np.diff(graph.weights.indptr)))
+    return spreads_like_network(graph.rows.totals(graph.rows.neighbor_counts))
 
 
-def spreads_like_network(frequencies: Ints) -> bool:
+def spreads_like_network(degree_histogram: Ints) -> bool:
     """`is_network`, from how many vertices have each number of neighbours."""
-    neighbours = np.arange(len(frequencies))
-    mean = np.average(neighbours, weights=frequencies)
-    return bool(np.average((neighbours - mean) ** 2, weights=frequencies) > (_NETWORK_SPREAD * mean) ** 2)
+    neighbours = np.arange(len(degree_histogram))
+    mean = np.average(neighbours, weights=degree_histogram)
+    return bool(
+        np.average((neighbours - mean) ** 2, weights=degree_histogram) > (_NETWORK_SPREAD * mean) ** 2
+    )
 
 
-def regularizer(mean_degree: float, frequencies: Ints) -> float:
+def regularizer(mean_degree: float, degree_histogram: Ints) -> float:
     """What to add to every degree: their mean, unless the graph is dense. See `spreads_like_network`."""
-    mean_neighbours = float(np.average(np.arange(len(frequencies)), weights=frequencies))
+    mean_neighbours = float(np.average(np.arange(len(degree_histogram)), weights=degree_histogram))
     return mean_degree * min(1.0, _MOST_ADDED / mean_neighbours)
 
 
-class Survey(NamedTuple):
+class ClusterStats(NamedTuple):
     """What each cluster of a labelling is like."""
 
     small: Bools  #: far below the average in size and in edges
@@ -78,15 +77,9 @@ class Survey(NamedTuple):
     real: Bools  #: small, but well knit and all but cut off from the rest
 
 
-def surveyed(level: WeightedGraph, neighbours: Array, labels: Ints, k: int) -> Survey:
-    """Judge the clusters on a level whose masses are degrees. `neighbours` are counted in the graph."""
-    found = evaluate(level, labels, Objective(RATIO_SUM, k))
-    return survey_of(found.parts[:, SIZE], np.bincount(labels, neighbours, k), found.costs)
-
-
-def survey_of(sizes: Array, ends: Array, conductances: Floats) -> Survey:
+def cluster_stats(sizes: Array, ends: Array, conductances: Floats) -> ClusterStats:
     """Judge clusters by their vertices, the sum of their numbers of neighbours, and cut over volume."""
     small = (sizes < _SMALL * sizes.mean()) & (ends < _SMALL * ends.mean())
     knit = (sizes >= _FEWEST_REAL) & (ends >= _KNIT * sizes)
     loose = small & ~knit & (ends < _LOOSE * sizes * ends.sum() / sizes.sum()) & (conductances > 0)
-    return Survey(small, loose, small & ~loose & (sizes >= _FEWEST_REAL) & (conductances < _APART))
+    return ClusterStats(small, loose, small & ~loose & (sizes >= _FEWEST_REAL) & (conductances < _APART))

@@ -32,7 +32,7 @@ class Rounds(NamedTuple):
 def lloyd_labels(rows: Floats, k: int, comm: Communicator = SERIAL) -> Ints:
     """Label rows of rank k from 0 by their non-empty clusters, in centre order."""
     labels, _, settled = lloyd_rounds(rows, farthest_first(rows, k, comm), comm=comm)
-    labels = (np.cumsum(np.sum(comm.allgather(np.bincount(labels, minlength=k)), axis=0) > 0) - 1)[labels]
+    labels = (np.cumsum(comm.allreduce(np.bincount(labels, minlength=k)) > 0) - 1)[labels]
     if not settled:
         raise ConvergenceError(f"labels were still changing after {MAX_ROUNDS:,} rounds of k-means", labels)
     return labels
@@ -47,7 +47,7 @@ def farthest_first(rows: Floats, k: int, comm: Communicator = SERIAL) -> Floats:
     while len(picked) < k:
         if picked:
             parallel_map(lambda chunk: _draw_closer(rows[chunk], picked[-1], distances[chunk]), chunks)
-        farthest = max(comm.allgather(distances.max(initial=-np.inf)))
+        farthest = comm.allreduce(distances.max(initial=-np.inf), max)
         candidate = np.flatnonzero(distances >= farthest - width)[:1]
         offers = comm.allgather(rows[candidate])
         if not any(map(len, offers[: comm.rank])):
@@ -96,7 +96,7 @@ def lloyd_rounds(
 
 def _tie_width(rows: Floats, comm: Communicator) -> float:
     return DISTANCE_TIE * float(
-        np.sqrt(max(comm.allgather(np.einsum("ij,ij->i", rows, rows).max(initial=0))))
+        np.sqrt(comm.allreduce(np.einsum("ij,ij->i", rows, rows).max(initial=0), max))
     )
 
 
@@ -124,7 +124,7 @@ def _relabel(
     """Relabel rows against centres given as columns, and count the changes. -1 is no label yet.
 
     lead[i] bounds from below how much nearer row i is to its own centre than to any other. The
-    last moves took at most loss[label] off it, and while it is positive no distance is needed.
+    last moves took at most loss[label] off it, and while it is positive no distance is needed (Hamerly).
     """
     dim, k = centres.shape
     changed = 0

@@ -29,7 +29,7 @@ class _Part(NamedTuple):
 
 
 def recursive_labels(graph: Graph, k: int, mode: Mode) -> Ints:
-    """Split a graph that is all domain into k <= n parts, numbered by lowest vertex.
+    """Split a graph, which in normalized mode has no isolates, into k <= n parts, numbered by lowest vertex.
 
     A disconnected part sheds the component of its lowest vertex at no cost. A connected one offers
     the sweep of its own Fiedler vector. The cheapest split is made; ties go to the lowest vertex.

@@ -12,7 +12,7 @@ import numpy as np
 from scipy import linalg
 
 from eigencut._cluster.kmeans import lloyd_rounds
-from eigencut._runtime.communicator import SERIAL, Communicator, first_row
+from eigencut._runtime.communicator import SERIAL, Communicator
 from eigencut._runtime.pool import parallel_map
 from eigencut._typing import Floats, Ints
 
@@ -30,11 +30,11 @@ class Sample(NamedTuple):
     counts: Floats  #: how many vertices each row stands for
 
 
-def sampled(vectors: Floats, comm: Communicator = SERIAL) -> Sample:
+def sample_rows(vectors: Floats, comm: Communicator = SERIAL) -> Sample:
     """Enough rows of orthonormal columns to round them; all, if there are few."""
     (n, k), squares = vectors.shape, np.einsum("ij,ij->i", vectors, vectors)
     size, vertices, counts = 1000 + 10 * k, np.arange(n), np.ones(n)
-    if sum(comm.allgather(n)) > size:
+    if comm.allreduce(n) > size:
         ends, totals = np.cumsum(squares), np.cumsum([0, *comm.allgather(squares.sum())])
         stretch, (low, high) = totals[-1] / size, totals[comm.rank : comm.rank + 2]
         # One draw from each of `size` even stretches, at a place that falls in step with no lattice.
@@ -42,7 +42,7 @@ def sampled(vectors: Floats, comm: Communicator = SERIAL) -> Sample:
         drawn = np.searchsorted(ends[:-1], draws[(low <= draws) & (draws < high)] - low)
         vertices, repeats = np.unique(drawn, return_counts=True)
         counts = repeats * stretch / squares[vertices]
-    parts = comm.allgather((vertices + first_row(n, comm), vectors[vertices], counts))
+    parts = comm.allgather((vertices + comm.offset(n), vectors[vertices], counts))
     return Sample(*map(np.concatenate, zip(*parts, strict=True)))
 
 
@@ -81,7 +81,7 @@ def unit_rows(rows: Floats) -> Floats:
     return rows / np.maximum(np.linalg.norm(rows, axis=1), 1.0)[:, None]
 
 
-def labelled(vectors: Floats, axes: Floats) -> Ints:
+def furthest_axes(vectors: Floats, axes: Floats) -> Ints:
     """The axis on which each row reaches furthest."""
     tilted = axes * np.linspace(1, 1 - _TILT, axes.shape[1])
     labels, step = np.empty(len(vectors), np.int32), 1 + _CHUNK_ENTRIES // len(axes)
@@ -96,15 +96,18 @@ def labelled(vectors: Floats, axes: Floats) -> Ints:
 def roundings(vectors: Floats, k: int, regularized: bool = False, comm: Communicator = SERIAL) -> list[Ints]:
     """Two labellings by the first k columns, each of which uses all k labels: by k-means, and by QR."""
     vectors = vectors[:, :k]
-    sample = sampled(vectors, comm)
-    pivots = pivot_rows(sample.rows, k)
-    fitted = (direction_axes if regularized else kmeans_axes)(sample, pivots)
-    # All peers go by the first one's fit, since different processors may round differently.
-    seeds, *both = comm.allgather((sample.vertices[pivots], fitted, orthogonal_axes(sample.rows[pivots])))[0]
-    results, seeds = [labelled(vectors, axes) for axes in both], seeds - first_row(len(vectors), comm)
+    sample = sample_rows(vectors, comm)
+
+    def fit() -> tuple[Ints, Floats, Floats]:
+        pivots = pivot_rows(sample.rows, k)
+        fitted = (direction_axes if regularized else kmeans_axes)(sample, pivots)
+        return sample.vertices[pivots], fitted, orthogonal_axes(sample.rows[pivots])
+
+    seeds, *both = comm.on_root(fit)
+    results, seeds = [furthest_axes(vectors, axes) for axes in both], seeds - comm.offset(len(vectors))
     own = np.flatnonzero((seeds >= 0) & (seeds < len(vectors)))
     for labels in results:
-        if not np.sum(comm.allgather(np.bincount(labels, minlength=k)), axis=0).all():
+        if not comm.allreduce(np.bincount(labels, minlength=k)).all():
             labels[seeds[own]] = own
     return results
 
@@ -112,5 +115,5 @@ def roundings(vectors: Floats, k: int, regularized: bool = False, comm: Communic
 def by_lowest_vertex(labels: Ints, k: int, comm: Communicator = SERIAL) -> Ints:
     """Renumber k non-empty parts in the order of their lowest vertices."""
     lowest = np.full(k, np.iinfo(np.intp).max)
-    np.minimum.at(lowest, labels, np.arange(len(labels)) + first_row(len(labels), comm))
-    return np.argsort(np.argsort(np.min(comm.allgather(lowest), axis=0)))[labels]
+    np.minimum.at(lowest, labels, np.arange(len(labels)) + comm.offset(len(labels)))
+    return np.argsort(np.argsort(comm.allreduce(lowest, np.minimum)))[labels]

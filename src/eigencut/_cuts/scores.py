@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Hashable
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 from scipy import sparse
@@ -66,14 +66,17 @@ class Score:
         )
 
 
+class NumberedLabels(NamedTuple):
+    """Labels that have been read already: the part of each vertex, counted from 0, and each part's label."""
+
+    codes: Ints
+    parts: list[Hashable]
+
+
 def overflow_scale(graph: Graph) -> float:
     """A power of two to multiply weights by, so that no sum of them overflows. Nearly always 1."""
-    return overflow_scale_for(graph.degrees.max(initial=0))
-
-
-def overflow_scale_for(greatest_degree: float) -> float:
-    """The `overflow_scale` for a greatest degree. Derived: 2^32 degrees of 2^990 can be added."""
-    return 2.0**-34 if greatest_degree > 2.0**990 else 1.0
+    greatest_degree = graph.rows.comm.allreduce(graph.degrees.max(initial=0), max)
+    return 2.0**-34 if greatest_degree > 2.0**990 else 1.0  # derived: 2^32 degrees of 2^990 can be added
 
 
 def first_least(values: Floats) -> int:
@@ -99,13 +102,14 @@ def leaving_weights(weights: sparse.csr_array, labels: Ints | Bools) -> Floats:
 
 def part_cuts(graph: Graph, labels: Ints | Bools, scale: float = 1.0) -> Array:
     """The weight leaving each part, times `scale`, for labels that are integers from 0."""
-    return np.bincount(labels, leaving_weights(graph.weights, labels) * scale)
+    rows = graph.rows
+    return rows.totals(labels, leaving_weights(graph.weights, rows.with_ghosts(labels)) * scale)
 
 
 def _cuts_by_mass(graph: Graph, labels: Ints | Bools, mode: Mode) -> Floats:
     """Cut over mass, for each part that has any mass."""
     scale = overflow_scale(graph)
-    cuts, masses = part_cuts(graph, labels, scale), np.bincount(labels, graph.masses(mode) * scale)
+    cuts, masses = part_cuts(graph, labels, scale), graph.rows.totals(labels, graph.masses(mode) * scale)
     return cuts[masses > 0] / masses[masses > 0]
 
 
@@ -153,14 +157,9 @@ def score(g: GraphLike, labels: Any) -> Score:
     graph = as_graph(g)
     if graph.n_vertices == 0:
         raise InputError("the graph has no vertices, so there is no partition to score")
-    codes, parts = vertex_labels(graph, labels)
-    scale, sizes = overflow_scale(graph), np.bincount(codes)
-    cuts, volumes = part_cuts(graph, codes, scale), np.bincount(codes, graph.degrees * scale)
-    return score_of_totals(parts, sizes, volumes, cuts, scale)
-
-
-def score_of_totals(parts: list[Hashable], sizes: Ints, volumes: Array, cuts: Array, scale: float) -> Score:
-    """The score of parts whose volumes and cuts are given times `scale`."""
+    codes, parts = labels if isinstance(labels, NumberedLabels) else vertex_labels(graph, labels)
+    scale, sizes = overflow_scale(graph), graph.rows.totals(codes)
+    cuts, volumes = part_cuts(graph, codes, scale), graph.rows.totals(codes, graph.degrees * scale)
     before, after = masses_around(volumes)
     rest, active = before[:-1] + after[1:], volumes > 0
     defined = active.any() and (sizes[~active] == 1).all()

@@ -9,18 +9,19 @@ from __future__ import annotations
 
 import ctypes
 import functools
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import sparse
 
 from eigencut._eigen.canonical import TIE_WIDTH, ZERO_LENGTH, canonical_rotation
+from eigencut._eigen.operator import Csr
 from eigencut._runtime.jit import kernel, subroutine
 from eigencut._typing import Bools, Floats, Ints
 
-# A smaller gap that is not a tie leaves too much error in the vectors for their pivots to be certain.
+# Fitted: a smaller gap that is not a tie leaves too much error in the vectors for their pivots to be certain.
 _CLEAR_GAP = 1e-6
-# The largest error in an eigen-equation, or overlap between vectors, that is accepted.
+# Fitted: the largest error in an eigen-equation, or overlap between vectors, that is accepted.
 _MOST_ERROR = 1e-13
 # LAPACK's workspace, in columns.
 _WORK_COLUMNS = 32
@@ -40,6 +41,23 @@ def _lapack() -> Any:
     )
 
 
+class _Graphs(NamedTuple):
+    """See `solve_small_graphs`."""
+
+    scaled: Csr
+    ptr: Ints
+    nullities: Ints
+    chosen: Ints
+
+
+class _Canonical(NamedTuple):
+    """Room for the eigenvectors as rows, and for the rotation and pivots of one eigenspace."""
+
+    basis: Floats
+    rotation: Floats
+    pivots: Ints
+
+
 def solve_small_graphs(
     scaled: sparse.csr_array, ptr: Ints, nullities: Ints, chosen: Ints, values: Floats, vectors: Floats
 ) -> Bools:
@@ -51,47 +69,29 @@ def solve_small_graphs(
     """
     size, dim = int((ptr[chosen + 1] - ptr[chosen]).max()), vectors.shape[1]
     solved = np.zeros(len(chosen), np.bool_)
-    scratch = (
-        np.empty((size, size)),
-        np.empty((size, size)),
-        np.empty((5 + _WORK_COLUMNS, size)),
-        np.ones((4, max(size, 8)), np.int32),
-        np.frombuffer(b"LN", np.uint8),
-        np.empty((dim, size)),
-        np.empty(dim, np.int64),
-    )
-    batch = scaled.indptr, scaled.indices, scaled.data, ptr, nullities
+    canonical = _Canonical(np.empty((size, size)), np.empty((dim, size)), np.empty(dim, np.int64))
+    reals, integers = np.empty((5 + _WORK_COLUMNS, size)), np.ones((4, max(size, 8)), np.int32)
+    scratch = np.empty((size, size)), reals, integers, np.frombuffer(b"LN", np.uint8), canonical
+    graphs = _Graphs(Csr(scaled.indptr, scaled.indices, scaled.data), ptr, nullities, chosen)
     dsytrd, dsterf, dstein, dormtr = _lapack()
-    _solve_each(*batch, chosen, dsytrd, dsterf, dstein, dormtr, scratch, values, vectors, solved)
+    _solve_each(graphs, dsytrd, dsterf, dstein, dormtr, scratch, (values, vectors, solved))
     return solved
 
 
 @kernel
 def _solve_each(
-    indptr: Ints,
-    indices: Ints,
-    weights: Floats,
-    ptr: Ints,
-    nullities: Ints,
-    chosen: Ints,
+    graphs: _Graphs,
     dsytrd: Any,
     dsterf: Any,
     dstein: Any,
     dormtr: Any,
     scratch: Any,
-    values: Floats,
-    vectors: Floats,
-    solved: Bools,
+    out: tuple[Floats, Floats, Bools],
 ) -> None:
-    matrix, basis, reals, integers, letters, rotation, pivots = scratch
-    diagonal, beside, reflectors, found, spare, work = (
-        reals[0],
-        reals[1],
-        reals[2],
-        reals[3],
-        reals[4],
-        reals[5:],
-    )
+    (scaled, ptr, nullities, chosen), (values, vectors, solved) = graphs, out
+    matrix, reals, integers, letters, canonical = scratch
+    (basis, _, pivots), diagonal, beside, reflectors = canonical, reals[0], reals[1], reals[2]
+    found, spare, work = reals[3], reals[4], reals[5:]
     numbers, blocks, spare_integers, failures = integers[0], integers[1], integers[2], integers[3]
     # Fortran takes every argument by reference. "L" stands for both "lower" and "left".
     order, count, stride, room = numbers.ctypes, numbers[1:].ctypes, numbers[2:].ctypes, numbers[3:].ctypes
@@ -102,7 +102,7 @@ def _solve_each(
         start, n, first = ptr[graph], ptr[graph + 1] - ptr[graph], nullities[graph]
         stop = n if n <= len(pivots) else len(pivots) + 1
         numbers[0], numbers[3] = n, n * _WORK_COLUMNS
-        _fill_laplacian(indptr, indices, weights, start, n, matrix)
+        _fill_laplacian(scaled, start, n, matrix)
         dsytrd(
             lower, order, matrix.ctypes, stride, diagonal.ctypes, beside.ctypes, reflectors.ctypes,
             work.ctypes, room, info,
@@ -125,12 +125,13 @@ def _solve_each(
             work.ctypes, room, info,
         )  # fmt: skip
         solved[turn] = _write_canonical(
-            found[:end], first, stop, basis, rotation, pivots, values[graph], vectors[start : start + n]
+            found[:end], first, stop, canonical, values[graph], vectors[start : start + n]
         )
 
 
 @subroutine
-def _fill_laplacian(indptr: Ints, indices: Ints, weights: Floats, start: int, n: int, matrix: Floats) -> None:
+def _fill_laplacian(scaled: Csr, start: int, n: int, matrix: Floats) -> None:
+    indptr, indices, weights = scaled
     for i in range(n):
         for j in range(i, n):
             matrix[i, j] = 0.0
@@ -176,16 +177,10 @@ def _accurate(diagonal: Floats, beside: Floats, values: Floats, basis: Floats) -
 
 @subroutine
 def _write_canonical(
-    found: Floats,
-    first: int,
-    stop: int,
-    basis: Floats,
-    rotation: Floats,
-    pivots: Ints,
-    values: Floats,
-    out: Floats,
+    found: Floats, first: int, stop: int, room: _Canonical, values: Floats, out: Floats
 ) -> bool:
-    begin, n = first, len(out)
+    """`make_canonical` inside the kernel, for values whose ties are clear."""
+    (basis, rotation, pivots), begin, n = room, first, len(out)
     for end in range(first + 1, len(found) + 1):
         if end < len(found) and found[end] - found[end - 1] < _CLEAR_GAP:
             continue

@@ -2,13 +2,16 @@
 
 import numpy as np
 
+from eigencut._graph.local_rows import LocalRows
 from eigencut._runtime.jit import kernel
 from eigencut._typing import EPS, Floats, Ints
 
-#: A projected coordinate vector no longer than this counts as zero.
+#: A convention: a projected coordinate vector no longer than this counts as zero.
 ZERO_LENGTH = 1e-8
-#: Eigenvalues within this multiple of the spectrum's bound, beyond their errors, are equal.
+#: A convention: eigenvalues within this multiple of the spectrum's bound, beyond their errors, are equal.
 TIE_WIDTH = 64 * EPS
+# Fitted: in a vector with an error, so does a row of up to this many times its share, within this limit.
+_ERROR_MARGIN, _MOST_ERROR = 10, 0.1
 
 
 def group_ends(values: Floats, errors: Floats, scales: Floats | float) -> Ints:
@@ -20,21 +23,39 @@ def group_ends(values: Floats, errors: Floats, scales: Floats | float) -> Ints:
     return np.append(np.flatnonzero(np.diff(values) > slack[:-1] + slack[1:]) + 1, len(values))
 
 
-def zero_length(n: int, noise: float) -> float:
-    """The length up to which a row counts as zero, among n rows of columns whose error is `noise`."""
-    return max(ZERO_LENGTH, min(10 * noise, 0.1) / np.sqrt(n))
+def eigenspace_around(count: int, values: Floats, errors: Floats, scales: Floats) -> tuple[int, int]:
+    """Where the run of equal eigenvalues that holds the last of the first `count` begins and ends."""
+    ends = group_ends(values, errors, scales)
+    group = int(np.searchsorted(ends, count))
+    return int(ends[group - 1]) if group else 0, int(ends[group])
 
 
-def canonical_columns(rows: Floats, count: int, noise: float = 0.0) -> tuple[Floats, Ints]:
-    """The rotation that gives the first `count` canonical vectors of a span, and their pivots.
+def canonical_columns(span: Floats, count: int, error: float, rows: LocalRows) -> tuple[Floats, Ints]:
+    """The rotation that gives the first `count` canonical vectors of orthonormal columns, and their pivots.
 
-    `noise` is the error of the columns, below which an entry says nothing of its sign.
+    `error` is that of the columns, below which an entry says nothing of its sign. Each rank in turn
+    carries on from the pivot rows that those before it found.
     """
-    zero = zero_length(len(rows), noise)
-    rotation, pivots = np.empty((count, rows.shape[1])), np.empty(count, np.int64)
-    # Pivots usually come early, and a copy of all rows would cost more than finding them.
-    if canonical_rotation(np.ascontiguousarray(rows[: 64 + 2 * count]), zero, rotation, pivots) < count:
-        canonical_rotation(np.ascontiguousarray(rows), zero, rotation, pivots)
+    zero = max(ZERO_LENGTH, min(_ERROR_MARGIN * error, _MOST_ERROR) / np.sqrt(rows.total_rows))
+    rotation, pivots, pivot_rows = np.empty((count, span.shape[1])), np.zeros(0, np.int64), span[:0]
+    for rank in range(rows.comm.size):
+        if rank == rows.comm.rank:
+            # Pivots usually come early, and a copy of all rows would cost more than finding them.
+            for stop in (64 + 2 * count, None):
+                candidates, places = (
+                    np.empty((len(pivots) + len(span[:stop]), span.shape[1])),
+                    np.empty(count, np.int64),
+                )
+                np.concatenate([pivot_rows, span[:stop]], out=candidates)
+                if len(places := places[: canonical_rotation(candidates, zero, rotation, places)]) == count:
+                    break
+            pivots, pivot_rows = (
+                np.append(pivots, places[len(pivots) :] - len(pivots) + rows.first),
+                candidates[places],
+            )
+        rotation, pivots, pivot_rows = rows.comm.broadcast((rotation, pivots, pivot_rows), rank)
+        if len(pivots) == count:
+            break
     return rotation.T, pivots
 
 

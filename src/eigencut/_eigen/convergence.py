@@ -15,10 +15,31 @@ from eigencut._eigen.ritz import Ritz
 from eigencut._runtime.context import report_progress
 from eigencut._typing import EPS, Floats
 
-#: A block whose last value is within this fraction of the last wanted one has no room to converge in.
+#: Fitted: a block whose last value is within this fraction of the last wanted one has no gap to work with.
 CROWDED = 1e-3
-#: Beyond this ratio of the spectrum's bound to an eigenvalue, filtering out its eigenspace takes too long.
+#: Fitted: beyond this ratio of the spectrum's bound to an eigenvalue, filtering it out takes too long.
 UNFILTERABLE = 1e7
+
+# Fitted: margins on r'r / gap and on r'Tr value / gap, as the block's last Ritz value overstates the gap.
+_PLAIN_MARGIN, _PRECONDITIONED_MARGIN = 2, 3
+# Fitted: the least condition number that an error estimate assumes of a preconditioner.
+_LEAST_CONDITION = 8
+# Fitted: rounding units of the spectrum's bound, below which no eigenvalue is promised.
+_PROMISED_UNITS = 16
+# Fitted: the relative error that Gram products in float32 leave in a Ritz value.
+_FLOAT32_VALUE_ERROR = 1e-9
+# Fitted: a panel is locked once its errors are below this share of their targets, a margin against relapses.
+_LOCKING_RATIO = 0.1
+# Fitted: a check shows progress if the error ratio falls by the first factor, or a value by the second.
+_RATIO_PROGRESS, _VALUE_PROGRESS = 0.5, 0.98
+# Fitted: the checks without progress after which each of the `Monitor`'s rules applies.
+_IDLE_FILLED, _IDLE_ROUNDING, _IDLE_FLOAT32, _IDLE_UNRESOLVABLE = 3, 4, 12, 50
+# Fitted: rounding units of the spectrum's bound that are left in a residual, in float32 and in float64.
+_RESIDUAL_UNITS_32, _RESIDUAL_UNITS_64 = 32, 1024
+# Fitted: Ritz values within this fraction of one another belong to one eigenspace.
+_FILLED = 1e-9
+# Fitted: crowding is believed while a value's relative error is between these rounding units and this.
+_CROWDED_LEAST_UNITS, _CROWDED_MOST_ERROR = 1e3, 0.03
 
 
 class Estimate(NamedTuple):
@@ -30,29 +51,31 @@ class Estimate(NamedTuple):
     scales: Floats  #: the size of the operator where each vector lives
 
 
-def estimate(values: Floats, residuals: Residuals, stiffness: float | None = None) -> Estimate:
-    """Bound errors by the residual, or by its square over the gap to the end of the block.
+def estimate(values: Floats, residuals: Residuals, condition: float | None = None) -> Estimate:
+    """Bound errors by |r|, or by r'r / gap (Kato and Temple) with the gap to the end of the block.
 
-    With `stiffness`, the observed condition number of a preconditioned iteration, use the
-    preconditioned residuals: plain ones say little about tiny eigenvalues.
+    Given the `condition` number of a preconditioner T, also use r'Tr, which is about the error itself:
+    plain residuals say little about tiny eigenvalues.
     """
     values, norms = np.maximum(values, 0), np.sqrt(residuals.squares)
-    gaps = values.max() - values
+    top, gaps = values.max(), values.max() - values
     with np.errstate(all="ignore"):
-        errors = np.fmin(norms, 2 * residuals.squares / gaps)
-        if stiffness is not None:
+        errors = np.fmin(norms, _PLAIN_MARGIN * residuals.squares / gaps)
+        if condition is not None:
             energies = np.abs(residuals.energies)
-            quadratic = energies * np.maximum(3 * values.max() / gaps, max(8, stiffness))
-            errors = np.fmin(errors, np.fmin(quadratic, np.sqrt(stiffness * energies * values.max())))
-    return Estimate(values, np.minimum(errors, values), norms, np.maximum(residuals.scales, values.max()))
+            quadratic = energies * np.maximum(
+                _PRECONDITIONED_MARGIN * top / gaps, max(_LEAST_CONDITION, condition)
+            )
+            errors = np.fmin(errors, np.fmin(quadratic, np.sqrt(condition * energies * top)))
+    return Estimate(values, np.minimum(errors, values), norms, np.maximum(residuals.scales, top))
 
 
 @dataclass(frozen=True)
-class Goal:
+class Tolerance:
     """The `count` lowest non-trivial eigenvalues, each to the relative error `tol`.
 
-    With `ties`, also know which of them equal their neighbours, the one past the last included.
-    `last_value` may give the last eigenvalue, if it is known to fill the rest of the block.
+    With `ties`, also know which of them equal their neighbours, the one past the last included, as the
+    canonical basis needs. `last_value` may give the eigenvalue that is known to fill the rest of the block.
     """
 
     count: int
@@ -70,10 +93,11 @@ class Goal:
     def targets(self, found: Estimate) -> Floats:
         """The error allowed in each column that matters."""
         values, errors, _, scales = found
+        # A value is rounded by about eps * scale; a vector that is right to eps has the error eps^2 * scale.
         allowed = np.maximum(self.tol * values, (EPS / 4 if self.tol else EPS**2) * scales)
         if not self.ties:
             return allowed[: self.count]
-        # Neighbours are either shown to be apart, or both brought to the precision of the tie rule.
+        # Neighbours are either shown to be apart, or both brought well within the tie rule or tol^2.
         tie = np.maximum(TIE_WIDTH / 4 * scales, self.tol**2 / 10 * values)
         gaps = np.abs(values[1:] - values[:-1])
         linked = gaps <= np.maximum(errors[1:], 2 * tie[1:])
@@ -95,108 +119,145 @@ class Goal:
 
     def values_met(self, found: Estimate, bound: float) -> bool:
         """Whether the wanted values are as accurate as promised, whatever is known of ties."""
-        allowed = np.maximum(self.tol * found.values, 16 * EPS * bound)
+        allowed = np.maximum(self.tol * found.values, _PROMISED_UNITS * EPS * bound)
         return bool((found.errors <= allowed)[: self.count].all())
 
 
-class Verdict(enum.Enum):
+class StopReason(enum.Enum):
     """Why an iteration stopped."""
 
-    MET = "the goal is met, or float64 can do no better"
-    ROUNDED = "float32 can do no better"
-    CROWDED = "the block is too narrow"
-    TIED = "one eigenspace fills the block"
-    SLOW = "this method makes too little progress"
+    CONVERGED = "the tolerance is met, or float64 can do no better"
+    FLOAT32_LIMIT = "float32 can do no better"
+    BLOCK_TOO_NARROW = "the block leaves no gap after the wanted values"
+    EIGENSPACE_FILLS_BLOCK = "one eigenspace reaches from the last wanted value to the block's end"
+    STAGNATED = "this method makes too little progress"
+
+
+class Widening(enum.Enum):
+    """When a crowded block is given up for a wider one. The value, which is fitted, counts idle checks."""
+
+    AT_ONCE = 0
+    AFTER_STALL = 8
+    NEVER = math.inf
 
 
 class Outcome(NamedTuple):
     """Where an iteration ended. `ritz` makes float64 Ritz vectors of the panels."""
 
-    verdict: Verdict
+    reason: StopReason
     panels: Panels
     ritz: Ritz
     estimate: Estimate
 
 
 class Monitor:
-    """Follows an iteration's estimates.
+    """Follows an iteration's estimates, and says when to stop.
 
     Parameters
     ----------
     patience
-        How many checks may pass without the excess being halved.
-    widen_after
-        How many such checks may pass before a block that has no room is given up.
+        How many checks may pass without progress.
+    warm_up
+        How many checks to let pass at first.
+    may_filter
+        Whether to stop for a filter when one eigenspace fills the block.
     """
 
     def __init__(
-        self, blocks: Blocks, goal: Goal, patience: float = math.inf, widen_after: float = math.inf
+        self,
+        blocks: Blocks,
+        tolerance: Tolerance,
+        patience: float = math.inf,
+        widening: Widening = Widening.NEVER,
+        warm_up: int = 0,
+        may_filter: bool = False,
     ) -> None:
-        self.goal, self.patience, self.widen_after = goal, patience, widen_after
-        self.eps, self.bound = blocks.eps, blocks.bound
-        self.may_filter = False  # whether to give up on a block that one eigenspace fills
-        self.warm_up = 0  # checks to let pass, while fresh columns still overstate the gap
-        self.history: list[float] = []
-        self.excesses = np.zeros(0)
-        self._best, self._values, self._idle = math.inf, np.zeros(goal.count), 0
+        self.tolerance, self.patience, self.widening = tolerance, patience, widening
+        self.warm_up, self.may_filter = warm_up, may_filter
+        self.eps, self.bound, self.in_float32 = blocks.eps, blocks.bound, blocks.eps > EPS
+        #: Each judged column's error over its target at the last check, and the largest at each check.
+        self.error_ratios, self.history = np.zeros(0), list[float]()
+        self._best, self._values, self._idle = math.inf, np.zeros(tolerance.count), 0
 
     @property
-    def excess(self) -> float:
+    def error_ratio(self) -> float:
         """The largest ratio of error to target, at the last check."""
         return self.history[-1]
 
     def finished_panels(self, lanes: int) -> int:
-        """How many leading panels need no more work, with a margin against relapses."""
-        return int(np.argmax(self.excesses > min(0.1, self.excess / 2))) // lanes
+        """How many leading panels need no more work, and can be locked."""
+        return int(np.argmax(self.error_ratios > min(_LOCKING_RATIO, self.error_ratio / 2))) // lanes
 
-    def check(self, found: Estimate) -> Verdict | None:
+    def check(self, found: Estimate) -> StopReason | None:
         """Record an estimate, and say whether to stop."""
-        found = self.goal.sharpened(found)
-        targets = self.goal.targets(found)
-        values, errors, norms, scales = (column[: len(targets)] for column in found)
-        single = self.eps > EPS
-        reachable = np.maximum(targets, 2 * self.eps**2 * scales + 1e-9 * values) if single else targets
-        self.excesses = errors / reachable
-        self.history.append(float(self.excesses.max()))
+        found = self.tolerance.sharpened(found)
+        reachable = targets = self.tolerance.targets(found)
+        values, errors, _, scales = (column[: len(targets)] for column in found)
+        if self.in_float32:  # rounding a vector adds about eps^2 scale to its value
+            reachable = np.maximum(targets, 2 * self.eps**2 * scales + _FLOAT32_VALUE_ERROR * values)
+        self.error_ratios = errors / reachable
+        self.history.append(float(self.error_ratios.max()))
         if len(self.history) <= self.warm_up:
             return None
-        if self.excess <= 1 and not self.goal.could_be_undercut(found, len(targets)):
-            return Verdict.MET if (errors <= targets).all() else Verdict.ROUNDED
-        if self.history[0] > 1:
-            report_progress(
-                "solving for eigenvectors",
-                1 - math.log(np.clip(self.excess, 1, self.history[0]), self.history[0]),
-            )
-        self._count_idle(values[: self.goal.count])
-        if self._idle >= 4 and norms.max() <= (32 if single else 1024) * self.eps * self.bound:
-            return Verdict.ROUNDED if single else Verdict.MET
-        if crowding := self._crowding(found):
-            return crowding
-        if self._idle >= self.patience:
-            return Verdict.SLOW
-        if single and self._idle >= 12:
-            return Verdict.ROUNDED  # a long filter piles up rounding errors
-        # What is left is a dense cluster of values, which cannot be told apart at any fair cost.
-        return Verdict.MET if self._idle >= 50 and self.goal.values_met(found, self.bound) else None
+        if self.error_ratio <= 1 and not self.tolerance.could_be_undercut(found, len(targets)):
+            return StopReason.CONVERGED if (errors <= targets).all() else StopReason.FLOAT32_LIMIT
+        self._note_progress(values[: self.tolerance.count])
+        rules = (
+            (
+                self._is_at_rounding_level,
+                StopReason.FLOAT32_LIMIT if self.in_float32 else StopReason.CONVERGED,
+            ),
+            (self._eigenspace_fills_block, StopReason.EIGENSPACE_FILLS_BLOCK),
+            (self._block_is_too_narrow, StopReason.BLOCK_TOO_NARROW),
+            (self._is_out_of_patience, StopReason.STAGNATED),
+            (self._float32_has_stalled, StopReason.FLOAT32_LIMIT),
+            (self._only_ties_are_unresolved, StopReason.CONVERGED),
+        )
+        return next((reason for applies, reason in rules if applies(found)), None)
 
-    def _count_idle(self, values: Floats) -> None:
-        """Count the checks since the excess was halved, or a value fell markedly."""
-        self._idle += 1
-        if self.excess < self._best / 2 or (values < 0.98 * self._values - EPS * self.bound).any():
-            self._best, self._values, self._idle = self.excess, values, 0
-
-    def confirm(self, verified: Estimate, claim: Verdict | None) -> Verdict | None:
+    def confirm(self, verified: Estimate, claim: StopReason | None) -> StopReason | None:
         """Like `check`, after an unverified check that ended in `claim`. Only success needs confirming."""
-        return self.check(verified) or (None if claim is Verdict.MET else claim)
+        return self.check(verified) or (None if claim is StopReason.CONVERGED else claim)
 
-    def _crowding(self, found: Estimate) -> Verdict | None:
-        value, error = found.values[self.goal.count - 1], found.errors[self.goal.count - 1]
-        room = found.values[-1] - value
-        # LOBPCG's corrections are then eigenvectors too, and it keeps trading good columns for them.
-        if self.may_filter and self._idle >= 3 and room < 1e-9 * value and value > self.bound / UNFILTERABLE:
-            return Verdict.TIED
-        # An eigenspace that was hit at once is most of the space, and no wider block would hold it.
-        crowded = room < CROWDED * value and 1e3 * self.eps * value < error < 0.03 * value
-        if self.widen_after and self.goal.values_met(found, self.bound):
-            return None
-        return Verdict.CROWDED if crowded and self._idle >= self.widen_after else None
+    def _note_progress(self, values: Floats) -> None:
+        """Tell the caller how far the iteration has come, and count the checks since it last got on."""
+        ratio, first = self.error_ratio, self.history[0]
+        if first > 1:
+            report_progress("solving for eigenvectors", 1 - math.log(np.clip(ratio, 1, first), first))
+        self._idle += 1
+        if (
+            ratio < _RATIO_PROGRESS * self._best
+            or (values < _VALUE_PROGRESS * self._values - EPS * self.bound).any()
+        ):
+            self._best, self._values, self._idle = ratio, values, 0
+
+    def _is_at_rounding_level(self, found: Estimate) -> bool:
+        floor = (_RESIDUAL_UNITS_32 if self.in_float32 else _RESIDUAL_UNITS_64) * self.eps * self.bound
+        return self._idle >= _IDLE_ROUNDING and found.norms[: len(self.error_ratios)].max() <= floor
+
+    def _eigenspace_fills_block(self, found: Estimate) -> bool:
+        """LOBPCG's corrections are then eigenvectors too, and it keeps trading good columns for them."""
+        value = found.values[self.tolerance.count - 1]
+        filled = found.values[-1] - value < _FILLED * value and value > self.bound / UNFILTERABLE
+        return self.may_filter and self._idle >= _IDLE_FILLED and filled
+
+    def _block_is_too_narrow(self, found: Estimate) -> bool:
+        """Not if the value is exact at once: its eigenspace is then too large for any block."""
+        value, error = found.values[self.tolerance.count - 1], found.errors[self.tolerance.count - 1]
+        believed = _CROWDED_LEAST_UNITS * self.eps * value < error < _CROWDED_MOST_ERROR * value
+        if not (
+            believed and found.values[-1] - value < CROWDED * value and self._idle >= self.widening.value
+        ):
+            return False
+        return self.widening is Widening.AT_ONCE or not self.tolerance.values_met(found, self.bound)
+
+    def _is_out_of_patience(self, found: Estimate) -> bool:
+        return self._idle >= self.patience
+
+    def _float32_has_stalled(self, found: Estimate) -> bool:
+        """A long filter piles up rounding errors."""
+        return self.in_float32 and self._idle >= _IDLE_FLOAT32
+
+    def _only_ties_are_unresolved(self, found: Estimate) -> bool:
+        """The values are accurate, but lie too close to be told apart at any fair cost."""
+        return self._idle >= _IDLE_UNRESOLVABLE and self.tolerance.values_met(found, self.bound)

@@ -3,66 +3,68 @@
 from __future__ import annotations
 
 import numpy as np
-from scipy import linalg, sparse
+from scipy import linalg
 
-from eigencut._eigen.canonical import group_ends
-from eigencut._eigen.pairs import Pairs
+from eigencut._eigen.canonical import eigenspace_around
+from eigencut._eigen.pairs import LEAST_VECTOR_ERROR, Pairs
+from eigencut._eigen.problem import Eigenproblem
 from eigencut._typing import EPS, Floats
 
-# Eigenvalues below this share of the bound are computed again from sums over edges.
+# Fitted: eigenvalues below this share of the bound are computed again from sums over edges.
 _TINY = 1e-6
+# Fitted: the partial driver is quicker for under this share of the pairs, and trusted up to this overlap.
+_PARTIAL_SHARE, _MOST_OVERLAP = 0.2, 1e-13
 
 
-def dense_matrix(weights: sparse.csr_array, diagonal: Floats, masses: Floats) -> Floats:
-    """M^(-1/2) (diag(diagonal) - W) M^(-1/2)."""
-    root, matrix = np.sqrt(masses), weights.toarray()
-    matrix /= root
-    matrix /= -root[:, None]
-    np.fill_diagonal(matrix, diagonal / masses)
-    return matrix
-
-
-def lowest_of(matrix: Floats, count: int) -> tuple[Floats, Floats]:
+def _lowest_of(matrix: Floats, count: int) -> tuple[Floats, Floats]:
     """At least the `count` lowest eigenpairs of a symmetric matrix: all, if that is as quick."""
-    if 5 * count < len(matrix):
+    if count < _PARTIAL_SHARE * len(matrix):
         try:
             values, vectors = linalg.eigh(matrix, subset_by_index=(0, count - 1), check_finite=False)
-            if len(values) == count and np.abs(vectors.T @ vectors - np.eye(count)).max() < 1e-13:
+            if len(values) == count and np.abs(vectors.T @ vectors - np.eye(count)).max() < _MOST_OVERLAP:
                 return values, vectors
         except linalg.LinAlgError:  # the partial driver can fail on tight clusters
             pass
     return linalg.eigh(matrix, driver="evd", check_finite=False)
 
 
-def dense_pairs(weights: sparse.csr_array, degrees: Floats, masses: Floats, count: int) -> Pairs:
-    """At least `count` pairs of a connected graph, ending with a whole eigenspace."""
-    n, bound = len(masses), 2 * float((degrees / masses).max())
-    trivial = np.sqrt(masses) / linalg.norm(np.sqrt(masses))
-    matrix = dense_matrix(weights, degrees, masses)
-    # With the trivial vector moved to the top, nearly null ones come out orthogonal to it.
-    matrix += np.outer(1.25 * bound * trivial, trivial)
+def dense_pairs(problem: Eigenproblem, count: int) -> Pairs:
+    """At least `count` non-trivial pairs, ending with a whole eigenspace."""
+    n, bound, root, matrix = (
+        problem.size,
+        problem.bound,
+        np.sqrt(problem.masses),
+        problem.graph.weights.toarray(),
+    )
+    matrix /= root
+    matrix /= -root[:, None]
+    np.fill_diagonal(matrix, ratios := problem.diagonal / problem.masses)
+    null, most = (root / linalg.norm(root))[:, None][:, : problem.n_null], n - problem.n_null
+    if problem.n_null:  # with the null vector moved to the top, nearly null ones come out orthogonal to it
+        matrix += 1.25 * bound * null * null.T
     for asked in (count + 4, n):
-        values, vectors = lowest_of(matrix, asked)
-        values, vectors = values[: n - 1], vectors[:, : n - 1]
+        values, vectors = _lowest_of(matrix, asked)
+        values, vectors = values[:most], vectors[:, :most]
+        # LAPACK's error is a rounding unit of the matrix norm, times a slowly growing function of n.
         errors, scales = np.full((2, len(values)), [[n**0.5 / 4 * EPS * bound], [bound]])
-        if tiny := int(np.searchsorted(values, _TINY * bound)):
-            if tiny == len(values) < n - 1:
+        if not problem.signed and (tiny := int(np.searchsorted(values, _TINY * bound))):
+            if tiny == len(values) < most:
                 continue
-            values[:tiny], vectors[:, :tiny] = _by_edges(weights, masses, vectors[:, :tiny])
+            values[:tiny], vectors[:, :tiny] = _by_edges(problem, vectors[:, :tiny])
             errors[:tiny] *= _TINY
-            scales[:tiny] = np.maximum(2 * (degrees / masses) @ vectors[:, :tiny] ** 2, _TINY * bound)
-        ends = group_ends(values, errors, scales)
-        end = int(ends[np.searchsorted(ends, count)])
-        if end < len(values) or end == n - 1:
+            scales[:tiny] = np.maximum(2 * ratios @ vectors[:, :tiny] ** 2, _TINY * bound)
+        end = eigenspace_around(count, values, errors, scales)[1]
+        if end < len(values) or end == most:
             break
-    vectors = np.column_stack([trivial, vectors[:, :end]])
-    return Pairs(values[:end], errors[:end], scales[:end], np.full(end, 100 * EPS), vectors, "dense")
+    vectors = np.column_stack([null, vectors[:, :end]])
+    return Pairs(values[:end], errors[:end], scales[:end], np.full(end, LEAST_VECTOR_ERROR), vectors, "dense")
 
 
-def _by_edges(weights: sparse.csr_array, masses: Floats, vectors: Floats) -> tuple[Floats, Floats]:
+def _by_edges(problem: Eigenproblem, vectors: Floats) -> tuple[Floats, Floats]:
     """A Rayleigh-Ritz step on differences along edges, which keeps tiny values accurate."""
-    tails, count = np.repeat(np.arange(len(masses)), np.diff(weights.indptr)), vectors.shape[1]
-    x, gram = vectors / np.sqrt(masses)[:, None], np.zeros((count, count))
+    weights, count, x = problem.graph.weights, vectors.shape[1], vectors / np.sqrt(problem.masses)[:, None]
+    tails = np.repeat(np.arange(problem.size), np.diff(weights.indptr))
+    gram = np.zeros((count, count)) if problem.potential is None else x.T @ (problem.potential[:, None] * x)
     step = 1 + 2**22 // count
     for start in range(0, weights.nnz, step):
         part = slice(start, start + step)

@@ -1,147 +1,124 @@
-"""Eigenpairs of a large connected graph: lay it out, climb the ladder, and complete the last eigenspace."""
+"""Eigenpairs by iteration: run the fallback chain, export its vectors, and complete the last eigenspace."""
 
 from __future__ import annotations
 
 import math
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
-from scipy import sparse
 
-from eigencut._eigen.backends.cpu.backend import ThreadedEngine
-from eigencut._eigen.backends.cpu.blocks import ThreadedBlocks
-from eigencut._eigen.canonical import canonical_columns, group_ends
-from eigencut._eigen.chebyshev import Filtered
-from eigencut._eigen.convergence import UNFILTERABLE, Goal, Monitor, Verdict
-from eigencut._eigen.fallback import LANES, Attempt, Ladder, Method, Rung
-from eigencut._eigen.operator import Operator, renumbered, unsigned
-from eigencut._eigen.pairs import Pairs
-from eigencut._eigen.ritz import Breakdown
+from eigencut._eigen.backends.backend import LANES, Plan
+from eigencut._eigen.backends.protocol import Blocks
+from eigencut._eigen.backends.workspace import Attempt, Stage, Workspace
+from eigencut._eigen.canonical import canonical_columns, eigenspace_around
+from eigencut._eigen.chebyshev import ChebyshevIteration
+from eigencut._eigen.convergence import UNFILTERABLE, Monitor, Outcome, StopReason, Tolerance
+from eigencut._eigen.fallback import FallbackChain
+from eigencut._eigen.operator import ScaledProblem
+from eigencut._eigen.pairs import LEAST_VECTOR_ERROR, Pairs
+from eigencut._eigen.problem import Eigenproblem
 from eigencut._eigen.work import Tally, Work
-from eigencut._runtime.context import current_device
-from eigencut._typing import EPS, Floats, Ints
+from eigencut._typing import EPS, Ints
 
-# Random columns kept beside the pivots' own, which show up any pivot that was passed over.
+# Fitted: random columns kept beside the pivots' own, which show up any pivot that was passed over.
 _PROBES = 2
-_METHODS: tuple[Method, ...] = ("filtered", "multilevel", "factorized")
-# A smaller graph is solved sooner by the host than by a GPU.
-_SMALLEST_FOR_GPU = 2000
+# Fitted: an eigenspace is filtered for up to this many times sqrt(bound / value) steps, and this many in all.
+_STEPS_PER_ROOT, _MOST_STEPS = 500, 100_000
+# Fitted: the gap to the eigenvalues beyond the block is taken to be at least this share of a value.
+_LEAST_GAP = 0.1
 
 
-class Layout:
-    """A graph's eigenproblem, with vertices renumbered and weights scaled to suit the kernels.
-
-    `masses` is None in ratio mode.
-    """
-
-    def __init__(
-        self,
-        weights: sparse.csr_array,
-        degrees: Floats,
-        masses: Floats | None,
-        order: Ints,
-        ground: float = 0.0,
-    ) -> None:
-        low, high = (math.frexp(degree + ground)[1] for degree in (degrees.min(), degrees.max()))
-        # A power of two changes no digit. Masses are centred on 1, so that their inverses are finite.
-        scale = math.ldexp(1.0, min(1000, -high if masses is None else -(low + high) // 2))
-        matrix, self.rank = renumbered(weights, order, scale)
-        self.order, self.unit = unsigned(order), 1 / scale if masses is None else 1.0
-        scaled = degrees.take(order) * scale
-        masses = np.ones(len(order)) if masses is None else scaled + ground * scale if ground else scaled
-        self.operator = Operator(matrix, scaled, masses, ground * scale)
-
-    def pairs(self, attempt: Attempt[ThreadedBlocks], count: int, converged: bool = True) -> Pairs:
-        """The first `count` pairs of an attempt, in the graph's own numbering and scale."""
-        _, panels, ritz, (values, errors, _, scales) = attempt.outcome
-        factor = np.column_stack([np.zeros(len(values)), ritz.factor[:, :count]])
-        offsets = np.append(self.operator.total_mass**-0.5, ritz.offsets[:count])
-        vectors = attempt.blocks.export(panels, factor, offsets, self.order)
-        noise = np.sqrt(errors / np.maximum(values[-1] - values, 0.1 * values + EPS * scales)) + 100 * EPS
-        values, errors, scales = (column[:count] * self.unit for column in (values, errors, scales))
-        return Pairs(values, errors, scales, noise[:count], vectors, attempt.rung.method, converged)
-
-
-def ladder_for(operator: Operator, goal: Goal, tally: Tally, lanes: int = LANES) -> Ladder[Any]:
-    """The ladder on the current call's device."""
-    if current_device() == "cuda" and operator.size >= _SMALLEST_FOR_GPU:
-        from eigencut._eigen.backends.cuda.backend import CudaLadder
-
-        return CudaLadder(operator, goal, tally)
-    return Ladder(ThreadedEngine(operator, lanes), goal, tally)
-
-
-def iterative_pairs(layout: Layout, goal: Goal, first: Method, insist: bool, tally: Tally) -> Pairs | None:
-    """At least `goal.count` pairs, spanning the first canonical vectors; None if all methods broke down."""
-    # Spare columns shorten a filter by more than they cost, but do little for the multilevel solver.
-    narrow = first == "multilevel" and goal.count <= LANES // 4
-    ladder = ladder_for(layout.operator, goal, tally, LANES // 2 if narrow else LANES)
-    ladder.mean_value = float((layout.operator.degrees / layout.operator.masses).mean())
-    attempt = ladder.climb(_METHODS[_METHODS.index(first) :], insist)
-    if attempt is None:
+def iterative_pairs(problem: Eigenproblem, plan: Plan, tolerance: Tolerance, tally: Tally) -> Pairs | None:
+    """At least the wanted pairs, spanning the first canonical vectors; None if all methods broke down."""
+    workspace, count = plan.backend.load(problem, plan.iterations[0]), tolerance.count
+    if (attempt := FallbackChain(workspace, plan, tolerance, tally).solve()) is None:
         return None
-    found = attempt.outcome.estimate
-    if attempt.outcome.verdict is not Verdict.MET and not goal.values_met(found, layout.operator.bound):
-        return layout.pairs(attempt, goal.count, converged=False)
-    ends = group_ends(found.values, found.errors, found.scales)
-    group = int(np.searchsorted(ends, goal.count))
-    pairs = layout.pairs(attempt, int(ends[group]))
-    value = found.values[goal.count - 1]
-    if ends[group] < len(found.values) or value < layout.operator.bound / UNFILTERABLE:
+    found, bound = attempt.outcome.estimate, workspace.operator.bound
+    converged = attempt.outcome.reason is StopReason.CONVERGED or tolerance.values_met(found, bound)
+    if not (converged and tolerance.ties):
+        return _export(workspace.scaled, attempt, count)._replace(converged=converged)
+    below, end = eigenspace_around(count, found.values, found.errors, found.scales)
+    pairs = _export(workspace.scaled, attempt, end)
+    if end < len(found.values) or found.values[count - 1] < bound / UNFILTERABLE:
         return pairs
-    return _leading_part(layout, pairs, int(ends[group - 1]) if group else 0, goal, tally) or pairs
+    del attempt  # frees its blocks
+    return _complete_eigenspace(workspace, pairs, below, tolerance, tally) or pairs
 
 
-def _leading_part(layout: Layout, pairs: Pairs, below: int, goal: Goal, tally: Tally) -> Pairs | None:
-    """Of an eigenspace too large for the block, find a part that holds its first canonical vectors.
+def _export(scaled: ScaledProblem, attempt: Attempt, count: int) -> Pairs:
+    """The first `count` pairs of an attempt, in the problem's own numbering and scale."""
+    _, panels, ritz, (values, errors, _, scales) = attempt.outcome
+    factor, offsets = ritz.factor[:, :count], ritz.offsets[:count]
+    if null_mass := scaled.operator.null_mass:
+        factor, offsets = (
+            np.column_stack([np.zeros(len(values)), factor]),
+            np.append(null_mass**-0.5, offsets),
+        )
+    vectors = attempt.blocks.export(panels, factor, offsets, scaled.order)
+    # A vector's error is at most the root of its value's error over the gap.
+    gaps = np.maximum(values[-1] - values, _LEAST_GAP * values + EPS * scales)
+    vector_errors = np.sqrt(errors / gaps)[:count] + LEAST_VECTOR_ERROR
+    values, errors, scales = (column[:count] * scaled.unit for column in (values, errors, scales))
+    return Pairs(values, errors, scales, vector_errors, vectors, attempt.stage.method)
+
+
+def _complete_eigenspace(
+    workspace: Workspace, pairs: Pairs, below: int, tolerance: Tolerance, tally: Tally
+) -> Pairs | None:
+    """Of an eigenspace that starts at pair `below` and outgrows the block, find the first canonical vectors.
 
     Those are spanned by the projections of their pivots' coordinate vectors, and a polynomial
     filter keeps the projection of whatever it starts from. The pivots are read off any random part
     of the eigenspace. Returns None if the filter cannot separate the eigenspace from its neighbours.
     """
-    count, solver = goal.count - below, pairs.solver
-    pivots = _pivots(pairs, below, count)
+
+    def pivots_of(part: Pairs) -> Ints:
+        error, rows = part.vector_errors[below:].max(), workspace.scaled.problem.rows
+        return canonical_columns(part.nontrivial[:, below:], tolerance.count - below, error, rows)[1]
+
+    pivots, solver = pivots_of(pairs), pairs.solver
+    # If the first guess does not reproduce itself, noise alone gives a cleaner part to guess from.
     for guessed in (True, False, True):
-        filtered = _filter(layout, pairs, below, pivots if guessed else pivots[:0], goal, tally)
+        filtered = _filter(workspace, pairs, below, pivots if guessed else pivots[:0], tolerance, tally)
         if filtered is None:
             return None
-        pairs, expected, pivots = filtered, pivots, _pivots(filtered, below, count)
+        pairs, expected, pivots = filtered, pivots, pivots_of(filtered)
         if guessed and np.array_equal(pivots, expected):
             break
     return pairs._replace(solver=solver)
 
 
-def _pivots(pairs: Pairs, below: int, count: int) -> Ints:
-    return canonical_columns(pairs.vectors[:, below + 1 :], count, pairs.noise[below:].max())[1]
-
-
-def _filter(layout: Layout, pairs: Pairs, below: int, pivots: Ints, goal: Goal, tally: Tally) -> Pairs | None:
+def _filter(
+    workspace: Workspace, pairs: Pairs, below: int, pivots: Ints, tolerance: Tolerance, tally: Tally
+) -> Pairs | None:
     """Filter the lower eigenvectors, the pivots' coordinate vectors, and noise."""
-    operator, lanes = layout.operator, LANES
-    count = math.ceil((goal.count + _PROBES) / lanes)
-    blocks = ThreadedBlocks(operator, 2 * count + 1, lanes)
-    blocks.randomize(range(count), seed=1)
-    root = np.sqrt(operator.masses)
-    for column in range(below + len(pivots)):
-        target = blocks.columns(column // lanes)[:, column % lanes]
-        if column < below:
-            target[:] = pairs.vectors[layout.order, column + 1] / root
-        else:
-            row = layout.rank[pivots[column - below]]
-            target[:], target[row] = 0, 1 / root[row]
-    goal = replace(goal, last_value=float(pairs.values[below:].mean()) / layout.unit)
-    most_steps = 500 * math.sqrt(operator.bound / goal.last_value)
+    scaled, stage = workspace.scaled, Stage("filtered", np.float64)
+    count, root = math.ceil((tolerance.count + _PROBES) / LANES), np.sqrt(scaled.operator.masses)
+    storage = workspace.blocks(stage, count, LANES)
+    storage.randomize(range(count), seed=1)
+    own_pivots = pivots - scaled.problem.rows.first
+    for panel in range(count):
+        columns = storage.columns(panel)
+        for lane, column in enumerate(range(below + len(pivots))[panel * LANES :][:LANES]):
+            is_lower = column < below
+            start = (
+                pairs.nontrivial[scaled.order, column]
+                if is_lower
+                else scaled.order == own_pivots[column - below]
+            )
+            columns[:, lane] = start / root
+        storage.assign(panel, columns)
+    tolerance = replace(tolerance, last_value=float(pairs.values[below:].mean()) / scaled.unit)
+    most_steps = min(int(_STEPS_PER_ROOT * math.sqrt(storage.bound / tolerance.last_value)), _MOST_STEPS)
     tally.work += Work(methods=("filtered",))
-    try:
-        outcome = Filtered(blocks, count, Monitor(blocks, goal), tally, tied=True).solve(
-            min(int(most_steps), 100_000)
+
+    def iterate(blocks: Blocks) -> Outcome:
+        return ChebyshevIteration(blocks, count, Monitor(blocks, tolerance), tally, tied=True).solve(
+            most_steps
         )
-    except Breakdown:
+
+    attempt = workspace.run(stage, storage, iterate)
+    if attempt is None or attempt.outcome.reason is not StopReason.CONVERGED:
         return None
-    if outcome.verdict is not Verdict.MET:
-        return None
-    found = outcome.estimate
-    ends = group_ends(found.values, found.errors, found.scales)
-    end = int(ends[np.searchsorted(ends, goal.count)])
-    return layout.pairs(Attempt(Rung("filtered", False), blocks, outcome), end)
+    values, errors, _, scales = attempt.outcome.estimate
+    return _export(scaled, attempt, eigenspace_around(tolerance.count, values, errors, scales)[1])

@@ -1,17 +1,25 @@
-"""The eigenproblem L x = value M x, laid out for the kernels."""
+"""An eigenproblem in the form that the kernels take: renumbered, scaled, and in one precision."""
 
 from __future__ import annotations
 
-from collections.abc import Callable
+import copy
+import math
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 from scipy import sparse
 
-from eigencut._eigen.backends.cpu.panels import Chunks
+from eigencut._eigen.backends.cpu.panels import ChunkRange, Chunks
+from eigencut._runtime.communicator import SERIAL, Communicator
 from eigencut._runtime.jit import compiled
-from eigencut._typing import Array, Floats, Ints
+from eigencut._typing import Array, Ints
+
+if TYPE_CHECKING:
+    from eigencut._eigen.problem import Eigenproblem
+
+# Weights that keep their order, and are within this power of two of the best scale, are not copied.
+_FAIR_EXPONENT = 16
 
 
 class Csr(NamedTuple):
@@ -21,78 +29,121 @@ class Csr(NamedTuple):
     indices: Ints
     data: Array
 
+    @classmethod
+    def of(cls, matrix: sparse.csr_array) -> Csr:
+        """A view of SciPy's matrix."""
+        return cls(unsigned(matrix.indptr), unsigned(matrix.indices), matrix.data)
+
+    def to_scipy(self, columns: int) -> sparse.csr_array:
+        """The reverse of `of`."""
+        indptr, indices = (array.view(f"i{array.itemsize}") for array in self[:2])
+        return sparse.csr_array((self.data, indices, indptr), (len(indptr) - 1, columns))
+
 
 def unsigned(indices: Ints) -> Ints:
     """The same non-negative integers, seen as unsigned."""
     return indices.view(f"u{indices.itemsize}")
 
 
-class Operator:
-    """A Laplacian with its masses, in one precision.
+class OperatorArrays(NamedTuple):
+    """What a kernel takes for an `Operator`. The potential is empty if there is none."""
 
-    `ground` is added to the diagonal of L. Without it the graph is connected, and the constant
-    vector is the only one of eigenvalue 0.
+    matrix: Csr
+    diagonal: Array
+    masses: Array
+    potential: Array
+
+
+class Operator:
+    """This process's rows of A x = value M x (see `Eigenproblem`), in the precision of the weights `matrix`.
+
+    Without a `potential` the graph is connected, and the constant vector is the only one of eigenvalue 0.
+    `bound` is needed only if there are negative weights.
     """
 
-    def __init__(self, matrix: Csr, degrees: Array, masses: Array, ground: float = 0.0) -> None:
-        self.dtype = matrix.data.dtype
-        self.matrix, self.ground = matrix, ground
-        self.degrees, self.masses = (array.astype(self.dtype, copy=False) for array in (degrees, masses))
-        self.size = len(masses)
+    def __init__(
+        self,
+        matrix: Csr,
+        diagonal: Array,
+        masses: Array,
+        potential: Array | None = None,
+        comm: Communicator = SERIAL,
+        bound: float = 0.0,
+    ) -> None:
+        self._store(matrix, diagonal, masses, potential)
+        self.size, self.comm, self.chunks = len(masses), comm, Chunks(matrix.indptr)
+        row_sums = 2 * self.diagonal if potential is None else 2 * self.diagonal - self.potential
+        self.bound = bound or float(comm.allreduce((row_sums / self.masses).max(initial=0), max))
+        self.total_mass = float(comm.allreduce(self.masses.sum(dtype=np.float64)))
+        #: 1' M 1 if the constant vector has eigenvalue 0, and otherwise 0.
+        self.null_mass = self.total_mass if potential is None else 0.0
+
+    def _store(self, matrix: Csr, diagonal: Array, masses: Array, potential: Array | None) -> None:
+        self.matrix, self.dtype = matrix, matrix.data.dtype
+        given = diagonal, masses, masses[:0] if potential is None else potential
+        self.arrays = OperatorArrays(matrix, *(array.astype(self.dtype, copy=False) for array in given))
+        self.diagonal, self.masses = self.arrays.diagonal, self.arrays.masses
+        self.potential = None if potential is None else self.arrays.potential
 
     @cached_property
-    def chunks(self) -> Chunks:
-        return Chunks(self.matrix.indptr)
-
-    @cached_property
-    def total_mass(self) -> float:
-        return float(self.masses.sum(dtype=np.float64))
-
-    @cached_property
-    def bound(self) -> float:
-        """No eigenvalue is larger."""
-        return float(((2 * self.degrees + self.ground) / self.masses).max())
-
-    @cached_property
-    def single(self) -> Operator:
-        """The same operator in float32."""
-        indptr, indices, weights = self.matrix
-        rounded = Operator(
-            Csr(indptr, indices, weights.astype(np.float32)), self.degrees, self.masses, self.ground
-        )
-        vars(rounded).update(chunks=self.chunks, total_mass=self.total_mass, bound=self.bound)
+    def float32(self) -> Operator:
+        """The same operator with its arrays rounded."""
+        rounded, matrix = copy.copy(self), self.matrix._replace(data=self.matrix.data.astype(np.float32))
+        rounded._store(matrix, self.diagonal, self.masses, self.potential)
         return rounded
 
-    def run(self, function: Callable[..., Any], *args: Any, weight: float = 1) -> None:
-        """Run a kernel whose first arguments are the matrix, over all rows."""
-        self.chunks.run(function, *self.matrix, *args, weight=weight)
+
+class ScaledProblem:
+    """A problem's `operator`, scaled by powers of two, which change no digit.
+
+    Its row i is vertex ``order[i]``; without an `order`, vertices keep their numbers. Its eigenvalues are of
+    the order of 1 at most, and times `unit` they are the problem's. Its masses are centred on 1, so that
+    their inverses are finite.
+    """
+
+    def __init__(self, problem: Eigenproblem, order: Ints | None = None) -> None:
+        low, high = (math.frexp(mass)[1] for mass in problem.range_of(problem.masses))
+        of_masses = of_matrix = -(low + high) // 2
+        if not problem.normalized:
+            of_masses, of_matrix = of_masses + 1, of_matrix + 1 - math.frexp(problem.bound / 2)[1]
+        if order is None and max(abs(of_masses), abs(of_matrix)) <= _FAIR_EXPONENT:
+            of_masses = of_matrix = 0
+        mass_scale, scale = (math.ldexp(1.0, min(1000, exponent)) for exponent in (of_masses, of_matrix))
+
+        matrix = Csr.of(problem.rows.weights)
+        if order is not None:
+            matrix = _renumbered(matrix, unsigned(order), scale)
+        elif scale != 1:
+            matrix = matrix._replace(data=matrix.data * scale)
+        self.order = np.arange(problem.rows.size, dtype=np.uint32) if order is None else unsigned(order)
+        self.problem, self.unit = problem, mass_scale / scale
+        diagonal = problem.diagonal.take(self.order) * scale
+        masses = diagonal if problem.normalized else problem.masses.take(self.order) * mass_scale
+        potential = None if problem.potential is None else problem.potential.take(self.order) * scale
+        bound = problem.bound / self.unit if problem.signed else 0.0
+        self.operator = Operator(matrix, diagonal, masses, potential, problem.rows.comm, bound)
 
 
-def renumbered(weights: sparse.csr_array, order: Ints, scale: float) -> tuple[Csr, Ints]:
-    """The scaled matrix with vertex ``order[i]`` numbered i, and the new number of each vertex."""
-    rank, indptr = np.empty(len(order), np.uint32), np.empty_like(unsigned(weights.indptr))
-    _lay_out(unsigned(weights.indptr), unsigned(order), rank, indptr)
-    matrix = Csr(indptr, np.empty(weights.nnz, np.uint32), np.empty(weights.nnz))
-    old = unsigned(weights.indptr), unsigned(weights.indices), weights.data
-    Chunks(indptr).run(_copy_rows, *old, unsigned(order), rank, scale, *matrix)
-    return matrix, rank
+def _renumbered(old: Csr, order: Ints, scale: float) -> Csr:
+    number, indptr = np.empty(len(order), np.uint32), np.empty_like(old.indptr)
+    _lay_out(old.indptr, order, number, indptr)
+    new = Csr(indptr, np.empty(len(old.data), np.uint32), np.empty(len(old.data)))
+    Chunks(indptr).run(_copy_rows, old, order, number, scale, new)
+    return new
 
 
 @compiled
-def _lay_out(old_indptr: Ints, order: Ints, rank: Ints, indptr: Ints) -> None:
+def _lay_out(old_indptr: Ints, order: Ints, number: Ints, indptr: Ints) -> None:
     indptr[0] = 0
     for i in range(len(order)):
-        rank[order[i]] = i
+        number[order[i]] = i
         indptr[i + 1] = indptr[i] + old_indptr[order[i] + 1] - old_indptr[order[i]]
 
 
 @compiled
-def _copy_rows(
-    old_indptr: Ints, old_indices: Ints, old_weights: Floats, order: Ints, rank: Ints, scale: float,
-    indptr: Ints, indices: Ints, weights: Floats, bounds: Ints, first: int, last: int,
-) -> None:  # fmt: skip
-    for i in range(bounds[first], bounds[last]):
-        source = old_indptr[order[i]] - indptr[i]
-        for edge in range(indptr[i], indptr[i + 1]):
-            indices[edge] = rank[old_indices[source + edge]]
-            weights[edge] = scale * old_weights[source + edge]
+def _copy_rows(old: Csr, order: Ints, number: Ints, scale: float, new: Csr, part: ChunkRange) -> None:
+    for i in range(part.bounds[part.first], part.bounds[part.last]):
+        source = old.indptr[order[i]] - new.indptr[i]
+        for edge in range(new.indptr[i], new.indptr[i + 1]):
+            new.indices[edge] = number[old.indices[source + edge]]
+            new.data[edge] = scale * old.data[source + edge]

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.linalg import lapack
 
-from eigencut._eigen.backends.protocol import Products
+from eigencut._eigen.backends.protocol import Gram
 from eigencut._typing import Floats
 
 
@@ -23,21 +23,21 @@ class Ritz(NamedTuple):
     offsets: Floats
 
 
-def centred(products: Products, null_mass: float) -> Products:
-    """The products of the columns less their means, which keeps the constant vector out of a span."""
-    energy, mass, means = products
+def centered(gram: Gram, null_mass: float) -> Gram:
+    """The inner products of the columns less their means, which deflates the constant vector."""
+    energy, mass, means = gram
     if not null_mass:
-        return Products(energy, mass, np.zeros(len(means)))
-    return Products(energy, mass - null_mass * means * means[:, None], means)
+        return Gram(energy, mass, np.zeros(len(means)))
+    return Gram(energy, mass - null_mass * means * means[:, None], means)
 
 
-def rayleigh_ritz(products: Products, width: int, drop: float = 0.0) -> Ritz:
-    """The `width` lowest Ritz pairs of centred products.
+def rayleigh_ritz(gram: Gram, width: int, drop: float = 0.0) -> Ritz:
+    """The `width` lowest Ritz pairs of a `centered` span.
 
     The first `width` columns must be independent. A later one is left out if less than the share
     `drop` of its squared length is new.
     """
-    energy, mass, means = products
+    energy, mass, means = gram
     lengths = mass.diagonal()
     if not np.isfinite(lengths.sum() + energy.trace()):
         raise Breakdown

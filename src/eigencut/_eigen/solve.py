@@ -1,84 +1,107 @@
-"""The one place where a solver is chosen for a connected graph."""
+"""Choosing the methods for a problem, and running them until one gives an answer that passes its check."""
 
 from __future__ import annotations
 
-from typing import Literal, NamedTuple
+from typing import Literal
 
 import numpy as np
-from scipy import sparse
 
+from eigencut._eigen.backends.backend import CPU, LANES, Backend, Iteration, Plan
+from eigencut._eigen.convergence import Tolerance
 from eigencut._eigen.dense import dense_pairs
-from eigencut._eigen.low_degree import repair_light_rows
-from eigencut._eigen.pairs import CanonicalPairs, Pairs, canonical_pairs
+from eigencut._eigen.iterative import iterative_pairs
+from eigencut._eigen.low_degree import repair_low_degree_rows
+from eigencut._eigen.pairs import Pairs, make_canonical
+from eigencut._eigen.problem import Eigenproblem
+from eigencut._eigen.verification import allowed_errors, checked
 from eigencut._eigen.work import Tally, Work
-from eigencut._runtime.context import current_device
-from eigencut._typing import Floats, Ints
-from eigencut._validation import Mode
+from eigencut._runtime.jit import has_compiler
 from eigencut.errors import ConvergenceError, InputError
 
 Solver = Literal["auto", "dense", "filtered", "multilevel", "factorized"]
 
-# LAPACK is quickest up to this size, and still affordable as a last resort up to the next.
-_SMALL = 300
-_LAST_RESORT = 4000
-# A graph is mesh-like if no distance from a vertex holds more than this share of the others.
-_FLAT = 0.12
-_LARGEST_DEGREE = 1e307
-
-
-class Component(NamedTuple):
-    """A connected graph of at least two vertices, with what its breadth-first search found."""
-
-    weights: sparse.csr_array
-    degrees: Floats
-    order: Ints
-    width: int
+# Fitted: LAPACK is quickest up to this size, or this many vertices a pair; and affordable up to the last.
+_DENSE_SIZE, _DENSE_SIZE_PER_PAIR, _LAST_RESORT_SIZE = 300, 12, 4000
+# Fitted: a graph is mesh-like if no distance from a vertex holds more than this share of the others.
+_MESH_WIDTH = 0.12
+# Derived: error estimates hold 4 times the bound, and must stay finite.
+_LARGEST_BOUND = 2e307
 
 
 def is_dense(size: int, count: int, solver: Solver = "auto") -> bool:
-    """Whether LAPACK takes `count` pairs of a graph. A forced iteration still needs room for its block."""
+    """Whether LAPACK takes `count` pairs of a problem. A forced iteration still needs room for its block."""
     if solver == "auto":
-        return size <= _SMALL or size < 12 * count
+        small = size <= _DENSE_SIZE or size < _DENSE_SIZE_PER_PAIR * count
+        return small or (size <= _LAST_RESORT_SIZE and not has_compiler())
     return solver == "dense" or size < 4 * count + 64
 
 
-def connected_pairs(
-    component: Component, mode: Mode, count: int, tol: float, solver: Solver
-) -> CanonicalPairs:
-    """The `count` lowest non-trivial pairs, in the canonical basis."""
-    weights, degrees, *_ = component
-    if mode == "ratio" and degrees.max() > _LARGEST_DEGREE:
-        raise InputError(f"a degree of {degrees.max():g} makes eigenvalues overflow; scale all weights down")
-    size, pairs, tally = len(degrees), None, Tally()
-    if not is_dense(size, count, solver):
-        pairs = _iterate(component, mode, count, tol, solver, tally)
-    if pairs is None or (not pairs.converged and size <= _LAST_RESORT):
-        if size > _LAST_RESORT and not is_dense(size, count, solver):
-            raise ConvergenceError(
-                "every solver broke down in rounding error; narrow the range of the weights"
-            )
-        pairs = dense_pairs(weights, degrees, degrees if mode == "normalized" else np.ones(size), count)
-        tally.work += Work(methods=("dense",))
-    canonical = canonical_pairs(pairs._replace(work=tally.work), count)
-    # The multilevel solver interpolates and smooths every row, however light.
-    if mode == "normalized" and pairs.solver != "multilevel":
-        repair_light_rows(weights, degrees, canonical.pairs)
-    return canonical
+def choose_plan(problem: Eigenproblem, count: int, solver: Solver, backend: Backend) -> Plan:
+    """The one place where methods are chosen. It goes by counts and computed values, never by a clock."""
+    rows, forced = problem.rows, solver != "auto"
+    backend = backend if problem.size >= backend.fewest_vertices else CPU
+    direct: Literal["dense", "gathered"] = "gathered" if rows.is_shard else "dense"
+    # Shards have no factorisation, which is what helps where float32 cannot hold the weights.
+    if is_dense(problem.size, count, solver) or (
+        rows.is_shard and rows.fits_one_process and not problem.fits_float32()
+    ):
+        return Plan(backend, (), direct)
 
-
-def _iterate(
-    component: Component, mode: Mode, count: int, tol: float, solver: Solver, tally: Tally
-) -> Pairs | None:
-    from eigencut._eigen.backends.cpu.ordering import filter_order
-    from eigencut._eigen.convergence import Goal
-    from eigencut._eigen.fallback import Method
-    from eigencut._eigen.iterative import Layout, iterative_pairs
-
-    weights, degrees, order, width = component
-    first: Method = "multilevel" if width < _FLAT * len(order) else "filtered"
+    first: Iteration = "filtered"
     if solver != "auto" and solver != "dense":
         first = solver
-    if first == "filtered" and current_device() != "cuda":
-        order = filter_order(weights, order)
-    layout = Layout(weights, degrees, degrees if mode == "normalized" else None, order)
-    return iterative_pairs(layout, Goal(count, tol), first, insist=solver != "auto", tally=tally)
+    elif not backend.filters_first and _has_tiny_values(problem, backend):
+        first = "multilevel"
+    iterations = backend.methods[:1] if problem.signed else backend.methods[backend.methods.index(first) :]
+    affordable = rows.fits_one_process if rows.is_shard else problem.size <= _LAST_RESORT_SIZE
+    # Spare columns shorten a filter by more than they cost, but do little for the multilevel solver.
+    lanes = backend.fewest_lanes if iterations[0] == "multilevel" and count <= LANES // 4 else LANES
+    return Plan(backend, iterations, direct if affordable else None, forced, lanes)
+
+
+def _has_tiny_values(problem: Eigenproblem, backend: Backend) -> bool:
+    """Whether the graph is long and thin like a mesh, and no potential lifts its eigenvalues."""
+    if problem.graph.traversal.widths.max() >= _MESH_WIDTH * problem.size:
+        return False
+    lift = 0.0 if problem.potential is None else problem.rows.mean(problem.potential / problem.masses)
+    return lift < problem.bound / backend.max_filter_ratio
+
+
+def solve(problem: Eigenproblem, tolerance: Tolerance, solver: Solver, backend: Backend) -> Pairs:
+    """The lowest pairs after the null vector, if any. A problem that has one must be connected."""
+    if problem.bound > _LARGEST_BOUND:
+        degree = problem.range_of(problem.diagonal)[1]
+        raise InputError(f"a degree of {degree:g} makes eigenvalues overflow; scale all weights down")
+    plan, tally = choose_plan(problem, tolerance.count, solver, backend), Tally()
+    pairs = iterative_pairs(problem, plan, tolerance, tally) if plan.iterations else None
+    if pairs and (pairs.converged or not plan.last_resort):
+        pairs = _finish(problem, pairs, tolerance)
+    if plan.last_resort and not (pairs and pairs.converged):
+        pairs = (_solve_dense if plan.last_resort == "dense" else _solve_gathered)(problem, tolerance)
+    if pairs is None:
+        raise ConvergenceError("every solver broke down in rounding error; narrow the range of the weights")
+    return pairs._replace(work=tally.work + pairs.work)
+
+
+def _finish(problem: Eigenproblem, pairs: Pairs, tolerance: Tolerance) -> Pairs:
+    """Make the last changes to the vectors, and then check them."""
+    if tolerance.ties or pairs.solver == "dense":
+        spread = allowed_errors(problem, pairs, tolerance.tol) if pairs.solver != "dense" else np.inf
+        pairs = make_canonical(pairs, tolerance.count, spread, problem.rows)
+    # The multilevel solver interpolates and smooths every row, however light.
+    may_be_lost = problem.normalized and problem.potential is None and pairs.solver != "multilevel"
+    repaired = may_be_lost and repair_low_degree_rows(problem, pairs)
+    # LAPACK is backward stable, and so is a rotation of its vectors.
+    return checked(problem, pairs, tolerance.tol) if repaired or pairs.solver != "dense" else pairs
+
+
+def _solve_dense(problem: Eigenproblem, tolerance: Tolerance) -> Pairs:
+    return _finish(problem, dense_pairs(problem, tolerance.count), tolerance)._replace(work=Work(("dense",)))
+
+
+def _solve_gathered(problem: Eigenproblem, tolerance: Tolerance) -> Pairs:
+    """Solve on rank 0, which has sturdier methods than the shards."""
+    whole = problem.gathered()
+    pairs = None if whole is None else solve(whole, tolerance, "auto", CPU)
+    shared: Pairs = problem.rows.comm.broadcast(pairs and pairs._replace(vectors=np.zeros(0)))
+    return shared._replace(vectors=problem.rows.scatter(pairs.vectors if pairs else None))

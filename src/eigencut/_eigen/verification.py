@@ -1,4 +1,4 @@
-"""The float64 check with which every iteration ends."""
+"""The float64 checks: of the panels with which an iteration ends, and of the vectors that are returned."""
 
 from __future__ import annotations
 
@@ -6,14 +6,21 @@ from typing import NamedTuple
 
 import numpy as np
 
-from eigencut._eigen.backends.protocol import Blocks, Panels, Products, Residuals
-from eigencut._eigen.ritz import Ritz, centred, rayleigh_ritz
+from eigencut._eigen.backends.cpu.panels import ChunkRange, Chunks
+from eigencut._eigen.backends.protocol import Blocks, Gram, Panels, Residuals
+from eigencut._eigen.canonical import TIE_WIDTH
+from eigencut._eigen.operator import Csr, OperatorArrays
+from eigencut._eigen.pairs import Pairs
+from eigencut._eigen.problem import Eigenproblem
+from eigencut._eigen.ritz import Ritz, centered, rayleigh_ritz
+from eigencut._runtime.jit import kernel
+from eigencut._typing import EPS, Floats
 
 
 class Verified(NamedTuple):
     """Float64 facts about some panels."""
 
-    products: Products
+    gram: Gram
     ritz: Ritz
     residuals: Residuals  #: of the columns
     inherited: Residuals  #: of the Ritz vectors
@@ -25,9 +32,63 @@ def verify(blocks: Blocks, panels: Panels, into: Panels = ()) -> Verified:
     The panels are not changed, since that would round them again. They are all but Ritz vectors
     already, so each Ritz vector inherits the residuals of the columns that it is made of.
     """
-    products = centred(blocks.products(panels, exact=True), blocks.null_mass)
-    ritz = rayleigh_ritz(products, len(products.mass))
-    residuals = blocks.residuals(
-        panels, products.energy.diagonal() / products.mass.diagonal(), into, exact=True
-    )
-    return Verified(products, ritz, residuals, Residuals._make(np.abs(residuals) @ ritz.factor**2))
+    gram = centered(blocks.gram(panels, in_float64=True), blocks.null_mass)
+    ritz = rayleigh_ritz(gram, len(gram.mass))
+    residuals = blocks.residuals(panels, gram.energy.diagonal() / gram.mass.diagonal(), into, in_float64=True)
+    return Verified(gram, ritz, residuals, Residuals._make(np.abs(residuals) @ ritz.factor**2))
+
+
+def allowed_errors(problem: Eigenproblem, pairs: Pairs, tol: float) -> Floats:
+    """How far a vector's Rayleigh quotient may lie from its value: by `tol`, its error and rounding."""
+    return (tol + problem.size * EPS) * pairs.values + pairs.errors + 4 * TIE_WIDTH * problem.bound
+
+
+def checked(problem: Eigenproblem, pairs: Pairs, tol: float) -> Pairs:
+    """Measure finished pairs against the caller's own matrix, and mark them if they fall short.
+
+    If a unit vector's Rayleigh quotient exceeds its eigenvalue by e, its squared residual is about
+    e times the spectrum's bound at most. So each of the two gives a figure for e.
+    """
+    norms, deviations = measure_residuals(problem, pairs.values, pairs.vectors)
+    found = np.maximum(np.abs(deviations), norms * (norms / problem.bound))
+    passed = found <= allowed_errors(problem, pairs, tol)
+    errors = np.where(passed, pairs.errors, np.fmin(found, problem.bound))
+    return pairs._replace(errors=errors, converged=pairs.converged and bool(passed.all()))
+
+
+def measure_residuals(problem: Eigenproblem, values: Floats, vectors: Floats) -> tuple[Floats, Floats]:
+    """|r| and v'r for the last columns v of `vectors`, where r = M^(-1/2) A M^(-1/2) v - value v."""
+    rows, unit = problem.rows, min(problem.bound, np.finfo(float).max) or 1.0
+    inverse_roots = rows.with_ghosts(1 / np.sqrt(np.where(problem.masses > 0, problem.masses, 1.0)))
+    potential = np.zeros(0) if problem.potential is None else problem.potential
+    arrays = OperatorArrays(Csr.of(rows.weights), problem.diagonal, inverse_roots, potential)
+    chunks, vectors = Chunks(rows.weights.indptr), rows.with_ghosts(np.ascontiguousarray(vectors))
+    sums = np.zeros((chunks.count, 4, len(values) + 8))  # padded, so that threads share no cache line
+    chunks.run(_add_residuals, arrays, values, vectors, unit, sums, weight=len(values) / 4)
+    squares, products = rows.comm.allreduce(sums[:, :2, : len(values)].sum(axis=0))
+    return np.sqrt(squares) * unit, products * unit
+
+
+@kernel
+def _add_residuals(
+    problem: OperatorArrays, values: Floats, vectors: Floats, unit: float, sums: Floats, part: ChunkRange
+) -> None:
+    """Add r'r / unit^2 to sums[chunk, 0] and v'r / unit to sums[chunk, 1]. Here `masses` holds M^(-1/2)."""
+    (indptr, indices, weights), _, inverse_roots, potential = problem
+    count, skipped = len(values), np.uint64(vectors.shape[1] - len(values))
+    for chunk in range(part.first, part.last):
+        squares, products, own, image = sums[chunk, 0], sums[chunk, 1], sums[chunk, 2], sums[chunk, 3]
+        for i in range(part.bounds[chunk], part.bounds[chunk + 1]):
+            scale, shift = inverse_roots[i], potential[i] if len(potential) else 0.0
+            for t in range(count):
+                own[t] = scale * vectors[i, skipped + np.uint64(t)]
+                image[t] = shift * own[t]
+            for edge in range(indptr[i], indptr[i + 1]):
+                j, weight, other = indices[edge], weights[edge], inverse_roots[indices[edge]]
+                for t in range(count):
+                    image[t] += weight * (own[t] - other * vectors[j, skipped + np.uint64(t)])
+            for t in range(count):
+                entry = vectors[i, skipped + np.uint64(t)]
+                residual = (scale * image[t] - values[t] * entry) / unit
+                squares[t] += residual * residual
+                products[t] += residual * entry

@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 
-from eigencut._eigen.backends.protocol import Blocks, Panels, Products, Residuals
+from eigencut._eigen.backends.protocol import Blocks, Gram, Panels, Residuals, Steps
 from eigencut._typing import Floats
 
 
@@ -25,7 +24,7 @@ class Work:
         Multigrid cycles or solves with the Cholesky factor, also counted by the vector.
     coarse_iterations : int
         LOBPCG steps on the coarser graphs that give the multilevel solver its start. The other counts
-        leave these graphs out. For a sharded graph this one is not kept.
+        leave these graphs out.
     """
 
     methods: tuple[str, ...] = ()
@@ -59,22 +58,24 @@ class CountedBlocks:
         self.lanes, self.eps = blocks.lanes, blocks.eps
         self.bound, self.null_mass = blocks.bound, blocks.null_mass
 
-    def advance(self, current: Panels, previous: Panels, steps: Sequence[tuple[float, float, float]]) -> None:
+    def chebyshev_steps(self, current: Panels, previous: Panels, steps: Steps) -> None:
         self._count(len(current) * len(steps))
-        self.blocks.advance(current, previous, steps)
+        self.blocks.chebyshev_steps(current, previous, steps)
 
-    def products(self, panels: Panels, known: int = 0, exact: bool = False) -> Products:
+    def gram(self, panels: Panels, known: int = 0, in_float64: bool = False) -> Gram:
         self._count(len(panels) - known)
-        return self.blocks.products(panels, known, exact)
+        return self.blocks.gram(panels, known, in_float64)
 
     def combine(
         self, sources: Panels, factor: Floats, offsets: Floats, targets: Panels, plus: Panels = ()
     ) -> None:
         self.blocks.combine(sources, factor, offsets, targets, plus)
 
-    def residuals(self, panels: Panels, values: Floats, into: Panels = (), exact: bool = False) -> Residuals:
+    def residuals(
+        self, panels: Panels, values: Floats, into: Panels = (), in_float64: bool = False
+    ) -> Residuals:
         self._count(len(panels), preconditioned=len(into))
-        return self.blocks.residuals(panels, values, into, exact)
+        return self.blocks.residuals(panels, values, into, in_float64)
 
     def _count(self, multiplied: int, preconditioned: int = 0) -> None:
         self.tally.work += Work(

@@ -8,7 +8,6 @@ import numpy as np
 from scipy import sparse
 
 from eigencut._graph.arrays import as_array
-from eigencut._runtime.context import current_device
 from eigencut._runtime.jit import kernel
 from eigencut._typing import Array, Floats, Ints
 from eigencut._validation import check_choice
@@ -22,8 +21,6 @@ ROUNDING = 1e-5
 _FLOAT16_ROUNDING = 2 * float(np.finfo(np.float16).eps)
 # Cancellation, as in an inner product, leaves a few units of float32 of a row's largest entry.
 _CANCELLATION = 4 * float(np.finfo(np.float32).eps)
-# A matrix of fewer entries is checked sooner by the host than by a GPU.
-_FEWEST_FOR_GPU = 100_000
 
 
 def compact(weights: sparse.csr_array) -> sparse.csr_array:
@@ -39,8 +36,10 @@ def checked_weights(
 ) -> tuple[sparse.csr_array, tuple[str, ...]]:
     """Return a valid float64 copy of a weight matrix, and notes on what was changed."""
     check_choice("symmetrize", symmetrize, (None, "mean", "max", "sum"))
-    weights, dtype = _copy_as_csr(data)
-    if symmetrize != "sum" and _needs_no_change(weights):
+    weights, dtype = copy_as_csr(data)
+    if symmetrize != "sum" and _is_clean(
+        weights.indptr, weights.indices, weights.data, weights.indptr.copy()
+    ):
         return weights, ()
 
     weights.sum_duplicates()
@@ -62,7 +61,8 @@ def checked_weights(
     return compact(weights), tuple(notes)
 
 
-def _copy_as_csr(data: Any) -> tuple[sparse.csr_array, np.dtype[Any]]:
+def copy_as_csr(data: Any) -> tuple[sparse.csr_array, np.dtype[Any]]:
+    """A well-formed float64 copy of a square matrix, whose entries are not checked; and its own dtype."""
     if not sparse.issparse(data):
         if isinstance(data, str | PathLike):
             raise InputError(f"expected a graph, not the text {str(data)!r}; for a file use read_graph")
@@ -103,14 +103,6 @@ def _dense_as_csr(array: Array) -> sparse.csr_array:
     starts = np.append(0, np.cumsum(np.count_nonzero(present, axis=1)))
     starts = starts.astype(np.int32) if starts[-1] < 2**31 else starts
     return sparse.csr_array((array[present].astype(np.float64, copy=False), columns, starts), array.shape)
-
-
-def _needs_no_change(weights: sparse.csr_array) -> bool:
-    if current_device() == "cuda" and weights.nnz >= _FEWEST_FOR_GPU:
-        from eigencut._eigen.backends.cuda.matrices import is_clean
-
-        return is_clean(weights)
-    return _is_clean(weights.indptr, weights.indices, weights.data, weights.indptr.copy())
 
 
 @kernel

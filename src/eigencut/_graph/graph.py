@@ -12,9 +12,10 @@ from scipy import sparse
 from eigencut._graph.checks import checked_weights, compact
 from eigencut._graph.edge_list import Merge, weights_from_edges
 from eigencut._graph.foreign import foreign_edges, frame_matrix
+from eigencut._graph.local_rows import LocalRows
 from eigencut._graph.sharded import Sharded, unavailable
 from eigencut._graph.traversal import Traversal, traverse
-from eigencut._typing import Floats, Ints
+from eigencut._typing import Bools, Floats, Ints
 from eigencut._validation import Mode
 from eigencut.errors import InputError
 
@@ -130,7 +131,7 @@ class Graph:
     @cached_property
     def degrees(self) -> Floats:
         """The total weight at each vertex."""
-        degrees = self.weights @ np.ones(self.n_vertices)
+        degrees = self.weights @ np.ones(self.weights.shape[1])
         if not np.isfinite(degrees).all():
             name = self.names[int(np.isfinite(degrees).argmin())]
             raise InputError(f"the weights at vertex {name!r} overflow when added; scale all weights down")
@@ -152,13 +153,27 @@ class Graph:
         return len(self.traversal.starts) - 1
 
     @cached_property
+    def component_sizes(self) -> Ints:
+        """Internal: the number of vertices in each component."""
+        return np.diff(self.traversal.starts)
+
+    def on_components(self, chosen: Bools) -> Graph:
+        """Internal: the graph on the chosen components, without names."""
+        return self if chosen.all() else Graph.unchecked(self.rows.restricted(chosen[self.components]))
+
+    @property
+    def rows(self) -> LocalRows:
+        """Internal: the rows that this process holds."""
+        return LocalRows(self.weights)
+
+    @cached_property
     def isolates(self) -> Ints:
         """The indices of the vertices without an edge."""
         return np.flatnonzero(self.weights.indptr[1:] == self.weights.indptr[:-1])
 
     def masses(self, mode: Mode) -> Floats:
         """What each vertex counts for: its degree in normalized mode, and 1 in ratio mode."""
-        return self.degrees if mode == "normalized" else np.ones(self.n_vertices)
+        return self.degrees if mode == "normalized" else np.ones(self.weights.shape[0])
 
     def subgraph(self, vertices: Ints) -> Graph:
         """The graph induced on the given vertex indices, in ascending order, with names kept."""

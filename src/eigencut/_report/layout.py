@@ -13,7 +13,7 @@ from eigencut._cluster.degenerate_cuts import is_network
 from eigencut._report.data import ReportData
 from eigencut._report.stats import PICTURE_TOL, ReportStats
 from eigencut._spectral.embedding import embed
-from eigencut._spectral.regularized import regularized_pairs
+from eigencut._spectral.spectrum import regularized_pairs
 from eigencut._typing import Array, Floats, Ints
 
 _MOST_COMPONENTS = 12

@@ -34,6 +34,11 @@ def current_device() -> Device:
     return _device.get()
 
 
+def is_listened_to() -> bool:
+    """Whether anyone hears of the current call's progress."""
+    return _listener.get() is not None
+
+
 def report_progress(stage: str, fraction: float | None = None) -> None:
     """Tell the caller's listener, if there is one, what is being done and how far it has come."""
     if (listener := _listener.get()) is not None:
@@ -59,15 +64,31 @@ def session(
 def _usable(device: Device) -> Device:
     check_choice("device", device, get_args(Device))
     if device == "cuda":
-        from eigencut._eigen.backends.cuda.runtime import require_device
-
-        require_device()
+        require_cuda()
     return device
+
+
+def require_cuda() -> None:
+    """Refuse, with the reason and the way out, unless CUDA kernels can be run."""
+    try:
+        import cupy
+    except ImportError as error:
+        raise InputError(
+            f"the device 'cuda' needs CuPy, which cannot be imported ({error}); "
+            'run: pip install "eigencut[cuda13]", or "eigencut[cuda12]" for a CUDA 12 driver'
+        ) from None
+    try:
+        cupy.cuda.runtime.getDeviceCount()  # fails if there is none
+    except cupy.cuda.runtime.CUDARuntimeError as error:
+        raise InputError(
+            f"the device 'cuda' needs an NVIDIA GPU, and none can be used ({error}); "
+            "check nvidia-smi and CUDA_VISIBLE_DEVICES, or choose the device 'cpu'"
+        ) from None
 
 
 def _as_listener(progress: bool | Listener, stack: ExitStack) -> Listener | None:
     if progress is True:
-        from eigencut._runtime.progress_bar import progress_bar
+        from eigencut._runtime.progress_bar import progress_bar  # Rich is slow to import
 
         return stack.enter_context(progress_bar())
     if progress is False:

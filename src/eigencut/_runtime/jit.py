@@ -15,8 +15,8 @@ from typing import Any, TypeVar, cast
 
 import numpy as np
 
-from eigencut import __version__
 from eigencut._runtime.context import report_progress
+from eigencut._version import __version__
 from eigencut.errors import InputError
 
 Function = TypeVar("Function", bound=Callable[..., Any])

@@ -17,7 +17,7 @@ Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 
-class _Batch:
+class _Job:
     """Calls that the caller and any idle workers claim one at a time."""
 
     def __init__(self, function: Callable[[Any], Any], items: list[Any]) -> None:
@@ -46,16 +46,16 @@ class _Pool:
         self.reset()
 
     def reset(self) -> None:
-        self.inbox: SimpleQueue[_Batch] = SimpleQueue()
+        self.inbox: SimpleQueue[_Job] = SimpleQueue()
         self.workers: list[threading.Thread] = []
         self.local = threading.local()
 
-    def share(self, batch: _Batch, helpers: int) -> None:
+    def share(self, job: _Job, helpers: int) -> None:
         while len(self.workers) < helpers:
             self.workers.append(worker := threading.Thread(target=self._serve, name="eigencut", daemon=True))
             worker.start()
         for _ in range(helpers):
-            self.inbox.put(batch)
+            self.inbox.put(job)
 
     def _serve(self) -> None:
         self.local.busy = True
@@ -82,15 +82,15 @@ def parallel_map(function: Callable[[Item], Result], items: Iterable[Item]) -> l
     helpers = min(free_threads(), len(tasks)) - 1
     if helpers <= 0:
         return [function(task) for task in tasks]
-    batch = _Batch(function, tasks)
-    _pool.share(batch, helpers)
+    job = _Job(function, tasks)
+    _pool.share(job, helpers)
     _pool.local.busy = True
     try:
-        batch.work()
+        job.work()
     finally:
         _pool.local.busy = False
     for _ in tasks:
-        batch.finished.get()
-    if batch.failures:
-        raise batch.failures[min(batch.failures)]
-    return batch.results
+        job.finished.get()
+    if job.failures:
+        raise job.failures[min(job.failures)]
+    return job.results

@@ -1,16 +1,14 @@
 """The progress bar behind ``progress=True``."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 from rich.console import Console
 from rich.progress import BarColumn, Progress, SpinnerColumn, TextColumn, TimeElapsedColumn
 
-from eigencut._runtime.context import Listener
-
 
 @contextmanager
-def progress_bar() -> Iterator[Listener]:
+def progress_bar() -> Iterator[Callable[[str, float | None], object]]:
     """Yield a listener that draws on standard error, and leaves nothing behind."""
     columns = (
         SpinnerColumn(),

@@ -1,134 +1,149 @@
-"""The non-zero eigenvalues of a graph in several pieces: solve each, then merge."""
+"""The lowest eigenpairs of a problem in several components: write down null vectors, solve, and merge."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
-from scipy import sparse
 
+from eigencut._eigen.backends.backend import Backend
 from eigencut._eigen.canonical import TIE_WIDTH, group_ends
-from eigencut._eigen.pairs import CanonicalPairs
-from eigencut._eigen.solve import Component, Solver, connected_pairs
+from eigencut._eigen.convergence import Tolerance
+from eigencut._eigen.pairs import Pairs
+from eigencut._eigen.problem import Eigenproblem
+from eigencut._eigen.solve import Solver, is_dense, solve
 from eigencut._eigen.work import Work
-from eigencut._graph.graph import Graph
+from eigencut._spectral.null_space import fill_null_vectors
 from eigencut._typing import EPS, Floats, Ints
-from eigencut._validation import Mode
+from eigencut.errors import ConvergenceError, InputError
+
+#: The most entries that one process's eigenvectors, or a matrix given to LAPACK, may have.
+MAX_ENTRIES = 2**32
 
 
-class Merged(NamedTuple):
-    """The lowest non-zero eigenvalues of a whole graph."""
+class LowestPairs(NamedTuple):
+    """Eigenpairs of a whole problem, null ones included; see `Spectrum`."""
 
     values: Floats
+    vectors: Floats
     errors: Floats
-    vectors: Floats  #: the first columns are left for the null vectors
     splits: bool
     solver: str
-    converged: bool
-    work: Work
+    work: Work = Work()
+    converged: bool = True
+
+    def check_convergence(self, tol: float, partial: object = None) -> None:
+        """Raise the error for eigenpairs that fell short of `tol`, with the caller's result as `partial`."""
+        if not self.converged:
+            reached = (self.errors / np.maximum(self.values, self.errors).clip(np.finfo(float).tiny)).max()
+            raise ConvergenceError(
+                f"the eigenvalues reached a relative error of {reached:.1e}, not tol={tol:g}; "
+                "pass a looser tol, or use this error's .partial",
+                partial,
+            )
 
 
-class Column(NamedTuple):
-    """Where an eigenvector of the whole graph is found among its pieces' own."""
+def lowest_pairs(
+    problem: Eigenproblem, tolerance: Tolerance, solver: Solver, backend: Backend
+) -> LowestPairs:
+    """The lowest `tolerance.count` pairs of a problem that has so many."""
+    graph, k, n_null = problem.graph, tolerance.count, problem.n_null
+    _check_size(problem, k, solver)
+    if k <= n_null:
+        found = LowestPairs(
+            np.zeros(k), np.zeros((problem.rows.size, k)), np.zeros(k), 0 < k < n_null, "none"
+        )
+    else:
+        tolerance = replace(tolerance, count=k - n_null)
+        in_one_piece = graph.n_components == 1 or not n_null
+        pairs = (solve if in_one_piece else _solve_by_pieces)(problem, tolerance, solver, backend)
+        values = pairs.values.clip(0, problem.bound)
+        # Derived: the matrix is rounded, and so are sums over all vertices.
+        size = problem.size - (graph.n_components - n_null if problem.potential is None else 0)
+        errors = pairs.errors + EPS * (4 * problem.bound + 2 * size**0.5 * values)
+        values, errors = (np.concatenate([np.zeros(n_null), column]) for column in (values, errors))
+        found = LowestPairs(
+            values, pairs.vectors, errors, pairs.splits, pairs.solver, pairs.work, pairs.converged
+        )
+    if k and n_null and (graph.n_components > 1 or k == 1):
+        masses = np.where(problem.masses > 0, problem.masses, 1.0) * problem.singular[graph.components]
+        fill_null_vectors(graph.components, masses, found.vectors[:, :n_null], problem.rows.comm)
+    return found
 
-    piece: int
-    vectors: Floats
-    column: int
 
-
-def nonzero_pairs(graph: Graph, mode: Mode, zeros: int, count: int, tol: float, solver: Solver) -> Merged:
-    """The `count` lowest pairs after the `zeros` null ones, in the canonical basis."""
-    if graph.n_components == 1:
-        whole = Component(graph.weights, graph.degrees, graph.traversal.order, int(graph.traversal.widths[0]))
-        pairs, _, splits = connected_pairs(whole, mode, count, tol, solver)
-        return Merged(
-            pairs.values, pairs.errors, pairs.vectors, splits, pairs.solver, pairs.converged, pairs.work
+def _check_size(problem: Eigenproblem, k: int, solver: Solver) -> None:
+    largest, count = int(problem.graph.component_sizes.max(initial=0)), k - problem.n_null
+    entries = problem.rows.comm.allreduce(problem.rows.size, max) * k
+    if count > 0 and is_dense(largest, count, solver):
+        entries = max(entries, largest**2)
+    if entries > MAX_ENTRIES:
+        raise InputError(
+            f"k={k:,} on {problem.size:,} vertices needs an array of {entries * 8 / 2**30:,.0f} GiB, "
+            f"and the limit is {MAX_ENTRIES * 8 // 2**30} GiB; ask for fewer eigenvectors"
         )
 
-    members, pieces = zip(*_pieces(graph), strict=True)
 
-    def solve(piece: int, count: int, tol: float) -> CanonicalPairs:
-        found = connected_pairs(pieces[piece], mode, count, tol, solver)
-        return found._replace(pivots=members[piece][found.pivots])
-
-    def collect(columns: list[Column]) -> Floats:
-        vectors = np.zeros((graph.n_vertices, zeros + count))
-        for target, (piece, source, column) in enumerate(columns, zeros):
-            vectors[members[piece], target] = source[:, column]
-        return vectors
-
-    return merged_pairs([len(vertices) for vertices in members], solve, collect, count, tol)
+def _pieces(problem: Eigenproblem) -> list[Ints]:
+    """The components of each piece: each singular one with an edge alone, and the definite ones together."""
+    pieces = list(np.flatnonzero(problem.singular & (problem.graph.component_sizes > 1))[:, None])
+    has_definite = problem.potential is not None and not problem.singular.all()
+    return pieces + [np.flatnonzero(~problem.singular)] * has_definite
 
 
-def merged_pairs(
-    sizes: Sequence[int],
-    solve: Callable[[int, int, float], CanonicalPairs],
-    collect: Callable[[list[Column]], Floats],
-    count: int,
-    tol: float,
-) -> Merged:
-    """The `count` lowest non-trivial pairs among components of these sizes.
+def _solve_by_pieces(problem: Eigenproblem, tolerance: Tolerance, solver: Solver, backend: Backend) -> Pairs:
+    """Like `solve`. The first columns of the vectors are left for the null vectors."""
+    graph, rows, count, pieces = problem.graph, problem.rows, tolerance.count, _pieces(problem)
+    members: dict[int, Ints] = {}
 
-    ``solve(piece, count, tol)`` gives one component's pairs, with pivots in the whole graph's
-    numbering, and `collect` puts the chosen vectors side by side.
-    """
-    counts = [min(count, size - 1) for size in sizes]
-    solved = [solve(piece, wanted, tol) for piece, wanted in enumerate(counts)]
-    work = sum((piece.pairs.work for piece in solved), Work())
-    if tol > EPS:
+    def solve_piece(piece: int, tol: float) -> Pairs:
+        chosen = np.zeros(graph.n_components, np.bool_)
+        chosen[pieces[piece]] = True
+        part, members[piece] = problem.on_components(chosen), np.flatnonzero(chosen[graph.components])
+        found = solve(part, Tolerance(min(count, part.size - part.n_null), tol), solver, backend)
+        return found._replace(pivots=part.rows.take(members[piece] + rows.first, found.pivots))
+
+    solved = [solve_piece(piece, tolerance.tol) for piece in range(len(pieces))]
+    work = sum((pairs.work for pairs in solved), Work())
+    if tolerance.tol > EPS:
         for piece in _Ranking(solved, count).doubtful():
-            solved[piece] = solve(piece, counts[piece], EPS)
-            work += solved[piece].pairs.work
-    ranking = _Ranking(solved, count)
+            solved[piece] = solve_piece(piece, EPS)
+            work += solved[piece].work
+    ranking, vectors = _Ranking(solved, count), np.zeros((rows.size, problem.n_null + count))
+    for target, place in enumerate(ranking.canonical_order()[:count], problem.n_null):
+        piece = ranking.pieces[place]
+        vectors[members[piece], target] = solved[piece].nontrivial[:, ranking.columns[place]]
 
-    chosen = ranking.canonical_order()[:count]
-    places = zip(ranking.pieces[chosen].tolist(), ranking.columns[chosen].tolist(), strict=True)
-    vectors = collect([Column(piece, solved[piece].pairs.vectors, column + 1) for piece, column in places])
-    largest = solved[int(np.argmax(sizes))].pairs
     splits = ranking.end > count or any(
-        solved[piece].splits and column == count - 1
-        for piece, column in zip(ranking.pieces, ranking.columns, strict=True)
+        solved[piece].splits for piece in ranking.pieces[ranking.columns == count - 1]
     )
-    converged = all(piece.pairs.converged for piece in solved)
-    values, errors = ranking.values[:count], ranking.errors[:count]
-    return Merged(values, errors, vectors, splits, largest.solver, converged, work)
-
-
-def _pieces(graph: Graph) -> Iterator[tuple[Ints, Component]]:
-    """Each component that has an edge: its vertices in ascending order, and the graph on them."""
-    labels, order, starts, widths = graph.traversal
-    grouped = np.argsort(labels, kind="stable")
-    local = np.empty(graph.n_vertices, np.int32)
-    local[grouped] = np.arange(graph.n_vertices) - np.repeat(starts[:-1], np.diff(starts))
-    rows = graph.weights[grouped]
-    for piece in np.flatnonzero(np.diff(starts) > 1):
-        first, last = starts[piece : piece + 2].tolist()
-        indptr = rows.indptr[first : last + 1]
-        entries = slice(indptr[0], indptr[-1])
-        parts = rows.data[entries], local[rows.indices[entries]], indptr - indptr[0]
-        weights, vertices = sparse.csr_array(parts, shape=(last - first,) * 2), grouped[first:last]
-        yield (
-            vertices,
-            Component(weights, graph.degrees[vertices], local[order[first:last]], int(widths[piece])),
-        )
+    largest = solved[int(np.argmax([graph.component_sizes[piece].sum() for piece in pieces]))]
+    values, errors, converged = (
+        ranking.values[:count],
+        ranking.errors[:count],
+        all(p.converged for p in solved),
+    )
+    return largest._replace(
+        values=values, errors=errors, vectors=vectors, converged=converged, work=work, splits=splits
+    )
 
 
 class _Ranking:
     """All pieces' eigenvalues, ascending, up to the `end` of the eigenspace that holds number `count`."""
 
-    def __init__(self, solved: list[CanonicalPairs], count: int) -> None:
+    def __init__(self, solved: list[Pairs], count: int) -> None:
         table = [
-            (*pairs[:3], np.full(len(pivots), piece), np.arange(len(pivots)), pivots)
-            for piece, (pairs, pivots, _) in enumerate(solved)
+            (*pairs[:3], np.full(len(pairs.values), piece), np.arange(len(pairs.values)), pairs.pivots)
+            for piece, pairs in enumerate(solved)
         ]
         joined = [np.concatenate(column) for column in zip(*table, strict=True)]
         order = np.argsort(joined[0], kind="stable")
         ends = group_ends(*(column[order] for column in joined[:3]))
-        self.end = int(ends[np.searchsorted(ends, count)])
-        self.groups = np.searchsorted(ends, np.arange(self.end), side="right")
+        groups = np.searchsorted(ends, np.arange(len(order)), side="right")
+        self.end = int(ends[groups[count - 1]])
         kept = (column[order[: self.end]] for column in joined)
         self.values, self.errors, self.scales, self.pieces, self.columns, self.pivots = kept
+        self.groups = groups[: self.end]
 
     def doubtful(self) -> list[int]:
         """The pieces that must be solved more accurately to tell whether they share an eigenvalue."""

@@ -6,13 +6,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from eigencut._graph.graph import Graph, GraphLike, as_graph
+from eigencut._eigen.backends.backend import backend_for
+from eigencut._graph.graph import GraphLike
 from eigencut._graph.result import VertexResult
 from eigencut._graph.sharded import accepts_sharded
 from eigencut._runtime.context import Device, Progress, session
-from eigencut._spectral.spectrum import spectrum
+from eigencut._spectral.spectrum import domain_size, spectrum
 from eigencut._typing import Array, Floats
-from eigencut._validation import Mode, check_count, check_mode
+from eigencut._validation import Mode, check_count
 from eigencut.errors import InputError
 
 
@@ -73,24 +74,6 @@ class Fiedler(VertexResult):
         return f"Fiedler({len(self.vector):,} vertices, value={self.value:.6g}, unique={self.unique})"
 
 
-def _domain_size(graph: Graph, mode: Mode) -> int:
-    check_mode(mode)
-    return graph.n_vertices - (len(graph.isolates) if mode == "normalized" else 0)
-
-
-def check_dim(dim: int, size: int, mode: Mode) -> int:
-    """Return a number of coordinates that a domain of `size` vertices has."""
-    why = f"{size} vertices {'with edges ' * (mode == 'normalized')}have only {max(size - 1, 0)} coordinates"
-    return check_count("dim", dim, 0, max(size - 1, 0), why)
-
-
-def check_fiedler(size: int, mode: Mode) -> None:
-    """Refuse a domain that has no second eigenvalue."""
-    if size < 2:
-        counted = "vertices with edges" if mode == "normalized" else "vertices"
-        raise InputError(f"a second eigenvalue needs at least 2 {counted}, and this graph has {size}")
-
-
 @accepts_sharded
 def embed(
     g: GraphLike,
@@ -117,9 +100,10 @@ def embed(
     Embedding(3 vertices, dim=1, energy=3, unique=False)
     """
     with session(threads, progress, device):
-        graph = as_graph(g)
-        size = _domain_size(graph, mode)
-        dim = check_dim(dim, size, mode)
+        graph = backend_for(g).as_graph(g)
+        size = domain_size(graph, mode)
+        most, counted = max(size - 1, 0), "vertices with edges" if mode == "normalized" else "vertices"
+        dim = check_count("dim", dim, 0, most, f"{size} {counted} have only {most} coordinates")
         pairs = spectrum(graph, min(dim + 1, size), mode=mode, tol=tol)
     coordinates = np.ascontiguousarray(pairs.coordinates[:, 1:])
     values, unique = pairs.values[1:], dim == 0 or not pairs.splits_eigenspace
@@ -142,14 +126,16 @@ def fiedler(
 
     Examples
     --------
-    >>> path = Graph.from_edges([0, 1, 2], [1, 2, 3])
+    >>> path = np.eye(4, k=1) + np.eye(4, k=-1)
     >>> result = fiedler(path)
     >>> round(result.value, 6), (result.vector / result.vector[0]).round(6)
     (0.5, array([ 1. ,  0.5, -0.5, -1. ]))
     """
     with session(threads, progress, device):
-        graph = as_graph(g)
-        check_fiedler(_domain_size(graph, mode), mode)
+        graph = backend_for(g).as_graph(g)
+        if (size := domain_size(graph, mode)) < 2:
+            counted = "vertices with edges" if mode == "normalized" else "vertices"
+            raise InputError(f"a second eigenvalue needs at least 2 {counted}, and this graph has {size}")
         line = embed(graph, 1, mode=mode, tol=tol)
     value, error = float(line.values[0]), float(line.errors[0])
     return Fiedler(line.coordinates[:, 0], value, error, line.unique, mode, graph=graph)

@@ -4,6 +4,7 @@ import numpy as np
 
 from eigencut._graph.graph import GraphLike, as_graph
 from eigencut._graph.operators import unit_by_group
+from eigencut._runtime.communicator import SERIAL, Communicator
 from eigencut._typing import Floats, Ints
 from eigencut._validation import Mode, check_count, check_mode
 from eigencut.errors import InputError
@@ -13,7 +14,7 @@ MAX_ENTRIES = 2**29
 _BLOCK_ENTRIES = 2**16
 
 
-def fill_null_vectors(components: Ints, masses: Floats, out: Floats) -> None:
+def fill_null_vectors(components: Ints, masses: Floats, out: Floats, comm: Communicator = SERIAL) -> None:
     """Write the first canonical null vectors into the columns of `out`.
 
     The first is the trivial vector, and each later one sets one component against those after it.
@@ -21,6 +22,10 @@ def fill_null_vectors(components: Ints, masses: Floats, out: Floats) -> None:
     """
     root, count = np.sqrt(masses), out.shape[1] - 1
     units, lengths = unit_by_group(components, masses)
+    if comm.size > 1:  # those were the lengths of this shard's parts
+        own_lengths = np.pad(lengths, (0, comm.allreduce(len(lengths), max) - len(lengths)))
+        lengths = comm.allreduce(own_lengths, np.hypot)
+        units *= (own_lengths / np.where(lengths > 0, lengths, 1.0))[components]
     ranks, norms = (np.cumsum(lengths > 0) - 1)[components], lengths[lengths > 0]
     # Norms come from `hypot`, because sums of masses may overflow or underflow where their roots do not.
     tails = np.hypot.accumulate(norms[::-1])[::-1]

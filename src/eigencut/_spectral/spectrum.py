@@ -8,20 +8,20 @@ from typing import get_args
 
 import numpy as np
 
-from eigencut._eigen.solve import Solver, is_dense
+from eigencut._eigen.backends.backend import backend_for
+from eigencut._eigen.convergence import Tolerance
+from eigencut._eigen.problem import Eigenproblem
+from eigencut._eigen.solve import Solver
+from eigencut._eigen.verification import measure_residuals
 from eigencut._eigen.work import Work
-from eigencut._graph.graph import Graph, GraphLike, as_graph
+from eigencut._graph.graph import Graph, GraphLike
 from eigencut._graph.result import VertexResult
 from eigencut._graph.sharded import accepts_sharded
 from eigencut._runtime.context import Device, Progress, session
-from eigencut._spectral.components import nonzero_pairs
-from eigencut._spectral.null_space import fill_null_vectors
-from eigencut._typing import EPS, Array, Floats
+from eigencut._spectral.components import lowest_pairs
+from eigencut._typing import Array, Floats
 from eigencut._validation import Mode, check_choice, check_count, check_mode, check_real
-from eigencut.errors import ConvergenceError, InputError
-
-#: The most entries that the eigenvectors of one call, or a matrix given to LAPACK, may have.
-MAX_ENTRIES = 2**32
+from eigencut.errors import ConvergenceError, Option, advice
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -56,16 +56,13 @@ class Spectrum(VertexResult):
     @property
     def coordinates(self) -> Floats:
         """The solutions of L x = value M x: `vectors` over the root of each vertex's mass."""
-        return self.vectors / self._roots
+        masses = self.graph.masses(self.mode)
+        return self.vectors / np.sqrt(np.where(masses > 0, masses, 1.0))[:, None]
 
     @cached_property
     def residuals(self) -> Floats:
         """The length of ``A v - value v`` for each pair, where A is the mode's matrix."""
-        graph, x = self.graph, self.coordinates
-        image = (graph.degrees[:, None] * x - graph.weights @ x) / self._roots
-        residuals = image - self.vectors * self.values
-        peaks = np.maximum(np.abs(residuals).max(axis=0, initial=0), np.finfo(float).tiny)
-        return np.linalg.norm(residuals / peaks, axis=0) * peaks
+        return residual_norms(self)
 
     def lower_bound(self, k: int) -> float:
         """A value that the Ncut (in ratio mode, the RatioCut) of no k clusters can beat.
@@ -75,11 +72,6 @@ class Spectrum(VertexResult):
         """
         lows = (self.values - self.errors).clip(0)[: check_count("k", k, 0)]
         return float(lows.sum() + (k - len(lows)) * lows[-1:].sum())
-
-    @property
-    def _roots(self) -> Floats:
-        masses = self.graph.masses(self.mode)
-        return np.sqrt(np.where(masses > 0, masses, 1.0))[:, None]
 
     def _entries(self) -> Array:
         return self.vectors
@@ -143,55 +135,58 @@ def spectrum(
     check_choice("solver", solver, get_args(Solver))
     tol = check_real("tol", tol, 0, 1)
     with session(threads, progress, device):
-        graph = as_graph(g)
-        outside = 0 if include_isolates or mode == "ratio" else len(graph.isolates)
-        size, zeros = graph.n_vertices - outside, graph.n_components - outside
-        k = check_k(k, size, outside)
-        _check_size(graph, k, k - zeros, solver)
-        values, errors, converged, work = np.zeros(k), np.zeros(k), True, Work()
-        if k <= zeros:
-            vectors, splits, used = np.zeros((graph.n_vertices, k)), 0 < k < zeros, "none"
-        else:
-            found, found_errors, vectors, splits, used, converged, work = nonzero_pairs(
-                graph, mode, zeros, k - zeros, tol, solver
-            )
-            half_bound = 1.0 if mode == "normalized" else float(graph.degrees.max())
-            values[zeros:] = found.clip(0, 2 * half_bound)
-            # Sums over all vertices are rounded too.
-            errors[zeros:] = found_errors + EPS * (8 * half_bound + 2 * size**0.5 * values[zeros:])
-        if k and (graph.n_components > 1 or k == 1):
-            masses = graph.masses(mode)
-            masses = np.where(masses > 0, masses, 1.0) if include_isolates else masses
-            fill_null_vectors(graph.components, masses, vectors[:, :zeros])
-        result = Spectrum(values, vectors, errors, splits, used, mode, graph=graph, work=work)
-    if not converged:
-        raise not_converged(values, errors, tol, result)
+        backend = backend_for(g)
+        graph = backend.as_graph(g)
+        k = check_k(k, graph, "ratio" if include_isolates else mode)
+        found = lowest_pairs(
+            Eigenproblem.laplacian(graph, mode, include_isolates), Tolerance(k, tol), solver, backend
+        )
+    result = Spectrum(
+        found.values,
+        found.vectors,
+        found.errors,
+        found.splits,
+        found.solver,
+        mode,
+        graph=graph,
+        work=found.work,
+    )
+    found.check_convergence(tol, result)
     return result
 
 
-def check_k(k: int, size: int, outside: int) -> int:
-    """Return a number of eigenpairs that a domain of `size` vertices has."""
-    why = f"the graph has {size:,} vertices{' with edges' if outside else ''}"
-    return check_count("k", k, min(1, size), size, why)
+def regularized_pairs(graph: Graph, k: int, tau: float, tol: float = 1e-3) -> tuple[Floats, Floats]:
+    """The k lowest values and vectors of `Eigenproblem.regularized`, in no canonical basis.
+
+    They mostly lie in the bulk of the spectrum, where telling ties apart would cost much and gain nothing.
+    """
+    with session():
+        problem = Eigenproblem.regularized(graph, tau)
+        found = lowest_pairs(problem, Tolerance(k, tol, ties=False), "auto", backend_for(graph))
+    if not found.converged:
+        raise ConvergenceError(
+            advice("the regularised eigenvectors did not converge; use {}", Option("method", "refined"))
+        )
+    return found.values, found.vectors
 
 
-def not_converged(
-    values: Floats, errors: Floats, tol: float, partial: Spectrum | None = None
-) -> ConvergenceError:
-    """The error for eigenpairs that fell short of `tol`."""
-    reached = float((errors[errors > 0] / np.maximum(values, errors)[errors > 0]).max())
-    return ConvergenceError(
-        f"the eigenvalues reached a relative error of {reached:.1e}, not tol={tol:g}; "
-        "pass a looser tol, or use this error's .partial",
-        partial,
+@accepts_sharded
+def residual_norms(g: Spectrum) -> Floats:
+    """See `Spectrum.residuals`."""
+    with session():
+        return measure_residuals(Eigenproblem.laplacian(g.graph, g.mode), g.values, g.vectors)[0]
+
+
+def domain_size(graph: Graph, mode: Mode) -> int:
+    """The number of vertices that a mode counts."""
+    check_mode(mode)
+    return graph.n_vertices - (
+        int(np.count_nonzero(graph.component_sizes == 1)) if mode == "normalized" else 0
     )
 
 
-def _check_size(graph: Graph, k: int, count: int, solver: Solver) -> None:
-    largest = int(np.diff(graph.traversal.starts).max(initial=0))
-    entries = max(graph.n_vertices * k, largest**2 if count > 0 and is_dense(largest, count, solver) else 0)
-    if entries > MAX_ENTRIES:
-        raise InputError(
-            f"k={k:,} on {graph.n_vertices:,} vertices needs an array of {entries * 8 / 2**30:,.0f} GiB, "
-            f"and the limit is {MAX_ENTRIES * 8 // 2**30} GiB; ask for fewer eigenvectors"
-        )
+def check_k(k: int, graph: Graph, mode: Mode) -> int:
+    """Return a number of eigenpairs, or of clusters, that the mode's vertices have."""
+    size = domain_size(graph, mode)
+    why = f"the graph has {size:,} vertices{' with edges' if size < graph.n_vertices else ''}"
+    return check_count("k", k, min(1, size), size, why)

@@ -15,12 +15,12 @@ if TYPE_CHECKING:
 __all__ = ["ShardedGraph", "connect", "read_graph"]
 
 
-NEEDS_DASK = 'sharded graphs need Dask; run: pip install "dask[dataframe,distributed]"'
+NEEDS_DASK = 'sharded graphs need Dask; run: pip install "dask[dataframe,distributed]" cryptography'
 
 
 def is_installed() -> bool:
     """Whether the packages that sharded graphs need are there."""
-    return all(map(find_spec, ("distributed", "pandas", "pyarrow")))
+    return all(map(find_spec, ("cryptography", "distributed", "pandas", "pyarrow")))
 
 
 def __getattr__(name: str) -> Any:

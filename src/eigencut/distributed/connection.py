@@ -5,8 +5,9 @@ from __future__ import annotations
 import logging
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
+from typing import Any
 
-from distributed import Client, LocalCluster
+from distributed import Client, Nanny, Scheduler, Security, SpecCluster, Worker
 
 from eigencut._runtime.context import thread_count
 from eigencut._validation import check_count
@@ -25,8 +26,9 @@ def connect(scheduler: str, *, workers: int | None = None, timeout: float = 30.0
     Parameters
     ----------
     scheduler
-        A scheduler's address, or ``"local"`` to start worker processes on this machine, which
-        listen on the loopback interface only.
+        A scheduler's address, or ``"local"`` to start worker processes on this machine. These
+        listen on the loopback interface, and admit only the holder of credentials that are made
+        for the occasion. There is no dashboard.
     workers
         How many local workers to start. By default one for each core, up to four.
     timeout
@@ -52,17 +54,36 @@ def connect(scheduler: str, *, workers: int | None = None, timeout: float = 30.0
         yield stack.enter_context(client)
 
 
-def _local_cluster(workers: int | None) -> LocalCluster:
+class _WithoutHttp:
+    """Dask opens an HTTP port on every node, even without a dashboard, and asks no credentials there."""
+
+    def start_http_server(self, *args: Any, **kwargs: Any) -> None:
+        pass
+
+
+class _Scheduler(_WithoutHttp, Scheduler):
+    pass
+
+
+class _Worker(_WithoutHttp, Worker):
+    pass
+
+
+def _local_cluster(workers: int | None) -> SpecCluster:
     cores = thread_count()
     count = min(cores, _MOST_LOCAL_WORKERS) if workers is None else check_count("workers", workers, 1)
-    return LocalCluster(
-        n_workers=count,
-        threads_per_worker=max(1, cores // count),
-        host=_LOOPBACK,
+    shared = {"host": _LOOPBACK, "protocol": "tls://", "security": Security.temporary(), "dashboard": False}
+    worker = {
+        "worker_class": _Worker,
+        "nthreads": max(1, cores // count),
         # Dask cannot spill a shard, so a limit for each worker could only end it early.
-        memory_limit=0,
-        dashboard_address=None,
-        scheduler_kwargs={"dashboard_address": f"{_LOOPBACK}:0"},
-        preload=[_IGNORE_INTERRUPTS],
+        "memory_limit": 0,
+        "preload": [_IGNORE_INTERRUPTS],
+        "silence_logs": logging.CRITICAL,
+    }
+    return SpecCluster(
+        scheduler={"cls": _Scheduler, "options": shared | {"port": 0}},
+        workers={number: {"cls": Nanny, "options": shared | worker} for number in range(count)},
+        security=shared["security"],
         silence_logs=logging.CRITICAL,
     )

@@ -6,25 +6,27 @@ import threading
 from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
-from operator import attrgetter
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 import dask
 import dask.array as da
+import numpy as np
 from distributed import Client, Future, KilledWorker, default_client
 
 from eigencut._graph.edge_list import Merge, check_merge
+from eigencut._graph.result import VertexResult
 from eigencut._graph.sharded import Sharded, unavailable
+from eigencut._graph.shards.shard import Shard, find_components
 from eigencut._runtime.context import Progress, report_progress, session
-from eigencut._typing import Array, Ints
 from eigencut._validation import Mode, check_real
-from eigencut.distributed.crew import Crew
-from eigencut.distributed.link import LINK, Link, WorkerLost
-from eigencut.distributed.rows import Rows
-from eigencut.distributed.shards import Census, Shards
-from eigencut.distributed.shuffle import Shuffle
-from eigencut.distributed.sources import Piece, PieceReader, check_layouts, file_pieces
-from eigencut.errors import InputError
+from eigencut.distributed.actor import ShardActor, WorkerLost
+from eigencut.distributed.arrays import Parked, from_dask, park, to_dask
+from eigencut.distributed.labels import numbered_labels
+from eigencut.distributed.results import with_arrays
+from eigencut.distributed.shuffle import shuffled_rows
+from eigencut.distributed.sources import Piece, PieceReader, file_pieces
+from eigencut.distributed.workers import WorkerGroup
+from eigencut.errors import ConvergenceError, InputError, Option
 from eigencut.io.edge_columns import EdgeChoice
 from eigencut.io.formats import refuse_options
 from eigencut.io.sniff import TextOptions
@@ -34,6 +36,17 @@ Result = TypeVar("Result")
 
 # A call is given up when it has lost workers this often.
 _MOST_LOSSES = 4
+
+
+class GraphStats(NamedTuple):
+    """What the client knows of a graph."""
+
+    shares: tuple[int, ...]  #: the vertices on each shard
+    n_edges: int
+    n_components: int
+    n_isolates: int
+    mean_degree: float  #: tells an input that has changed
+    notes: tuple[str, ...]
 
 
 class ShardedGraph(Sharded):
@@ -50,36 +63,34 @@ class ShardedGraph(Sharded):
         How the input was read, and what was dropped or merged.
     """
 
-    def __init__(self, crew: Crew, source: Any, reader: PieceReader, merge: Merge | None) -> None:
-        self._crew, self._source, self._reader, self._merge = crew, source, reader, merge
-        self.client = crew.client
-        self._lock, self._closed, self._working = threading.RLock(), False, False
+    def __init__(self, group: WorkerGroup, source: Any, reader: PieceReader, merge: Merge | None) -> None:
+        self._group, self._source, self._reader, self._merge = group, source, reader, merge
+        self.client, self._lock, self._closed, self._built = group.client, threading.RLock(), False, False
         self._arrays: dict[str, da.Array] = {}
-        self._shards: Shards | None = None
-        self._census: Census | None = None
-        shards = self.work(lambda shards: shards)
-        self.n_vertices, self.n_edges = shards.n_vertices, shards.census.n_entries // 2
-        self.n_components, self.n_isolates = shards.n_components, shards.census.n_isolates
+        self._stats: GraphStats | None = None
+        stats = self._with_restarts(self._ensure_shards)
+        self._shares, self.n_vertices, self.n_edges = stats.shares, sum(stats.shares), stats.n_edges
+        self.n_components, self.n_isolates, self.notes = stats.n_components, stats.n_isolates, stats.notes
 
     @property
     def names(self) -> Any:
         """The id of each vertex."""
-        return self._array("names", attrgetter("directory.ids"))
+        return self._array("names")
 
     @property
     def degrees(self) -> Any:
         """The total weight at each vertex."""
-        return self._array("degrees", attrgetter("degrees"))
+        return self._array("degrees")
 
     @property
     def components(self) -> Any:
         """The component of each vertex. Components are numbered by their lowest vertex."""
-        return self._array("components", attrgetter("labels"), of="components")
+        return self._array("components")
 
     @property
     def isolates(self) -> Any:
         """The indices of the vertices without an edge."""
-        return self._array("isolates", _isolates)
+        return self._array("isolates")
 
     @property
     def weights(self) -> None:
@@ -92,14 +103,13 @@ class ShardedGraph(Sharded):
 
     def traffic(self) -> tuple[int, int]:
         """The rounds of messages between shards so far, and the bytes of boundary rows sent in all."""
-        counts = self.work(lambda shards: shards.crew.each(attrgetter("rounds", "bytes_sent"), LINK))
-        return counts[0][0], sum(sent for _, sent in counts)
+        return self._with_restarts(lambda: self._group.run(_traffic))
 
     def close(self) -> None:
         """Free the shards. Results that were returned stay valid for as long as the cluster runs."""
         with self._lock:
-            self._closed, self._shards = True, None
-            self._crew.dismiss()
+            self._closed = True
+            self._group.close()
 
     def __enter__(self) -> ShardedGraph:
         return self
@@ -109,81 +119,133 @@ class ShardedGraph(Sharded):
 
     def __repr__(self) -> str:
         return (
-            f"ShardedGraph({self.n_vertices:,} vertices, {self.n_edges:,} edges, {self._crew.count} shards)"
+            f"ShardedGraph({self.n_vertices:,} vertices, {self.n_edges:,} edges, {self._group.size} shards)"
         )
 
-    def _array(self, name: str, part: Callable[[Any], Array], of: str = "rows") -> Any:
+    def call_on_shards(self, function: Callable[..., Any], arguments: dict[str, Any]) -> Any:
+        for name, usual in (("solver", "auto"), ("device", "cpu")):
+            if (value := arguments.pop(name, None)) not in (None, usual):
+                raise unavailable(Option(name, value))
+        if arguments.get("method") == "recursive":
+            raise unavailable(Option("method", "recursive"))
+        threads, progress, group = (
+            arguments.pop("threads", None),
+            arguments.pop("progress", None),
+            self._group,
+        )
+        if arguments["g"] is self:
+            del arguments["g"]
+
+        def job() -> tuple[Any, ConvergenceError | None]:
+            deal = partial(from_dask, group, self._shares)
+            result, error = group.run(
+                _call, function, {name: with_arrays(value, deal, None) for name, value in arguments.items()}
+            )
+            return with_arrays(result, partial(to_dask, group), self), error
+
+        with session(threads, progress):
+            if "labels" in arguments:
+                arguments["labels"] = numbered_labels(self, arguments["labels"])
+            result, error = self._with_restarts(job, threads)
+            if isinstance(result, Sharded):
+                _ = self.names, self.degrees  # results need these, even once the graph is closed
+        if error:
+            error.partial = result
+            raise error
+        return result
+
+    def _array(self, name: str) -> Any:
         with self._lock:
             if name not in self._arrays:
-                self._arrays[name] = self.work(
-                    lambda shards: shards.published(shards.crew.keep(part, getattr(shards, of)))
+                self._arrays[name] = self._with_restarts(
+                    lambda: to_dask(self._group, self._group.run(_vertex_array, name))
                 )
             return self._arrays[name]
 
-    def work(
-        self, job: Callable[[Shards], Result], threads: int | None = None, progress: Progress = None
-    ) -> Result:
-        """Run one of the library's jobs on the shards. If a worker is lost, rebuild them and run it again."""
-        with self._lock, session(threads, progress):
+    def _with_restarts(self, job: Callable[[], Result], threads: int | None = None) -> Result:
+        """Run a job on the shards. If a worker is lost, rebuild them and run it again."""
+        with self._lock:
             if self._closed:
                 raise InputError("this sharded graph is closed; read it again")
-            if self._working:  # a job asks for more, and its own loop sees to any loss
-                assert self._shards is not None
-                return job(self._shards)
-            self._crew.begin(threads)
+            self._group.begin_job(threads)
             for _ in range(_MOST_LOSSES):
                 try:
-                    self._working = True
-                    self._shards = self._shards or self._build()
-                    result = job(self._shards)
-                    self._crew.each(_clear_shelf, LINK)
-                    return result
+                    self._ensure_shards()
+                    return job()
                 except (WorkerLost, KilledWorker):
-                    self._shards = None
+                    self._built = False
                     self._arrays.clear()  # they may lack a spare copy now
-                finally:
-                    self._working = False
                 report_progress("replacing a lost worker")
         raise ConnectionError(
             f"workers were lost {_MOST_LOSSES} times in one call; if they run out of memory, add more of them"
         )
 
-    def _build(self) -> Shards:
-        crew = self._crew
-        crew.staff()
-        crew.flush()
-        shuffle = crew.keep(Shuffle, LINK, crew.shelve(self._batches(), partial(report_progress, "reading")))
-        layouts = {at: layout for part in crew.each(Shuffle.layouts, shuffle) for at, layout in part.items()}
-        check_layouts([layouts[at] for at in sorted(layouts)])
-        turns = crew.first(Shuffle.plan, shuffle)
-        for turn in range(turns):
-            report_progress("shuffling", turn / turns)
-            crew.each(Shuffle.send, shuffle)
-        report_progress("merging")
-        shards = Shards(crew, crew.keep(Shuffle.rows, shuffle, self._merge))
-        self.notes = (*layouts[min(layouts)].notes, *crew.first(Shuffle.notes, shuffle, shards.rows))
-        if self._census not in (None, shards.census):
+    def _ensure_shards(self) -> GraphStats:
+        if self._stats and self._built:
+            return self._stats
+        group = self._group
+        group.ensure_actors()
+        group.run(_drop_shard)
+        stats = group.run(_build_shard, group.deal(self._batches(), "reading"), self._merge)
+        if self._stats not in (None, stats):
             raise InputError("a worker was lost, and the input has changed since it was read; read it again")
-        self._census = shards.census
-        report_progress("finding components")
-        shards.find_components()
-        return shards
+        self._stats, self._built = stats, True
+        return stats
 
     def _batches(self) -> list[Future]:
-        crew, reader = self._crew, self._reader
+        group, reader = self._group, self._reader
         if isinstance(self._source, list):
-            return [crew.submit(at, reader.read_piece, piece) for at, piece in enumerate(self._source)]
+            return [group.submit(at, reader.read_piece, piece) for at, piece in enumerate(self._source)]
         partitions = enumerate(self._source.to_delayed())
-        return crew.client.compute([dask.delayed(reader.read_partition)(part, at) for at, part in partitions])
+        return group.client.compute(
+            [dask.delayed(reader.read_partition)(part, at) for at, part in partitions]
+        )
 
 
-def _isolates(rows: Rows) -> Ints:
-    """The indices of a shard's vertices that have no edge."""
-    return rows.directory.positions[rows.degrees == 0]
+# These run on every worker.
 
 
-def _clear_shelf(link: Link) -> None:
-    link.shelf.clear()
+def _drop_shard(actor: ShardActor) -> None:
+    actor.shard, actor.parcels = None, {}
+
+
+def _build_shard(actor: ShardActor, parcel: str, merge: Merge | None) -> GraphStats:
+    rows, notes = shuffled_rows(actor.comm, actor.parcels.pop(parcel, {}), merge)
+    report_progress("finding components")
+    shard = actor.shard = Shard(rows, find_components(rows))
+    shares, n_isolates = (
+        np.diff(rows.ownership.starts).tolist(),
+        int(np.count_nonzero(shard.component_sizes == 1)),
+    )
+    return GraphStats(
+        tuple(shares), shard.n_edges, shard.n_components, n_isolates, rows.mean(shard.degrees), notes
+    )
+
+
+def _call(
+    actor: ShardActor, function: Callable[..., Any], arguments: dict[str, Any]
+) -> tuple[Any, ConvergenceError | None]:
+    """Call a public function. A `ConvergenceError` is returned, beside its partial result."""
+    parcels, actor.parcels, failure = actor.parcels, {}, None
+    for name, value in arguments.items():
+        arguments[name] = with_arrays(value, lambda parcel: parcels.pop(parcel)[actor.comm.rank], actor.shard)
+    try:
+        result = function(**{"g": actor.shard} | arguments)
+    except ConvergenceError as error:
+        if not isinstance(result := error.partial, VertexResult):
+            raise
+        failure, error.partial = error, None
+    actor.comm.store.clear()
+    return with_arrays(result, partial(park, actor), None), failure
+
+
+def _vertex_array(actor: ShardActor, name: str) -> Parked:
+    values = np.asarray(getattr(actor.shard, name))
+    return park(actor, values + actor.shard.rows.first if name == "isolates" else values)
+
+
+def _traffic(actor: ShardActor) -> tuple[int, int]:
+    return actor.comm.rounds, actor.comm.reduce(actor.comm.halo_bytes)
 
 
 def read_graph(
@@ -246,7 +308,7 @@ def read_graph(
         pieces = file_pieces(path)
     reader = PieceReader(EdgeChoice(source, target, weight, bipartite), options, format, encoding)
     with session(progress=progress):
-        return ShardedGraph(Crew(_checked_client(client), timeout), pieces, reader, merge)
+        return ShardedGraph(WorkerGroup(_checked_client(client), timeout), pieces, reader, merge)
 
 
 def _checked_client(client: Any) -> Client:

@@ -2,24 +2,26 @@
 
 from __future__ import annotations
 
+import dataclasses
 import os
-from collections.abc import Hashable
-from functools import cached_property
+from collections.abc import Callable, Hashable
 from typing import Any, NoReturn
 
 import dask
 import numpy as np
+import pandas
 from distributed import Client
 
 from eigencut._cluster.cluster import Clustering
+from eigencut._cuts.scores import NumberedLabels
+from eigencut._graph.result import VertexResult
 from eigencut._graph.sharded import Sharded, unavailable
 from eigencut._spectral.embedding import Embedding, Fiedler
 from eigencut._spectral.spectrum import Spectrum
-from eigencut._typing import Floats
-from eigencut._validation import Mode
-from eigencut.distributed.shards import Shards
-from eigencut.distributed.spectrum import Solution, residual_lengths
 from eigencut.errors import InputError
+
+# The fields of results of which each shard holds its own vertices' part.
+_BY_VERTEX = ("vectors", "coordinates", "vector", "labels", "isolates")
 
 
 class ShardedResult(Sharded):
@@ -29,6 +31,9 @@ class ShardedResult(Sharded):
     _entries: Any
     #: The heading of the result's column, or the stem of its columns' headings.
     _heading: str
+
+    def call_on_shards(self, function: Callable[..., Any], arguments: dict[str, Any]) -> Any:
+        return self.graph.call_on_shards(function, arguments)
 
     def _columns(self) -> dict[str, Any]:
         entries, heading = self._entries(), self._heading
@@ -70,12 +75,24 @@ def write_parquet(columns: dict[str, Any], path: str, client: Client) -> None:
     _frame(columns).to_parquet(path, write_index=False, compute_kwargs={"scheduler": client})
 
 
+class _Partition:
+    """Makes a partition of a frame. On the client it holds the `arrays`, which Dask would free otherwise."""
+
+    def __init__(self, arrays: object = None) -> None:
+        self.arrays = arrays
+
+    def __call__(self, columns: dict[str, Any]) -> Any:
+        return pandas.DataFrame(columns)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _Partition, ()
+
+
 def _frame(columns: dict[str, Any]) -> Any:
     import dask.dataframe
-    import pandas
 
     chunks = zip(*(column.to_delayed(optimize_graph=False) for column in columns.values()), strict=True)
-    parts = [dask.delayed(pandas.DataFrame)(dict(zip(columns, chunk, strict=True))) for chunk in chunks]
+    parts = [dask.delayed(_Partition(columns))(dict(zip(columns, chunk, strict=True))) for chunk in chunks]
     empty = pandas.DataFrame({heading: np.zeros(0, column.dtype) for heading, column in columns.items()})
     return dask.dataframe.from_delayed(parts, empty)
 
@@ -84,31 +101,6 @@ class ShardedSpectrum(ShardedResult, Spectrum):
     """A `Spectrum` whose `vectors` and `coordinates` are Dask arrays."""
 
     _heading = "v"
-
-    @classmethod
-    def of(cls, graph: Any, shards: Shards, found: Solution, mode: Mode) -> ShardedSpectrum:
-        """Publish a solution."""
-        vectors = shards.published(found.vectors)
-        _ = graph.names, graph.degrees  # results need these, even once the graph is closed
-        return cls(
-            found.values,
-            vectors,
-            found.errors,
-            found.splits,
-            found.solver,
-            mode,
-            graph=graph,
-            work=found.work,
-        )
-
-    @cached_property
-    def residuals(self) -> Floats:
-        """The length of ``A v - value v`` for each pair, computed on the workers."""
-        return self.graph.work(
-            lambda shards: shards.crew.first(
-                residual_lengths, shards.rows, shards.dealt(self.vectors), self.values, self.mode
-            )
-        )
 
 
 class ShardedEmbedding(ShardedResult, Embedding):
@@ -127,3 +119,27 @@ class ShardedClustering(ShardedResult, Clustering):
     """A `Clustering` whose `labels` and `isolates` are Dask arrays."""
 
     _heading = "cluster"
+
+
+_SHARDED = {
+    Spectrum: ShardedSpectrum,
+    Embedding: ShardedEmbedding,
+    Fiedler: ShardedFiedler,
+    Clustering: ShardedClustering,
+}
+
+
+def with_arrays(value: Any, convert: Callable[[Any], Any], graph: Any) -> Any:
+    """An argument or result for another `graph`, with each array that has an entry a vertex converted.
+
+    The graph is the client's, a worker's, or None on the way between them.
+    """
+    if isinstance(value, NumberedLabels):
+        return value._replace(codes=convert(value.codes))
+    if not isinstance(value, VertexResult):
+        return value
+    fields = {field.name: getattr(value, field.name) for field in dataclasses.fields(value)}
+    for name, entry in fields.items():
+        fields[name] = convert(entry) if name in _BY_VERTEX else with_arrays(entry, convert, graph)
+    kind = next(kind for kind in _SHARDED if isinstance(value, kind))
+    return (_SHARDED[kind] if isinstance(graph, Sharded) else kind)(**fields | {"graph": graph})

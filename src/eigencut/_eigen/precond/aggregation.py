@@ -1,4 +1,4 @@
-"""Coarsening a Laplacian by smoothed aggregation."""
+"""Coarsening by smoothed aggregation (Vanek, Mandel and Brezina)."""
 
 from __future__ import annotations
 
@@ -6,19 +6,21 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
-from scipy import sparse
 
-from eigencut._eigen.operator import Csr, Operator, unsigned
+from eigencut._eigen.operator import Csr, Operator, OperatorArrays
 from eigencut._runtime.jit import compiled
 from eigencut._runtime.pool import free_threads, parallel_map
 from eigencut._typing import Array, Floats, Ints
 
-# An edge is strong if it has this share of the heaviest at either end.
+#: Fitted: an edge is strong if it has this share of the heaviest at either end.
 STRONG = 0.25
-# Interpolation weights below this are dropped, which keeps coarse graphs sparse.
-LEAST_WEIGHT = 0.08
-OWN_WEIGHT = 1 / 3
-# A late core may form if its founder's weight into other cores is at most this share of its free weight.
+#: Fitted: coarsening is given up at a step that keeps more than this share of the graph.
+MOST_KEPT = 0.7
+# Fitted: interpolation weights below this are dropped, which keeps coarse graphs sparse.
+_LEAST_WEIGHT = 0.08
+# Derived: the prolongation is smoothed by a Jacobi step damped by 2/3, which leaves this to a vertex's own.
+_OWN_WEIGHT = 1 / 3
+# Fitted: a late core may form if its founder's weight into other cores is at most this share of the rest.
 _TAKEN = 0.25
 
 
@@ -28,77 +30,120 @@ class Coarsening(NamedTuple):
     coarse: Operator
     prolongation: Csr
     restriction: Csr
-    #: After an elimination, 1 / degree at the eliminated vertices and 0 elsewhere; otherwise None.
-    pivots: Array | None
-    #: How firmly each vertex is held to its coarse value. An eigenvector that the coarser graph lacks
-    #: has a value of about grip / mass, or more, for the vertices where it lives.
-    grips: Array
+    #: After an elimination, 1 / diagonal at the eliminated vertices and 0 elsewhere; otherwise None.
+    inverse_pivots: Array | None
+    #: The weight that holds each vertex to its coarse value. An eigenvector that the coarser graph lacks
+    #: has a value of about this over the mass, or more, for the vertices where it lives.
+    coupling_strength: Array
+
+
+class Accumulator(NamedTuple):
+    """A dense row in which a sparse one is added up (Gustavson), and the last row to touch each column."""
+
+    sums: Floats
+    stamps: Ints
+
+    @classmethod
+    def of_size(cls, size: int) -> Accumulator:
+        return cls(np.zeros(size), np.zeros(size, np.int32))
+
+
+class CoarseRows(NamedTuple):
+    """Where a kernel writes rows: row r's length in counts[r + 1], their entries in turn, and their sums."""
+
+    counts: Ints
+    indices: Ints
+    weights: Array
+    degrees: Array
 
 
 def aggregate(fine: Operator) -> Coarsening | None:
-    """Smoothed aggregation; None if the graph does not shrink, or fills in."""
+    """None if the graph does not shrink, or fills in."""
     n = fine.size
     number, strong = np.full(n, -1, np.int32), np.zeros(n, np.float32)
-    size = _form_aggregates(*fine.matrix, strong, np.full(n, -1, np.int32), number, np.zeros(n))
-    if size > 0.7 * n:
+    size = _form_aggregates(fine.matrix, strong, np.full(n, -1, np.int32), number, np.zeros(n))
+    if size > MOST_KEPT * n:
         return None
-    indptr, room = np.zeros_like(fine.matrix.indptr), len(fine.matrix.data) + n + 1
-    indices, weights = np.empty(room, np.uint32), np.empty(room, np.float32)
-    _smoothed_rows(
-        *fine.matrix, number, np.zeros(size), np.empty(size + 1, np.int32), indptr, indices, weights
-    )
-    up = Csr(indptr, indices[: indptr[-1]], weights[: indptr[-1]])
-    signed = up.data, up.indices.view(np.int32), indptr.view(f"i{indptr.itemsize}")
-    transpose = sparse.csc_array(signed, shape=(size, n)).tocsr()
-    down = Csr(unsigned(transpose.indptr), unsigned(transpose.indices), transpose.data)
-    degrees, room = np.empty(size, np.float32), _most_entries(fine, size) + size + 1
-
-    def build(first: int, last: int, counts: Ints) -> tuple[Ints, Array] | None:
-        out = np.empty(room, np.uint32), np.empty(room, np.float32)
-        half = np.zeros(n), np.empty(n + 1, np.uint32), np.zeros(n, np.int32)
-        full = np.zeros(size), np.zeros(size, np.int32)
-        used = _triple_product(
-            *down, *fine.matrix, fine.degrees, *up, *half, *full, counts, *out, degrees, first, last
-        )
-        return (out[0][:used], out[1][:used]) if used >= 0 else None
-
-    if (matrix := built_in_parts(build, size, size, fine)) is None:
+    prolongation = smoothed_prolongation(fine.matrix, number, size)
+    transpose = prolongation.to_scipy(size).T.tocsr()
+    restriction = Csr.of(transpose)
+    if (
+        product := galerkin_product(restriction, fine, prolongation, most_entries(len(fine.matrix.data)))
+    ) is None:
         return None
-    return Coarsening(Operator(matrix, degrees, transpose @ fine.masses), up, down, None, strong / STRONG)
+    coarse = coarse_operator(fine, restriction, *product, transpose @ fine.masses)
+    return Coarsening(coarse, prolongation, restriction, None, strong / STRONG)
 
 
-def _most_entries(fine: Operator, size: int) -> int:
-    return min(max(int(1.3 * len(fine.matrix.data)), 200_000), size * size)
+def most_entries(fine_entries: int) -> int:
+    """Fitted: how many entries a coarse matrix may have."""
+    return max(int(1.3 * fine_entries), 200_000)
 
 
-def built_in_parts(
-    build: Callable[[int, int, Ints], tuple[Ints, Array] | None], items: int, size: int, fine: Operator
-) -> Csr | None:
-    """A coarse matrix of `size` rows, made on several threads; None if it has too many entries.
+def coarse_operator(fine: Operator, restriction: Csr, matrix: Csr, degrees: Array, masses: Array) -> Operator:
+    """P'AP, given its weights and their sums. Its potential is P' times the fine one, as A P 1 is that."""
+    if fine.potential is None:
+        return Operator(matrix, degrees, masses)
+    potential = restriction.to_scipy(fine.size) @ fine.potential
+    return Operator(matrix, degrees + potential, masses, potential)
 
-    ``build(first, last, counts)`` returns the entries that come from a range of the `items`, and sets
-    ``counts[row + 1]`` for their rows.
+
+def smoothed_prolongation(matrix: Csr, aggregates: Ints, size: int) -> Csr:
+    """P, in which a vertex takes a weighted mean of its own and its neighbours' among `size` aggregates."""
+    room = len(matrix.data) + len(matrix.indptr)
+    out = Csr(np.zeros_like(matrix.indptr), np.empty(room, np.uint32), np.empty(room, np.float32))
+    _smooth_rows(matrix, aggregates, np.zeros(size), np.empty(size + 1, np.int32), out)
+    return Csr(out.indptr, out.indices[: out.indptr[-1]], out.data[: out.indptr[-1]])
+
+
+def galerkin_product(
+    restriction: Csr, fine: Operator, prolongation: Csr, most: int
+) -> tuple[Csr, Array] | None:
+    """The weights of P'AP and their row sums; None if there are more than `most`."""
+    n, size = len(prolongation.indptr) - 1, len(restriction.indptr) - 1
+
+    def build(out: CoarseRows, first: int, last: int) -> int:
+        sums = Accumulator.of_size(n), np.empty(n + 1, np.uint32), Accumulator.of_size(size)
+        return _triple_product((restriction, prolongation), fine.arrays, sums, out, first, last)
+
+    return build_in_parts(build, size, size, fine, most)
+
+
+def build_in_parts(
+    build: Callable[[CoarseRows, int, int], int], items: int, size: int, fine: Operator, most: int
+) -> tuple[Csr, Array] | None:
+    """A coarse matrix of `size` rows and their sums, made on several threads; None beyond `most` entries.
+
+    ``build(out, first, last)`` writes the rows that come from a range of the `items`. It returns the
+    number of entries, or -1 if a further row might not fit.
     """
-    counts = np.zeros(size + 1, fine.matrix.indptr.dtype)
-    parts = min(free_threads(), 8, 1 + len(fine.matrix.data) // 40_000)
-    built = parallel_map(lambda t: build(items * t // parts, items * (t + 1) // parts, counts), range(parts))
-    pieces = [piece for piece in built if piece]
-    if len(pieces) < parts or sum(len(indices) for indices, _ in pieces) > _most_entries(fine, size):
+    counts, degrees = np.zeros(size + 1, fine.matrix.indptr.dtype), np.empty(size, np.float32)
+    parts, room = (
+        min(free_threads(), 8, 1 + len(fine.matrix.data) // 40_000),
+        min(most, size * size) + size + 1,
+    )
+
+    def build_part(part: int) -> tuple[Ints, Array] | None:
+        out = CoarseRows(counts, np.empty(room, np.uint32), np.empty(room, np.float32), degrees)
+        used = build(out, items * part // parts, items * (part + 1) // parts)
+        return (out.indices[:used], out.weights[:used]) if used >= 0 else None
+
+    pieces = [piece for piece in parallel_map(build_part, range(parts)) if piece]
+    if len(pieces) < parts or sum(len(indices) for indices, _ in pieces) > most:
         return None
     indices, weights = (np.concatenate(arrays) for arrays in zip(*pieces, strict=True))
-    return Csr(np.cumsum(counts, dtype=counts.dtype), indices, weights)
+    return Csr(np.cumsum(counts, dtype=counts.dtype), indices, weights), degrees
 
 
 @compiled
-def _form_aggregates(
-    indptr: Ints, indices: Ints, weights: Array, strong: Array, core: Ints, number: Ints, pull: Floats
-) -> int:
-    """Number groups of strongly joined vertices. `pull` is zero.
+def _form_aggregates(matrix: Csr, strong: Array, core: Ints, number: Ints, connection: Floats) -> int:
+    """Number groups of strongly joined vertices, greedily. `connection`, the weight into each core, is zero.
 
     A vertex whose strong neighbours are all free founds a core with them. So, in a second pass, does
     one whose neighbours are mostly free: else a hub would swallow every clique that hangs on it. The
     others join the core, or failing that the neighbour, to which they are most strongly tied.
     """
+    indptr, indices, weights = matrix
     for i in range(len(number)):
         heaviest = strong[i]
         for edge in range(indptr[i], indptr[i + 1]):
@@ -134,11 +179,11 @@ def _form_aggregates(
             for edge in range(indptr[i], indptr[i + 1]):
                 j, tie = indices[edge], 1.0 * weights[edge]
                 if core[j] >= 0:
-                    tie = pull[core[j]] = pull[core[j]] + tie / STRONG
+                    tie = connection[core[j]] = connection[core[j]] + tie / STRONG
                 if tie > best:
                     partner, best = j, tie
             for edge in range(indptr[i], indptr[i + 1]):
-                pull[max(core[indices[edge]], 0)] = 0
+                connection[max(core[indices[edge]], 0)] = 0
             if core[partner] >= 0:
                 number[partner] = core[partner]
             elif number[partner] < 0:
@@ -157,47 +202,48 @@ def _form_aggregates(
 
 
 @compiled
-def _smoothed_rows(
-    indptr: Ints, indices: Ints, weights: Array, number: Ints, pull: Floats, met: Ints,
-    out_indptr: Ints, out_indices: Ints, out_weights: Array,
-) -> None:  # fmt: skip
-    """A vertex takes a weighted mean of its own aggregate and its neighbours'. `pull` is zero."""
-    used = 0
-    for i in range(len(number)):
-        met[0], pull[number[i]] = number[i], 1e-300
+def _smooth_rows(matrix: Csr, number: Ints, connection: Floats, met: Ints, out: Csr) -> None:
+    """`connection`, a row's weight into each aggregate, is zero."""
+    (indptr, indices, weights), (out_indptr, out_indices, out_weights), used = matrix, out, 0
+    for i in range(len(indptr) - 1):
+        met[0], connection[number[i]] = number[i], 1e-300
         count, total = 1, 1e-300
         for edge in range(indptr[i], indptr[i + 1]):
             if weights[edge] > 0:
                 group = number[indices[edge]]
                 met[count] = group
-                count += 1 if pull[group] == 0 else 0
-                pull[group] += weights[edge]
+                count += 1 if connection[group] == 0 else 0
+                connection[group] += weights[edge]
                 total += weights[edge]
-        total /= 1 - OWN_WEIGHT
-        pull[number[i]] += OWN_WEIGHT * total
+        total /= 1 - _OWN_WEIGHT
+        connection[number[i]] += _OWN_WEIGHT * total
         kept = 0.0
         for t in range(count):
-            kept += pull[met[t]] if pull[met[t]] >= LEAST_WEIGHT * total else 0.0
+            kept += connection[met[t]] if connection[met[t]] >= _LEAST_WEIGHT * total else 0.0
         for t in range(count):
-            out_indices[used], out_weights[used] = met[t], pull[met[t]] / kept
-            used += 1 if pull[met[t]] >= LEAST_WEIGHT * total else 0
-            pull[met[t]] = 0
+            out_indices[used], out_weights[used] = met[t], connection[met[t]] / kept
+            used += 1 if connection[met[t]] >= _LEAST_WEIGHT * total else 0
+            connection[met[t]] = 0
         out_indptr[i + 1] = used
 
 
 @compiled
 def _triple_product(
-    left_indptr: Ints, left_indices: Ints, left_weights: Array,
-    indptr: Ints, indices: Ints, weights: Array, degrees: Array,
-    right_indptr: Ints, right_indices: Ints, right_weights: Array,
-    half: Floats, half_met: Ints, half_stamp: Ints, full: Floats, full_stamp: Ints,
-    out_counts: Ints, out_indices: Ints, out_weights: Array, out_degrees: Array, first: int, last: int,
-) -> int:  # fmt: skip
-    """Rows first..last - 1 of -left @ L @ right, less the diagonal. Returns their entries, or -1 if too many.
+    transfers: tuple[Csr, Csr],
+    fine: OperatorArrays,
+    sums: tuple[Accumulator, Ints, Accumulator],
+    out: CoarseRows,
+    first: int,
+    last: int,
+) -> int:
+    """Rows first..last - 1 of -left @ A @ right, less the diagonal; see `build_in_parts`.
 
     Indices are always written, and kept only when new: a branch on that would be unpredictable.
     """
-    used = 0
+    (left_indptr, left_indices, left_weights), (right_indptr, right_indices, right_weights) = transfers
+    (indptr, indices, weights), diagonal = fine.matrix, fine.diagonal
+    (half, half_stamp), half_met, (full, full_stamp) = sums
+    (out_counts, out_indices, out_weights, out_degrees), used = out, 0
     for row in range(first, last):
         if used + len(full) >= len(out_indices):
             return -1
@@ -207,7 +253,7 @@ def _triple_product(
             half_met[count] = i
             count += 1 if half_stamp[i] != stamp else 0
             half_stamp[i] = stamp
-            half[i] -= share * degrees[i]
+            half[i] -= share * diagonal[i]
             for edge in range(indptr[i], indptr[i + 1]):
                 j = indices[edge]
                 half_met[count] = j

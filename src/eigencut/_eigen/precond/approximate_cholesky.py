@@ -7,7 +7,7 @@ step subtracts, so weights may span any range. Trees and chains are factorised e
 
 from __future__ import annotations
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -19,51 +19,68 @@ from eigencut._typing import EPS, Array, Floats, Ints
 
 # Vertices visited in one call of the kernel, between which Ctrl-C is heard.
 _BATCH = 2**20
-# A pivot within this factor of its tie to the ground stands for an eigenvalue at rounding level.
+# Fitted: a pivot within this factor of what rounding adds to it stands for an eigenvalue at rounding level.
 _GRADED = 1e6
 
 
-class Factor:
-    """L is close to U' diag(1 / inverses) U, with U unit triangular in the order of elimination.
+class Factor(NamedTuple):
+    """A is close to U' diag(1 / inverses) U, where U = I - `matrix` is triangular in this `order`."""
 
-    Attributes
-    ----------
-    graded
-        Whether some eigenvalues are at rounding level, where float32 panels would be swamped.
-    """
+    order: Ints
+    matrix: Csr
+    inverses: Floats
+    graded: bool  #: whether some eigenvalues are at rounding level, where float32 panels would be swamped
 
-    def __init__(self, order: Ints, matrix: Csr, inverses: Floats, graded: bool) -> None:
-        self.order, self.matrix, self.inverses, self.graded = order, matrix, inverses, graded
-        self.dtype = matrix.data.dtype
+    def astype(self, dtype: type[np.floating]) -> Factor:
+        """The same factor for panels of another precision."""
+        return self._replace(matrix=self.matrix._replace(data=self.matrix.data.astype(dtype, copy=False)))
 
-    @property
-    def single(self) -> Factor:
-        """The same factor for float32 panels."""
-        matrix = self.matrix._replace(data=self.matrix.data.astype(np.float32))
-        return Factor(self.order, matrix, self.inverses, self.graded)
-
-    def solve(self, residual: Array, out: Array) -> None:
+    def solve(self, rhs: Array, x: Array) -> None:
         """See `Preconditioner`."""
-        out["row"] = residual["row"]
-        _substitute(self.order, *self.matrix, self.inverses, out)
+        x["row"] = rhs["row"]
+        _substitute(self.order, self.matrix, self.inverses, x)
+
+
+class _Remainder(NamedTuple):
+    """The graph that is left. An edge is a pair of entries, e and e ^ 1, in the linked lists of its ends."""
+
+    links: Ints  #: the vertex that an entry leads to, or -1 if it is dead; and the next entry of its list
+    weights: Floats
+    heads: Ints
+    counts: Ints  #: of each vertex's entries; -1 once it is eliminated
+    potential: Floats
+
+
+class _Neighbors(NamedTuple):
+    """One vertex's edges: each neighbour's slot; and by slot, entries, weights and their tail sums."""
+
+    slot: Ints
+    entries: Ints
+    weights: Floats
+    tails: Floats
 
 
 def factorize(operator: Operator) -> Factor:
     """Eliminate in rounds, each taking the third of the vertices that have the fewest edges.
 
-    Every vertex is tied to the ground by a rounding unit of its mass, so that no nearly null
-    direction is magnified without bound.
+    A rounding unit of each vertex's mass is added to its potential, so that no nearly null direction is
+    magnified without bound.
     """
     n, entries = operator.size, len(operator.matrix.data)
     index: Any = np.int32 if entries < 2**31 else np.int64
-    # Each edge is a pair of entries, e and e ^ 1, in the linked lists of its two ends.
-    lists = np.empty((entries, 2), index), np.empty(entries // 2), np.full(n, -1, index)
-    _link(*operator.matrix, *lists)
-    counts, grounds = np.diff(operator.matrix.indptr).astype(index), EPS * operator.bound * operator.masses
+    counts, potential = np.diff(operator.matrix.indptr).astype(index), EPS * operator.bound * operator.masses
+    if operator.potential is not None:
+        potential, rounding = potential + operator.potential, potential
+    else:
+        rounding = potential  # the same array, so it grows as the elimination passes it on
+    graph = _Remainder(
+        np.empty((entries, 2), index), np.empty(entries // 2), np.full(n, -1, index), counts, potential
+    )
+    _link(operator.matrix, graph)
 
     order, pivots = np.empty(n, np.uint32), np.empty(n)
     matrix = Csr(np.zeros(n + 1, np.int64), np.empty(0, np.uint32), np.empty(0))
-    slots, sums = (np.full(n, -1, index), np.empty(n, index)), (np.empty(n), np.empty(n + 1))
+    neighbors = _Neighbors(np.full(n, -1, index), np.empty(n, index), np.empty(n), np.empty(n + 1))
     waiting, state = np.arange(n, dtype=index), np.zeros(2, np.int64)
     while len(waiting):
         most = max(2, int(np.partition(counts[waiting], len(waiting) // 3)[len(waiting) // 3]))
@@ -73,14 +90,13 @@ def factorize(operator: Operator) -> Factor:
             if used + most * len(batch) > len(matrix.data):
                 room = used + max(most * len(batch), 2 * entries)
                 matrix = Csr(matrix.indptr, *(_extended(array, used, room) for array in matrix[1:]))
-            arguments: tuple[Any, ...] = *lists, counts, grounds, *slots, *sums, state, order, pivots, *matrix
-            _eliminate(batch, most, *arguments)
+            _eliminate(batch, most, graph, neighbors, state, (order, pivots, matrix))
         waiting = waiting[counts[waiting] >= 0]
 
     inverses, used = 1 / pivots, int(matrix.indptr[-1])
-    graded = bool((pivots < _GRADED * grounds[order])[:-1].any())
-    if not graded:
-        inverses[-1] = 0  # the ground plays no part, and the last pivot only adds a constant
+    graded = bool((pivots < _GRADED * rounding[order])[:-1].any())
+    if operator.null_mass and not graded:
+        inverses[-1] = 0  # the last pivot only adds a constant
     return Factor(order, Csr(matrix.indptr, matrix.indices[:used], matrix.data[:used]), inverses, graded)
 
 
@@ -91,9 +107,8 @@ def _extended(array: Array, used: int, room: int) -> Array:
 
 
 @compiled
-def _link(indptr: Ints, indices: Ints, values: Floats, links: Ints, weights: Floats, heads: Ints) -> None:
-    """links[e] is the vertex that entry e leads to, and the next entry of its list."""
-    entry = 0
+def _link(matrix: Csr, graph: _Remainder) -> None:
+    (indptr, indices, values), (links, weights, heads, _, _), entry = matrix, graph, 0
     for i in range(len(heads)):
         for edge in range(indptr[i], indptr[i + 1]):
             j = indices[edge]
@@ -106,11 +121,16 @@ def _link(indptr: Ints, indices: Ints, values: Floats, links: Ints, weights: Flo
 
 @compiled
 def _eliminate(
-    batch: Ints, most: int, links: Ints, weights: Floats, heads: Ints, counts: Ints, grounds: Floats,
-    slot: Ints, entries: Ints, pulls: Floats, tails: Floats, state: Ints,
-    order: Ints, pivots: Floats, indptr: Ints, indices: Ints, shares: Floats,
-) -> None:  # fmt: skip
+    batch: Ints,
+    most: int,
+    graph: _Remainder,
+    neighbors: _Neighbors,
+    state: Ints,
+    out: tuple[Ints, Floats, Csr],
+) -> None:
     """Eliminate those of `batch` that have at most `most` edges. `state` is the number done, and the seed."""
+    (links, weights, heads, counts, potential), (slot, entries, merged, tails) = graph, neighbors
+    order, pivots, (indptr, indices, shares) = out
     done, seed = state[0], state[1]
     for vertex in batch:
         if counts[vertex] > most:
@@ -120,10 +140,10 @@ def _eliminate(
         while entry >= 0:
             other = links[entry, 0]
             if other >= 0 and slot[other] < 0:
-                slot[other], entries[size], pulls[size] = size, entry, weights[entry >> 1]
+                slot[other], entries[size], merged[size] = size, entry, weights[entry >> 1]
                 size += 1
             elif other >= 0:
-                pulls[slot[other]] += weights[entry >> 1]
+                merged[slot[other]] += weights[entry >> 1]
                 links[entry ^ 1, 0] = -1
                 counts[other] -= 1
             entry = links[entry, 1]
@@ -131,19 +151,19 @@ def _eliminate(
         while gap > 1:  # Shell's sort, lightest first
             gap = gap // 3 + 1 if gap > 12 else 1
             for a in range(gap, size):
-                pull, entry, b = pulls[a], entries[a], a
-                while b >= gap and pulls[b - gap] > pull:
-                    pulls[b], entries[b] = pulls[b - gap], entries[b - gap]
+                weight, entry, b = merged[a], entries[a], a
+                while b >= gap and merged[b - gap] > weight:
+                    merged[b], entries[b] = merged[b - gap], entries[b - gap]
                     b -= gap
-                pulls[b], entries[b] = pull, entry
+                merged[b], entries[b] = weight, entry
         tails[size] = 0.0
         for a in range(size - 1, -1, -1):
-            tails[a] = tails[a + 1] + pulls[a]
-        total, start = tails[0] + grounds[vertex], indptr[done]
+            tails[a] = tails[a + 1] + merged[a]
+        total, start = tails[0] + potential[vertex], indptr[done]
         for a in range(size):
             other = links[entries[a], 0]
-            indices[start + a], shares[start + a] = other, pulls[a] / total
-            grounds[other] += shares[start + a] * grounds[vertex]
+            indices[start + a], shares[start + a] = other, merged[a] / total
+            potential[other] += shares[start + a] * potential[vertex]
             slot[other] = -1
         # Each edge but the heaviest swings round, to join its far end to a heavier neighbour.
         for a in range(size - 1):
@@ -165,11 +185,12 @@ def _eliminate(
 
 
 @compiled
-def _substitute(order: Ints, indptr: Ints, indices: Ints, shares: Array, inverses: Floats, x: Array) -> None:
+def _substitute(order: Ints, matrix: Csr, inverses: Floats, x: Array) -> None:
     """Solve in place."""
+    indptr, indices, shares = matrix
     for t in range(len(order)):
         own = load(x, order[t])
         for entry in range(indptr[t], indptr[t + 1]):
             store(x, indices[entry], fma(shares[entry], own, load(x, indices[entry])))
     for t in range(len(order) - 1, -1, -1):
-        store(x, order[t], add_entries(indptr, indices, shares, x, t, times(inverses[t], load(x, order[t]))))
+        store(x, order[t], add_entries(matrix, x, t, times(inverses[t], load(x, order[t]))))

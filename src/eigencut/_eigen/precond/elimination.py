@@ -2,25 +2,47 @@
 
 from __future__ import annotations
 
+from typing import NamedTuple
+
 import numpy as np
 
-from eigencut._eigen.operator import Csr, Operator
-from eigencut._eigen.precond.aggregation import Coarsening, built_in_parts
+from eigencut._eigen.operator import Csr, Operator, OperatorArrays
+from eigencut._eigen.precond.aggregation import (
+    Accumulator,
+    Coarsening,
+    CoarseRows,
+    build_in_parts,
+    coarse_operator,
+    most_entries,
+)
 from eigencut._runtime.jit import compiled
-from eigencut._typing import Array, Bools, Floats, Ints
+from eigencut._typing import Array, Bools, Ints
 
-# Vertices with at most this many neighbours are eliminated, for as long as a round takes this share.
-_MOST_NEIGHBOURS, _LEAST_SHARE = 4, 0.15
-# Lumping a vertex's mass onto its neighbours is accurate only if its degree over its mass is not far below
-# the level's. One with less than this share of that stays.
-_LEAST_GRIP = 0.2
+# Fitted: vertices with at most this many neighbours are eliminated, for as long as a round takes this share.
+_MOST_NEIGHBORS, _LEAST_SHARE = 4, 0.15
+# Fitted. Lumping a vertex's mass onto its neighbours is accurate only if its diagonal over its mass is not
+# far below the level's. One with less than this share of that stays.
+_LEAST_COUPLING = 0.2
+
+
+class _Maps(NamedTuple):
+    """The coarse number of each vertex, or -1; and the arrays of a `Coarsening`, still to be filled."""
+
+    number: Ints
+    prolongation: Csr
+    restriction: Csr
+    inverse_pivots: Array
+    coupling_strength: Array
+    masses: Array
 
 
 def eliminate(fine: Operator) -> Coarsening | None:
     """The Schur complement of an independent set of such vertices; None if there are too few."""
     n, indptr = fine.size, fine.matrix.indptr
     number, lost, starts = np.empty(n, np.int32), np.zeros(n, indptr.dtype), np.zeros_like(indptr)
-    firm = fine.degrees >= fine.masses * np.float32(_LEAST_GRIP * fine.degrees.sum() / fine.masses.sum())
+    firm = fine.diagonal >= fine.masses * np.float32(
+        _LEAST_COUPLING * fine.diagonal.sum() / fine.masses.sum()
+    )
     size = _choose(indptr, fine.matrix.indices, firm, number, lost, starts)
     if size > (1 - _LEAST_SHARE) * n or size < 2:
         return None
@@ -28,21 +50,16 @@ def eliminate(fine: Operator) -> Coarsening | None:
         Csr(offsets, np.empty(starts[-1], np.uint32), np.empty(starts[-1], np.float32))
         for offsets in (starts, np.append(starts[:1], lost[:size]))
     )
-    pivots, grips = np.empty((2, n), np.float32)
-    degrees, masses = np.empty((2, size), np.float32)
+    inverse_pivots, coupling, masses = (np.empty(length, np.float32) for length in (n, n, size))
+    maps = _Maps(number, prolongation, restriction, inverse_pivots, coupling, masses)
 
-    def build(first: int, last: int, counts: Ints) -> tuple[Ints, Array]:
-        room = _MOST_NEIGHBOURS * int(indptr[last] - indptr[first]) + 1
-        indices, weights = np.empty(room, np.uint32), np.empty(room, np.float32)
-        used = _schur_rows(
-            *fine.matrix, fine.degrees, fine.masses, number, np.zeros(size), np.zeros(size, np.int32),
-            *prolongation, *restriction, pivots, grips, counts, indices, weights, degrees, masses,
-            first, last,
-        )  # fmt: skip
-        return indices[:used], weights[:used]
+    def build(out: CoarseRows, first: int, last: int) -> int:
+        return _schur_rows(fine.arrays, maps, Accumulator.of_size(size), out, first, last)
 
-    matrix = built_in_parts(build, n, size, fine)
-    return matrix and Coarsening(Operator(matrix, degrees, masses), prolongation, restriction, pivots, grips)
+    if (schur := build_in_parts(build, n, size, fine, most_entries(len(fine.matrix.data)))) is None:
+        return None
+    coarse = coarse_operator(fine, restriction, *schur, masses)
+    return Coarsening(coarse, prolongation, restriction, inverse_pivots, coupling)
 
 
 @compiled
@@ -55,7 +72,7 @@ def _choose(indptr: Ints, indices: Ints, firm: Bools, number: Ints, lost: Ints, 
     size = 0
     for i in range(len(number)):
         length = indptr[i + 1] - indptr[i]
-        if lost[i] == 0 and length <= _MOST_NEIGHBOURS and firm[i]:
+        if lost[i] == 0 and length <= _MOST_NEIGHBORS and firm[i]:
             for edge in range(indptr[i], indptr[i + 1]):
                 lost[indices[edge]] += 1
             number[i], starts[i + 1] = -1, starts[i] + length
@@ -72,32 +89,33 @@ def _choose(indptr: Ints, indices: Ints, firm: Bools, number: Ints, lost: Ints, 
 
 @compiled
 def _schur_rows(
-    indptr: Ints, indices: Ints, weights: Array, degrees: Array, masses: Array, number: Ints,
-    sums: Floats, stamps: Ints, up_indptr: Ints, up_indices: Ints, up_weights: Array,
-    down_indptr: Ints, down_indices: Ints, down_weights: Array, pivots: Array, grips: Array,
-    counts: Ints, out_indices: Ints, out_weights: Array, out_degrees: Array, out_masses: Array,
-    first: int, last: int,
-) -> int:  # fmt: skip
-    """Everything that belongs to the fine vertices first..last - 1. Returns the coarse entries written.
+    fine: OperatorArrays, maps: _Maps, accumulator: Accumulator, out: CoarseRows, first: int, last: int
+) -> int:
+    """Everything that belongs to the fine vertices first..last - 1; see `build_in_parts`.
 
     An eliminated vertex takes the weighted mean of its neighbours, and joins them to one another.
     """
-    used = 0
+    (indptr, indices, weights), diagonal, masses, _ = fine
+    number, (up_indptr, up_indices, up_weights), restriction, inverse_pivots, coupling, out_masses = maps
+    (down_indptr, down_indices, down_weights), (sums, stamps) = restriction, accumulator
+    (counts, out_indices, out_weights, out_degrees), used = out, 0
     for i in range(first, last):
+        if used + len(sums) >= len(out_indices):
+            return -1
         row, up = number[i], up_indptr[i]
         if row < 0:
-            pivots[i], grips[i] = 1 / degrees[i], degrees[i]
+            inverse_pivots[i], coupling[i] = 1 / diagonal[i], diagonal[i]
             for edge in range(indptr[i], indptr[i + 1]):
-                up_indices[up], up_weights[up] = number[indices[edge]], weights[edge] / degrees[i]
+                up_indices[up], up_weights[up] = number[indices[edge]], weights[edge] / diagonal[i]
                 up += 1
             continue
         down, start, mass = down_indptr[row], used, 1.0 * masses[i]
         up_indices[up], up_weights[up], down_indices[down], down_weights[down] = row, 1, i, 1
-        pivots[i], grips[i], stamps[row] = 0, np.inf, row + 1
+        inverse_pivots[i], coupling[i], stamps[row] = 0, np.inf, row + 1
         for edge in range(indptr[i], indptr[i + 1]):
             j, share, begin, end = indices[edge], 1.0, edge + 0, edge + 1
             if number[j] < 0:  # follow its edges in place of this one
-                share, begin, end = 1.0 * (weights[edge] / degrees[j]), indptr[j] + 0, indptr[j + 1] + 0
+                share, begin, end = 1.0 * (weights[edge] / diagonal[j]), indptr[j] + 0, indptr[j + 1] + 0
                 down += 1
                 down_indices[down], down_weights[down] = j, share
                 mass += share * masses[j]

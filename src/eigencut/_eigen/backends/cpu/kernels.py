@@ -1,10 +1,14 @@
-"""Kernels behind `ThreadedBlocks`. Each handles chunks first..last - 1 of the rows.
+"""Kernels on panels, behind `ThreadedBlocks` and the multigrid levels. Most handle one `ChunkRange`.
 
-They compute in the precision of `masses` or of their scratch space, which may exceed the panels'.
+They compute in the precision of the operator or of their scratch space, which may exceed the panels'.
 """
 
+from typing import NamedTuple
+
+from eigencut._eigen.backends.cpu.panels import ChunkRange
 from eigencut._eigen.backends.cpu.simd import (
     add_differences,
+    add_entries,
     add_gram,
     add_product,
     fma,
@@ -14,6 +18,7 @@ from eigencut._eigen.backends.cpu.simd import (
     times,
     zeros,
 )
+from eigencut._eigen.operator import Csr, OperatorArrays
 from eigencut._runtime.jit import compiled
 from eigencut._typing import Array, Floats, Ints
 
@@ -21,25 +26,58 @@ from eigencut._typing import Array, Floats, Ints
 TILE = 128
 
 
+class GramSums(NamedTuple):
+    """Each chunk's room for a tile of A x and of M x, and its sums S' A x, S' M x and 1' M x."""
+
+    scratch: Array
+    grams: Array
+    means: Array
+
+
+class Combination(NamedTuple):
+    """Target t is offsets[t] plus the sum of panel sources[s] @ factor[t, s]."""
+
+    sources: Ints
+    factor: Array
+    offsets: Array
+
+
+class Export(NamedTuple):
+    """Row i, times roots[i], goes to row order[i] of `out`. `plain` is the scratch space as float64."""
+
+    roots: Floats
+    order: Ints
+    plain: Floats
+    out: Floats
+
+
+class Sweep(NamedTuple):
+    """Runs of rows, each a pair (start, stop), taken upwards if `direction` is 1 and downwards if -1."""
+
+    inverse_diagonal: Array
+    runs: Ints
+    direction: int
+
+
 @compiled
-def advance(
-    indptr: Ints, indices: Ints, weights: Array, masses: Array, ground: float, x: Array, z: Array,
-    a: float, b: float, c: float, bounds: Ints, first: int, last: int,
-) -> None:  # fmt: skip
-    """z = a M^-1 L x + b x + c z."""
-    for i in range(bounds[first], bounds[last]):
+def recurrence_step(
+    operator: OperatorArrays, x: Array, z: Array, step: tuple[float, float, float], part: ChunkRange
+) -> None:
+    """z = a M^-1 A x + b x + c z."""
+    (matrix, _, masses, potential), (a, b, c) = operator, step
+    for i in range(part.bounds[part.first], part.bounds[part.last]):
         own = load(x, i)
-        image = add_differences(indptr, indices, weights, x, i, times(ground, own))
+        image = add_differences(matrix, x, i, times(potential[i] if len(potential) else 0.0, own))
         rest = fma(b, own, times(c, load(z, i)) if c else zeros(z))
         store(z, i, fma(a / masses[i], image, rest))
 
 
 @compiled
-def products(
-    indptr: Ints, indices: Ints, weights: Array, masses: Array, ground: float, storage: Array,
-    panels: Ints, known: int, scratch: Array, grams: Array, sums: Array, bounds: Ints, first: int, last: int,
-) -> None:  # fmt: skip
-    """Add S_l' L S_r to grams[chunk, 0, r, l] and S_l' M S_r to grams[chunk, 1, r, l], for l <= r."""
+def gram(
+    operator: OperatorArrays, storage: Array, panels: Ints, known: int, sums: GramSums, part: ChunkRange
+) -> None:
+    """Add S_l' A S_r to grams[chunk, 0, r, l] and S_l' M S_r to grams[chunk, 1, r, l], for l <= r."""
+    (matrix, _, masses, potential), (scratch, grams, means), (bounds, first, last) = operator, sums, part
     images, weighted = scratch[first, 0], scratch[first, 1]
     for chunk in range(first, last):
         for start in range(bounds[chunk], bounds[chunk + 1], TILE):
@@ -47,13 +85,14 @@ def products(
             for right in range(len(panels) - known):
                 x, total = storage[panels[known + right]], zeros(images)
                 for t in range(count):
-                    own = load_as(x, start + t, masses)
-                    store(
-                        images, t, add_differences(indptr, indices, weights, x, start + t, times(ground, own))
+                    own, shift = (
+                        load_as(x, start + t, masses),
+                        potential[start + t] if len(potential) else 0.0,
                     )
+                    store(images, t, add_differences(matrix, x, start + t, times(shift, own)))
                     store(weighted, t, times(masses[start + t], own))
                     total = fma(masses[start + t], own, total)
-                store(sums[chunk], right, fma(1.0, total, load(sums[chunk], right)))
+                store(means[chunk], right, fma(1.0, total, load(means[chunk], right)))
                 for left in range(known + right + 1):
                     for kind in range(2):
                         out = grams[chunk, kind, right, left]
@@ -62,10 +101,10 @@ def products(
 
 @compiled
 def combine(
-    storage: Array, sources: Ints, factor: Array, offsets: Array, plus: Ints, targets: Ints, scratch: Array,
-    bounds: Ints, first: int, last: int,
-) -> None:  # fmt: skip
-    """Panel targets[t] = offsets[t] + panel plus[t] + the sum of panel sources[s] @ factor[t, s]."""
+    storage: Array, terms: Combination, plus: Ints, targets: Ints, scratch: Array, part: ChunkRange
+) -> None:
+    """Panel targets[t] = target t of the combination + panel plus[t]."""
+    (sources, factor, offsets), (bounds, first, last) = terms, part
     for start in range(bounds[first], bounds[last], TILE):
         count = min(TILE, bounds[last] - start)
         for target in range(len(targets)):
@@ -83,42 +122,9 @@ def combine(
 
 
 @compiled
-def residual(
-    indptr: Ints, indices: Ints, weights: Array, masses: Array, degrees: Array, ground: float, x: Array,
-    values: Array, out: Array, sums: Array, bounds: Ints, first: int, last: int,
-) -> None:  # fmt: skip
-    """r = L x - M x diag(values) into `out`, if that has rows; r' M^-1 r and x' D x into sums[chunk]."""
-    value = load(values, 0)
-    for chunk in range(first, last):
-        square = scale = zeros(values)
-        for i in range(bounds[chunk], bounds[chunk + 1]):
-            own = load_as(x, i, masses)
-            image = add_differences(indptr, indices, weights, x, i, times(ground, own))
-            row = fma(value, times(-masses[i], own), image)
-            square = fma(row, times(1 / masses[i], row), square)
-            scale = fma(own, times(degrees[i], own), scale)
-            if len(out):
-                store(out, i, row)
-        store(sums[chunk], 0, square)
-        store(sums[chunk], 1, scale)
-
-
-@compiled
-def dots(x: Array, y: Array, sums: Array, bounds: Ints, first: int, last: int) -> None:
-    """The inner product of each column of x with that of y, into sums[chunk]."""
-    for chunk in range(first, last):
-        total = zeros(sums)
-        for i in range(bounds[chunk], bounds[chunk + 1]):
-            total = fma(load(x, i), load(y, i), total)
-        store(sums, chunk, total)
-
-
-@compiled
-def export(
-    storage: Array, sources: Ints, factor: Array, offsets: Array, roots: Floats, order: Ints,
-    scratch: Array, plain: Floats, out: Floats, bounds: Ints, first: int, last: int,
-) -> None:  # fmt: skip
-    """Row order[i] of `out` = roots[i] times row i of the combination; `plain` is the view of `scratch`."""
+def export(storage: Array, terms: Combination, scratch: Array, to: Export, part: ChunkRange) -> None:
+    """Write the targets of a combination side by side."""
+    (sources, factor, offsets), (roots, order, plain, out), (bounds, first, last) = terms, to, part
     tile, lanes = scratch[first], plain.shape[2]
     for start in range(bounds[first], bounds[last], TILE):
         count = min(TILE, bounds[last] - start)
@@ -131,3 +137,64 @@ def export(
                 row, root = out[order[start + t], target * lanes :], roots[start + t]
                 for lane in range(min(lanes, len(row))):
                     row[lane] = root * plain[first, t, lane]
+
+
+@compiled
+def eigen_residual(
+    operator: OperatorArrays, x: Array, values: Array, out: Array, sums: Array, part: ChunkRange
+) -> None:
+    """r = A x - M x diag(values) into `out`, if that has rows; r' M^-1 r and x' diag(A) x into `sums`."""
+    (matrix, diagonal, masses, potential), value = operator, load(values, 0)
+    for chunk in range(part.first, part.last):
+        square = scale = zeros(values)
+        for i in range(part.bounds[chunk], part.bounds[chunk + 1]):
+            own = load_as(x, i, masses)
+            image = add_differences(matrix, x, i, times(potential[i] if len(potential) else 0.0, own))
+            row = fma(value, times(-masses[i], own), image)
+            square = fma(row, times(1 / masses[i], row), square)
+            scale = fma(own, times(diagonal[i], own), scale)
+            if len(out):
+                store(out, i, row)
+        store(sums[chunk], 0, square)
+        store(sums[chunk], 1, scale)
+
+
+@compiled
+def dots(x: Array, y: Array, sums: Array, part: ChunkRange) -> None:
+    """The inner product of each column of x with that of y, into sums[chunk]."""
+    for chunk in range(part.first, part.last):
+        total = zeros(sums)
+        for i in range(part.bounds[chunk], part.bounds[chunk + 1]):
+            total = fma(load(x, i), load(y, i), total)
+        store(sums, chunk, total)
+
+
+@compiled
+def linear_residual(operator: OperatorArrays, rhs: Array, x: Array, out: Array, part: ChunkRange) -> None:
+    """out = rhs - A x."""
+    matrix, _, _, potential = operator
+    for i in range(part.bounds[part.first], part.bounds[part.last]):
+        start = times(-1.0, load(rhs, i))
+        start = fma(potential[i], load(x, i), start) if len(potential) else start
+        store(out, i, times(-1.0, add_differences(matrix, x, i, start)))
+
+
+@compiled
+def gauss_seidel(operator: OperatorArrays, sweep: Sweep, rhs: Array, x: Array, first: int, last: int) -> None:
+    """Solve each row of A x = rhs in turn, for runs first..last - 1."""
+    (matrix, _, _, potential), (inverse_diagonal, runs, direction) = operator, sweep
+    for run in range(first, last):
+        i = runs[run, 0] if direction > 0 else runs[run, 1] - 1
+        for _ in range(runs[run, 1] - runs[run, 0]):
+            start = times(-1.0, load(rhs, i))
+            start = fma(potential[i], load(x, i), start) if len(potential) else start
+            store(x, i, fma(-inverse_diagonal[i], add_differences(matrix, x, i, start), load(x, i)))
+            i += direction
+
+
+@compiled
+def transfer(matrix: Csr, x: Array, scales: Array, base: Array, out: Array, part: ChunkRange) -> None:
+    """out = matrix @ x, plus diag(scales) base if there are scales."""
+    for i in range(part.bounds[part.first], part.bounds[part.last]):
+        start = times(scales[i], load(base, i)) if len(scales) else zeros(out)
+        store(out, i, add_entries(matrix, x, i, start))

@@ -6,13 +6,15 @@ import numpy as np
 from scipy import sparse
 
 from eigencut._eigen.backends.cpu.blocks import ThreadedBlocks
-from eigencut._eigen.operator import Csr, Operator, unsigned
+from eigencut._eigen.chebyshev import chebyshev_coefficients
+from eigencut._eigen.operator import Csr, Operator
 from eigencut._typing import Ints
 
 # Rows within which `_by_length` sorts: few enough that neighbours stay close in memory.
 _RUN = 1024
 # With more vertices than this, a panel no longer fits a processor's cache.
 _CACHED_VERTICES = 400_000
+# Fitted: columns of noise, the bits taken from each, and the degree and cutoff of their filter.
 _LANES, _BITS, _STEPS, _CUTOFF = 4, 4, 12, 0.4
 
 
@@ -26,12 +28,10 @@ def filter_order(weights: sparse.csr_array, order: Ints) -> Ints:
 
 def _community_keys(weights: sparse.csr_array, lengths: Ints) -> Ints:
     """Numbers that are close within a community: the interleaved bits of a few columns of diffused noise."""
-    pattern = Csr(unsigned(weights.indptr), unsigned(weights.indices), np.ones(weights.nnz, np.float32))
+    pattern = Csr.of(weights)._replace(data=np.ones(weights.nnz, np.float32))
     blocks = ThreadedBlocks(Operator(pattern, lengths, np.maximum(lengths, 1)), 2, _LANES)
     blocks.randomize([0])
-    a = -2 / (2 - _CUTOFF)
-    b = 1 - a * _CUTOFF
-    blocks.advance([0], [1], [(a, b, 0.0)] + [(2 * a, 2 * b, -1.0)] * (_STEPS - 1))
+    blocks.chebyshev_steps([0], [1], chebyshev_coefficients(_CUTOFF, 2.0, _STEPS))
     spread = sum(((np.arange(2**_BITS) >> bit) & 1) << _LANES * bit for bit in range(_BITS))
     keys = np.zeros(len(lengths), np.uint16)
     for lane, column in enumerate(blocks.columns(_STEPS % 2).T):

@@ -5,7 +5,7 @@ from __future__ import annotations
 import functools
 import math
 from collections.abc import Callable
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -38,6 +38,14 @@ def as_rows(values: Array, row: np.dtype[Any]) -> Array:
     return np.ascontiguousarray(values, row["row"].base).view(row)[..., 0]
 
 
+class ChunkRange(NamedTuple):
+    """One thread's chunks, first..last - 1. Chunk c has the rows from bounds[c] up to bounds[c + 1]."""
+
+    bounds: Ints
+    first: int
+    last: int
+
+
 class Chunks:
     """A division of a sparse matrix's rows into runs of about equal work.
 
@@ -56,15 +64,16 @@ class Chunks:
             self.bounds = np.append(marks[cuts], n)
 
     def run(self, function: Callable[..., Any], *args: Any, weight: float = 1) -> None:
-        """Call ``function(*args, bounds, first, last)`` on ranges of chunks that cover them all."""
-        share(function, (*args, self.bounds), self.count, int(self.work * weight))
+        """Call ``function(*args, part)`` on each `ChunkRange` of some that cover all rows."""
+        work = int(self.work * weight)
+        share(lambda first, last: function(*args, ChunkRange(self.bounds, first, last)), self.count, work)
 
 
-def share(function: Callable[..., Any], args: tuple[Any, ...], count: int, work: int) -> None:
-    """Call ``function(*args, first, last)`` on ranges that cover `count` items, on as many threads as pay."""
+def share(function: Callable[[int, int], Any], count: int, work: int) -> None:
+    """Call ``function(first, last)`` on ranges that cover `count` items, on as many threads as pay."""
     # Each further thread takes as long to wake, and saves less.
     parts = min(count, math.isqrt(2 * work // _GRAIN))
     if parts <= 1 or (parts := min(parts, free_threads())) == 1:
-        function(*args, 0, count)
+        function(0, count)
     else:
-        parallel_map(lambda t: function(*args, count * t // parts, count * (t + 1) // parts), range(parts))
+        parallel_map(lambda t: function(count * t // parts, count * (t + 1) // parts), range(parts))

@@ -10,7 +10,7 @@ from __future__ import annotations
 
 import inspect
 from collections.abc import Callable
-from typing import Any
+from typing import Any, cast
 
 from llvmlite import ir
 from numba import types
@@ -20,32 +20,32 @@ from numba.extending import intrinsic, models, register_model
 _INT = ir.IntType(32)
 
 
-class Row(types.Type):
+class RowType(types.Type):
     """Numba's type for one row of a panel, held in registers."""
 
     def __init__(self, dtype: Any, lanes: int) -> None:
         self.dtype, self.lanes = dtype, lanes
-        super().__init__(name=f"Row({dtype}, {lanes})")
+        super().__init__(name=f"RowType({dtype}, {lanes})")
 
     @property
     def vector(self) -> Any:
         return ir.VectorType(ir.FloatType() if self.dtype == types.float32 else ir.DoubleType(), self.lanes)
 
 
-@register_model(Row)
-class _RowModel(models.PrimitiveModel):
-    def __init__(self, manager: Any, row: Row) -> None:
+@register_model(RowType)
+class _RowTypeModel(models.PrimitiveModel):
+    def __init__(self, manager: Any, row: RowType) -> None:
         super().__init__(manager, row, row.vector)
 
 
-def _row_of(panel: Any, like: Any = None) -> Row:
+def _row_of(panel: Any, like: Any = None) -> RowType:
     """The type of a panel's rows, in the precision of the plain array `like` if that is given."""
     field = panel.dtype.typeof("row")
-    return Row((field if like is None else like).dtype, field.shape[0])
+    return RowType((field if like is None else like).dtype, field.shape[0])
 
 
 class _Code:
-    """Emits LLVM instructions. Arrays arrive as typed pointers, and integers as machine words."""
+    """Emits LLVM instructions. Arrays arrive as typed pointers, integers as words, and tuples as lists."""
 
     def __init__(self, context: Any, builder: Any) -> None:
         self.context, self.builder = context, builder
@@ -55,6 +55,9 @@ class _Code:
             data = self.context.make_array(kind)(self.context, self.builder, value).data
             is_panel = isinstance(kind.dtype, types.Record)
             return self.builder.bitcast(data, _row_of(kind).vector.as_pointer()) if is_panel else data
+        if isinstance(kind, types.BaseTuple):
+            parts = enumerate(cast(Any, kind))
+            return [self.unwrap(self.builder.extract_value(value, t), part) for t, part in parts]
         is_index = isinstance(kind, types.Integer)
         return self.context.cast(self.builder, value, kind, types.intp) if is_index else value
 
@@ -177,10 +180,9 @@ def fma(code: _Code, a: Any, b: Any, c: Any) -> Any:
 
 
 @_operation(_last)
-def add_differences(
-    code: _Code, indptr: Any, indices: Any, weights: Any, panel: Any, i: Any, total: Any
-) -> Any:
+def add_differences(code: _Code, matrix: Any, panel: Any, i: Any, total: Any) -> Any:
     """total + the sum of w_ij (x_i - x_j): row i of L x, in the form that is accurate for smooth x."""
+    indptr, indices, weights = matrix
     own, slot = code.convert(code.get(panel, i), total.type), code.variable(total)
     with code.span(code.get(indptr, i), code.get(code.at(indptr, i), 1)) as edge:
         other = code.convert(code.get(panel, code.get(indices, edge.index)), total.type)
@@ -189,9 +191,9 @@ def add_differences(
 
 
 @_operation(_last)
-def add_entries(code: _Code, indptr: Any, indices: Any, weights: Any, panel: Any, i: Any, total: Any) -> Any:
+def add_entries(code: _Code, matrix: Any, panel: Any, i: Any, total: Any) -> Any:
     """total + row i of the product of a CSR matrix and a panel."""
-    slot = code.variable(total)
+    (indptr, indices, weights), slot = matrix, code.variable(total)
     with code.span(code.get(indptr, i), code.get(code.at(indptr, i), 1)) as edge:
         code.accumulate(slot, code.get(weights, edge.index), code.get(panel, code.get(indices, edge.index)))
     return code.builder.load(slot)

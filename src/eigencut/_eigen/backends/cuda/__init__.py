@@ -1,1 +1,1 @@
-"""The solvers' engine for an NVIDIA GPU, through CuPy. Nothing here is imported unless a call asks for it."""
+"""The solvers on an NVIDIA GPU, through CuPy. Nothing here is imported unless a call asks for it."""

@@ -7,8 +7,8 @@
 typedef long long Index;
 
 constexpr int LANES = 16;
-// A row is shared by four threads, a *crew*, each of which moves its lanes in one access.
-constexpr int QUADS = LANES / 4, CREWS = THREADS / QUADS;
+// A row is shared by four threads, a *team*, each of which moves its lanes in one access.
+constexpr int QUADS = LANES / 4, ROWS_PER_BLOCK = THREADS / QUADS;
 // The kernels that sum over all rows give a thread one lane of every SLICES-th row.
 constexpr int SLICES = THREADS / LANES;
 static_assert(SLICES == LANES, "`gram` has one thread for each pair of lanes");
@@ -41,7 +41,7 @@ __device__ Quad add(Real a, Quad x, Quad y) {
 // ---------------------------------------------------------------------------- sparse products
 
 // CSR, with its longer rows listed so that hubs do not hold up a launch: first the `longs`, which
-// get a block each, and then the `mediums`, which get MEDIUM_CREWS crews each.
+// get a block each, and then the `mediums`, which get MEDIUM_TEAMS teams each.
 struct Matrix {
     const Index* indptr;
     const unsigned* indices;
@@ -50,25 +50,25 @@ struct Matrix {
     Index rows, longs, mediums;
 };
 
-// A crew's part in a row: every `crews`-th entry, from number `rank` on. Idle crews have row -1.
-struct Share { Index row; int crews, rank; };
+// A team's part in a row: every `teams`-th entry, from number `rank` on. Idle teams have row -1.
+struct Share { Index row; int teams, rank; };
 
 __device__ Share share_of(const Matrix& matrix) {
-    constexpr int ROWS = CREWS / MEDIUM_CREWS;
-    int crew = threadIdx.x / QUADS;
+    constexpr int ROWS = ROWS_PER_BLOCK / MEDIUM_TEAMS;
+    int team = threadIdx.x / QUADS;
     Index block = blockIdx.x, medium_blocks = (matrix.mediums + ROWS - 1) / ROWS;
-    if (block < matrix.longs) return {matrix.listed[block], CREWS, crew};
+    if (block < matrix.longs) return {matrix.listed[block], ROWS_PER_BLOCK, team};
     if ((block -= matrix.longs) < medium_blocks) {
-        Index slot = block * ROWS + crew / MEDIUM_CREWS;
+        Index slot = block * ROWS + team / MEDIUM_TEAMS;
         Index row = slot < matrix.mediums ? matrix.listed[matrix.longs + slot] : -1;
-        return {row, MEDIUM_CREWS, crew % MEDIUM_CREWS};
+        return {row, MEDIUM_TEAMS, team % MEDIUM_TEAMS};
     }
-    Index row = (block - medium_blocks) * CREWS + crew;
+    Index row = (block - medium_blocks) * ROWS_PER_BLOCK + team;
     bool is_short = row < matrix.rows && matrix.indptr[row + 1] - matrix.indptr[row] <= SHORT_ROW;
     return {is_short ? row : -1, 1, 0};
 }
 
-// The sum of w_ij (x_j - origin) over a row, for its crew of rank 0. All of a block must call this.
+// The sum of w_ij (x_j - origin) over a row, for its team of rank 0. All of a block must call this.
 __device__ Quad row_sum(const Matrix& matrix, Share share, const Stored* x, Quad origin) {
     __shared__ Quad parts[THREADS];
     int quad = threadIdx.x % QUADS;
@@ -77,14 +77,14 @@ __device__ Quad row_sum(const Matrix& matrix, Share share, const Stored* x, Quad
     if (share.row >= 0) {
         Index entry = matrix.indptr[share.row] + share.rank, end = matrix.indptr[share.row + 1];
         // Take four entries at a time, with no branch between their loads, so that the waits overlap.
-        for (; entry + 3 * share.crews < end; entry += 4 * share.crews) {
+        for (; entry + 3 * share.teams < end; entry += 4 * share.teams) {
             Quad terms[4];
-            FOUR_TIMES(k) terms[k] = difference(entry + k * share.crews);
-            FOUR_TIMES(k) sum = add(matrix.weights[entry + k * share.crews], terms[k], sum);
+            FOUR_TIMES(k) terms[k] = difference(entry + k * share.teams);
+            FOUR_TIMES(k) sum = add(matrix.weights[entry + k * share.teams], terms[k], sum);
         }
-        for (; entry < end; entry += share.crews) sum = add(matrix.weights[entry], difference(entry), sum);
+        for (; entry < end; entry += share.teams) sum = add(matrix.weights[entry], difference(entry), sum);
     }
-    for (int half = share.crews / 2; half; half /= 2) {
+    for (int half = share.teams / 2; half; half /= 2) {
         if (share.rank >= half && share.rank < 2 * half) parts[threadIdx.x] = sum;
         __syncthreads();
         if (share.rank < half) sum = add(1, parts[threadIdx.x + half * QUADS], sum);
@@ -92,23 +92,24 @@ __device__ Quad row_sum(const Matrix& matrix, Share share, const Stored* x, Quad
     return sum;
 }
 
-// out = a (L x - rhs) / divisors + b x + c out, where L has `ground` added to its diagonal.
-// A null `x` or `rhs` is zero, null `divisors` are 1, and `out` is not read if c is 0.
-KERNEL laplacian(Matrix matrix, double ground, const Stored* x, const Stored* rhs, const Real* divisors,
-                 double a, double b, double c, Real* out) {
+// out = a (A x - rhs) / divisors + b x + c out, where A = L + diag(potential).
+// A null `potential`, `x` or `rhs` is zero, null `divisors` are 1, and `out` is not read if c is 0.
+KERNEL laplacian(Matrix matrix, const Real* potential, const Stored* x, const Stored* rhs,
+                 const Real* divisors, double a, double b, double c, Real* out) {
     Share share = share_of(matrix);
     int quad = threadIdx.x % QUADS;
-    Quad own = {}, defect = {}, rest = {};
+    Quad own = {}, residual = {}, rest = {};
     if (x && share.row >= 0) own = load(x, share.row, quad);
-    if (x) defect = add(-ground, own, row_sum(matrix, share, x, own));
+    Real shift = potential && share.row >= 0 ? potential[share.row] : 0;
+    if (x) residual = add(-shift, own, row_sum(matrix, share, x, own));
     if (share.row < 0 || share.rank) return;
-    if (rhs) defect = add(1, load(rhs, share.row, quad), defect);
+    if (rhs) residual = add(1, load(rhs, share.row, quad), residual);
     if (c != 0) rest = add(c, load(out, share.row, quad), rest);
     Real scale = divisors ? Real(a) / divisors[share.row] : Real(a);
-    store(out, share.row, quad, add(-scale, defect, add(b, own, rest)));
+    store(out, share.row, quad, add(-scale, residual, add(b, own, rest)));
 }
 
-// out = A x + scales base. A null `base` is zero, and null `scales` are 1.
+// out = matrix x + scales base. A null `base` is zero, and null `scales` are 1.
 KERNEL transfer(Matrix matrix, const Stored* x, const Stored* base, const Real* scales, Stored* out) {
     Share share = share_of(matrix);
     int quad = threadIdx.x % QUADS;
@@ -123,7 +124,7 @@ KERNEL find_fault(Matrix matrix, Index* found) {
     Share share = share_of(matrix);
     if (share.row < 0) return;
     Index first = matrix.indptr[share.row], end = matrix.indptr[share.row + 1];
-    int threads = share.crews * QUADS;
+    int threads = share.teams * QUADS;
     for (Index entry = first + threadIdx.x % threads; entry < end; entry += threads) {
         Index column = matrix.indices[entry];
         Index mirror = matrix.indptr[column], stop = matrix.indptr[column + 1];
@@ -140,11 +141,11 @@ KERNEL find_fault(Matrix matrix, Index* found) {
     }
 }
 
-// The sum of each row's positive entries.
-KERNEL positive_sums(Matrix matrix, Real* out) {
+// The sum of each row's positive entries, and its potential unless that is null.
+KERNEL positive_sums(Matrix matrix, const Real* potential, Real* out) {
     Index row = Index(blockIdx.x) * THREADS + threadIdx.x;
     if (row >= matrix.rows) return;
-    Real sum = 0;
+    Real sum = potential ? potential[row] : 0;
     for (Index entry = matrix.indptr[row]; entry < matrix.indptr[row + 1]; ++entry)
         sum += matrix.weights[entry] > 0 ? matrix.weights[entry] : 0;
     out[row] = sum;
@@ -181,7 +182,7 @@ KERNEL gram(Index rows, const Stored* const* panels, Index count, const Stored* 
     const Stored* panel = panels[blockIdx.x % count];
     int quad = threadIdx.x % QUADS, i = threadIdx.x / LANES, j = threadIdx.x % LANES;
     double energy = 0, mass = 0, total = 0;
-    for (Index start = blockIdx.x / count * CREWS; start < rows; start += gridDim.x / count * CREWS) {
+    for (Index start = blockIdx.x / count * ROWS_PER_BLOCK; start < rows; start += gridDim.x / count * ROWS_PER_BLOCK) {
         Index row = start + threadIdx.x / QUADS;
         tiles[0][threadIdx.x] = row < rows ? load(panel, row, quad) : Quad{};
         tiles[1][threadIdx.x] = row < rows ? load(image, row, quad) : Quad{};
@@ -189,7 +190,7 @@ KERNEL gram(Index rows, const Stored* const* panels, Index count, const Stored* 
         __syncthreads();
         Real tile_energy = 0, tile_mass = 0, tile_total = 0;
 #pragma unroll 16
-        for (int t = 0; t < CREWS; ++t) {
+        for (int t = 0; t < ROWS_PER_BLOCK; ++t) {
             tile_energy += left[t * LANES + i] * images[t * LANES + j];
             tile_mass += left[t * LANES + i] * weighted[t * LANES + j];
             tile_total += weighted[t * LANES + j];
@@ -202,14 +203,14 @@ KERNEL gram(Index rows, const Stored* const* panels, Index count, const Stored* 
     if (i == 0) out[2 * THREADS] = total;
 }
 
-// r = image - M x diag(values), into `out` unless that is null; partial sums of r' M^-1 r and x' D x.
-KERNEL residual(Index rows, const Stored* x, const Real* image, const Real* masses, const Real* degrees,
-                const Real* values, Stored* out, double* partials) {
+// r = image - M x diag(values), into `out` unless that is null; partial sums of r' M^-1 r and x' diag(A) x.
+KERNEL eigen_residual(Index rows, const Stored* x, const Real* image, const Real* masses,
+                      const Real* diagonal, const Real* values, Stored* out, double* partials) {
     Real value = values[threadIdx.x % LANES];
     double square = 0, scale = 0;
     for (Index at = Index(blockIdx.x) * THREADS + threadIdx.x; at < rows * LANES; at += gridDim.x * THREADS) {
         Real own = x[at], mass = masses[at / LANES], r = image[at] - value * (mass * own);
-        square += double(r) * (r / mass), scale += double(own) * (degrees[at / LANES] * own);
+        square += double(r) * (r / mass), scale += double(own) * (diagonal[at / LANES] * own);
         if (out) out[at] = r;
     }
     add_slices(square, partials + 2 * blockIdx.x * LANES);
@@ -242,7 +243,7 @@ __device__ Quad combination(Index row, const Stored* const* sources, Index count
 
 // targets = sources @ factor + plus. `panels` lists the sources, the targets, and `plus` or nulls.
 KERNEL combine(Index rows, Stored* const* panels, Index sources, Index targets, const Real* factor) {
-    Index row = blockIdx.x / targets * CREWS + threadIdx.x / QUADS, target = blockIdx.x % targets;
+    Index row = blockIdx.x / targets * ROWS_PER_BLOCK + threadIdx.x / QUADS, target = blockIdx.x % targets;
     int quad = threadIdx.x % QUADS;
     if (row >= rows) return;
     Quad sum = combination(row, panels, sources, factor, targets * QUADS, target * QUADS + quad);
@@ -253,7 +254,7 @@ KERNEL combine(Index rows, Stored* const* panels, Index sources, Index targets, 
 // Row order[i] of `out`, which has `columns` columns, is row i of M^(1/2) sources @ factor.
 KERNEL export_rows(Index rows, const Stored* const* panels, Index sources, Index targets, const Real* factor,
                    const Real* masses, const unsigned* order, Index columns, Real* out) {
-    Index row = blockIdx.x / targets * CREWS + threadIdx.x / QUADS;
+    Index row = blockIdx.x / targets * ROWS_PER_BLOCK + threadIdx.x / QUADS;
     Index column = blockIdx.x % targets * QUADS + threadIdx.x % QUADS;
     if (row >= rows) return;
     Quad sum = combination(row, panels, sources, factor, targets * QUADS, column);

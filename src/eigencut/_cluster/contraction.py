@@ -1,0 +1,219 @@
+"""Running an in-memory routine on any graph: contract it until it fits one process, and carry labels back.
+
+A contraction draws groups of vertices together. Cuts, volumes and sizes are all kept exactly, so what
+improves the contracted graph improves the graph. A graph that fits one process is its own contraction.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from functools import cached_property
+from typing import NamedTuple, TypeVar
+
+import numpy as np
+
+from eigencut._cuts.scores import leaving_weights, overflow_scale
+from eigencut._eigen.backends.shards.aggregation import form_aggregates
+from eigencut._graph.graph import Graph
+from eigencut._graph.shards.halo import Halo, RowOwnership, distinct
+from eigencut._graph.shards.rows import ShardRows
+from eigencut._multilevel.graph import WeightedGraph, contract, weighted_graph
+from eigencut._runtime.context import report_progress
+from eigencut._typing import Array, Bools, Floats, Ints
+from eigencut._validation import Mode
+
+Extra = TypeVar("Extra")
+
+# The band around the cut is no wider than this many edges.
+_MOST_HOPS = 64
+# Shares of weight that leaves a cluster are told apart in this many grades.
+_GRADES = 256
+# Fitted: aggregation has stalled at a step that keeps more than this share of the graph.
+_STALLED = 0.7
+# Fitted: bands are made around the new cut this often, or until fewer than this share of their vertices move.
+_MOST_BANDS, _SETTLED = 3, 0.005
+
+
+class Contracted(NamedTuple):
+    """What a routine gets. The routine may overwrite the labels."""
+
+    graph: WeightedGraph  #: with the mode's masses
+    unit: float  #: what an edge of weight 1 weighs in the caller's graph
+    neighbor_counts: Array  #: added up over the vertices that each one stands for
+    labels: list[Ints]
+
+
+class Contraction:
+    """The way to run routines on one graph, which must have an edge. All processes must call alike."""
+
+    def __init__(self, graph: Graph, mode: Mode) -> None:
+        self.graph, self.mode = graph, mode
+
+    @cached_property
+    def whole(self) -> Contracted:
+        """A graph that is in this process's memory, as it is."""
+        weights, masses = (
+            self.graph.weights,
+            None if self.mode == "normalized" else self.graph.masses("ratio"),
+        )
+        return Contracted(
+            weighted_graph(weights, masses), float(weights.data.max()), np.diff(weights.indptr), []
+        )
+
+    def run(
+        self,
+        routine: Callable[[Contracted], tuple[Ints, Extra]],
+        labels: Sequence[Ints] = (),
+        near_cut: bool = False,
+    ) -> tuple[Ints, Extra]:
+        """Run a routine on one process. Each vertex gets its group's label, and all processes get the extra.
+
+        Where vertices must be drawn together, no group spans two parts of the first `labels`, which then
+        stand in for the others too. Groups are even aggregates, so that parts can be split and merged.
+        With `near_cut`, or if the edges do not dwindle, the vertices nearest to the cut stay alone instead,
+        and the rest of each part becomes one vertex.
+        """
+        rows = self.graph.rows
+        if not isinstance(rows, ShardRows):
+            return self._run_in_memory(routine, list(labels))
+        answer: tuple[Ints, Extra] | None = None
+        if rows.fits_one_process:
+            weights, gathered = rows.gathered(), [rows.gather(each) for each in labels]
+            if weights is not None:
+                answer = Contraction(Graph.unchecked(weights), self.mode).run(routine, gathered)
+            return rows.scatter(answer[0] if answer else None), rows.comm.broadcast(answer and answer[1])
+
+        scale, parts = overflow_scale(self.graph), labels[0] if labels else np.zeros(rows.size, np.int32)
+        table = np.column_stack([rows.neighbor_counts, self.graph.degrees * scale, np.ones(rows.size)])
+        finest = _Level(
+            rows, rows.weights.data if scale == 1 else rows.weights.data * scale, table, parts, []
+        )
+        coarsest = (None if near_cut else _by_aggregates(finest, may_stall=bool(labels))) or _around_cut(
+            finest, scale
+        )
+        if rows.comm.rank == 0:
+            answer = routine(self._in_mode(coarsest, scale, len(labels)))
+        found = answer[0].astype(np.int32) if answer else np.zeros(0, np.int32)
+        for halo, groups in reversed(coarsest.maps):
+            found = halo.fetch(found)[groups]
+        return found, rows.comm.broadcast(answer and answer[1])
+
+    def refine(self, routine: Callable[[Contracted], Ints], labels: Sequence[Ints], is_mesh: bool) -> Ints:
+        """`run` a routine that improves the first labels; on shards, several times over."""
+
+        def improve(small: Contracted) -> tuple[Ints, float]:
+            before, after = small.labels[0].copy(), routine(small)
+            return after, np.count_nonzero(after != before) / len(before)
+
+        if self.graph.rows.fits_one_process:
+            return self.run(improve, labels)[0]
+        for turn in range(0 if is_mesh else 1, _MOST_BANDS + 1):
+            report_progress("refining", turn / (_MOST_BANDS + 1))
+            found, moved = self.run(improve, labels, near_cut=turn > 0)
+            labels = [found] * len(labels)
+            if turn and moved < _SETTLED:
+                break
+        return labels[0]
+
+    def _run_in_memory(
+        self, routine: Callable[[Contracted], tuple[Ints, Extra]], labels: list[Ints]
+    ) -> tuple[Ints, Extra]:
+        """Vertices are put in breadth-first order if their own would miss the cache."""
+        graph, unit, neighbor_counts, _ = self.whole
+        if not graph.scattered:
+            return routine(self.whole._replace(labels=[each.copy() for each in labels]))
+        order = self.graph.traversal.order
+        labels = [each[order] for each in labels]
+        found, extra = routine(Contracted(graph.renumbered(order), unit, neighbor_counts[order], labels))
+        found[order] = found.copy()
+        return found, extra
+
+    def _in_mode(self, level: _Level, scale: float, n_labels: int) -> Contracted:
+        (neighbor_counts, volumes, sizes), heaviest = (
+            level.table.T,
+            float(level.weights.max(initial=0)) or 1.0,
+        )
+        masses = np.maximum(volumes / heaviest, 1e-300) if self.mode == "normalized" else sizes
+        graph = weighted_graph(level.rows.weights, masses)
+        graph.sizes[:] = sizes
+        return Contracted(
+            graph, heaviest / scale, neighbor_counts, [level.labels.copy() for _ in range(n_labels)]
+        )
+
+
+class _Level(NamedTuple):
+    """A contraction that is still on the shards."""
+
+    rows: ShardRows
+    weights: Floats
+    table: Floats  #: each vertex's neighbour count, volume and size
+    labels: Ints
+    maps: list[
+        tuple[Halo, Ints]
+    ]  #: for each step so far: the groups to fetch, and each vertex's place among them
+
+    def contracted(self, ownership: RowOwnership, groups: Ints) -> _Level:
+        """One step further, given the group of each own vertex and ghost."""
+        rows, halo = self.rows, Halo(ownership, distinct(groups))
+        places, padding = np.searchsorted(halo.wanted, groups).astype(np.int32), (0, len(groups) - rows.size)
+        indptr, table = np.pad(rows.weights.indptr, padding, "edge"), np.pad(self.table, (padding, (0, 0)))
+        term = contract(
+            WeightedGraph(indptr, rows.weights.indices, self.weights, table), places, len(halo.wanted)
+        )
+        coarse, labels = ShardRows.assembled(halo, term.matrix), np.zeros(len(halo.wanted), np.int32)
+        labels[places[: rows.size]] = self.labels
+        table, labels = halo.deliver(term.vertex_weights), halo.deliver(labels, combine=np.maximum)
+        return _Level(coarse, coarse.weights.data, table, labels, [*self.maps, (halo, places[: rows.size])])
+
+
+def _by_aggregates(level: _Level, may_stall: bool) -> _Level | None:
+    """Aggregate inside the parts until the graph fits rank 0, or has no edge left; None if it stalls."""
+    while not (rows := level.rows).fits_one_process:
+        inside = rows.weights.copy()
+        inside.data[
+            level.labels.repeat(rows.neighbor_counts) != rows.with_ghosts(level.labels)[inside.indices]
+        ] = 0
+        inside.eliminate_zeros()
+        level = level.contracted(*form_aggregates(rows, inside))
+        work = level.rows.total_rows + level.rows.total_entries
+        if may_stall and work > _STALLED * (rows.total_rows + rows.total_entries):
+            return None
+        if level.rows.total_rows == rows.total_rows:
+            break
+    rows = level.rows
+    return level.contracted(
+        RowOwnership.of_root(rows.comm, rows.total_rows), rows.with_ghosts(rows.positions)
+    )
+
+
+def _around_cut(level: _Level, scale: float) -> _Level:
+    rows, band = level.rows, _band(level, scale)
+    alone = RowOwnership.numbered(rows.comm, int(band.sum()))
+    merged = rows.totals(level.labels, ~band) > 0
+    groups = (alone.size + np.cumsum(merged) - 1)[level.labels]
+    groups[band] = alone.ids
+    return level.contracted(
+        RowOwnership.of_root(rows.comm, alone.size + int(merged.sum())), rows.with_ghosts(groups)
+    )
+
+
+def _band(level: _Level, scale: float) -> Bools:
+    """The vertices nearest to the cut, as many as fit one process.
+
+    If even the boundary is too large, those come first that have most of their weight outside.
+    """
+    rows, (neighbor_counts, degrees, _) = level.rows, level.table.T
+    band, budget = np.zeros(rows.size, np.bool_), rows.budget
+    sides: Ints | Bools = level.labels
+    for _ in range(_MOST_HOPS):
+        leaving = leaving_weights(rows.weights, rows.with_ghosts(sides)) * scale
+        layer = np.flatnonzero((leaving > 0) & ~band)
+        grades = ((1 - leaving[layer] / degrees[layer]).clip(0) * _GRADES).astype(np.intp)
+        spent = np.cumsum(rows.comm.allreduce(np.bincount(grades, neighbor_counts[layer] + 1, _GRADES + 1)))
+        # The grade that does not fit is thinned out evenly.
+        shares = np.clip(1 - (spent - budget) / np.maximum(np.diff(spent, prepend=0), 1), 0, 1)
+        band[layer] = (rows.first + layer) * (np.sqrt(5) - 1) / 2 % 1 < shares[grades]
+        budget, sides = budget - spent[-1], band
+        if budget <= 0 or not spent[-1]:
+            break
+    return band

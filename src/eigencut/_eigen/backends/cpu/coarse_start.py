@@ -1,0 +1,97 @@
+"""A start for LOBPCG by nested iteration: solve on the coarsest, interpolate, improve, and so on up."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+import numpy as np
+
+from eigencut._eigen.backends.cpu.blocks import ThreadedBlocks
+from eigencut._eigen.backends.cpu.multigrid import CoarsestLevel, CpuLevel
+from eigencut._eigen.backends.cpu.panels import ChunkRange, as_rows
+from eigencut._eigen.backends.cpu.simd import fma, load, store, times
+from eigencut._eigen.convergence import Monitor, Tolerance
+from eigencut._eigen.lobpcg import Lobpcg
+from eigencut._eigen.work import Tally, Work
+from eigencut._runtime.jit import compiled
+from eigencut._typing import Array, Floats
+
+# Fitted: a level is worth solving on if it has this many vertices for each column.
+_VERTICES_A_COLUMN = 12
+# Fitted: coarsening keeps the eigenvectors whose values are this far below each coupling over its mass.
+_RESOLUTION = 2.0
+# Fitted: the share of any other eigenvector that noise puts into each column.
+_NOISE = 0.1
+# Fitted: the accuracy worth reaching on an aggregated graph; and by how much more than the caller's to
+# solve on the first Schur complement, which leaves room for the error of lumping masses.
+_AGGREGATED_TOL, _LUMPING_MARGIN = 1e-2, 3
+# Fitted: the most steps on one level, and the most checks without progress.
+_MOST_STEPS, _PATIENCE = 40, 4
+
+
+class RoughSolve(NamedTuple):
+    """What an unverified solve found; see `Lobpcg`."""
+
+    values: Floats
+    condition_estimate: float
+
+
+def coarse_tolerance(tolerance: Tolerance, eliminated: bool = False) -> Tolerance:
+    """What to ask of the next coarser level. Only the finest resolves ties."""
+    finer = tolerance.tol / _LUMPING_MARGIN if tolerance.ties else tolerance.tol
+    return Tolerance(
+        tolerance.count, finer if eliminated else max(tolerance.tol, _AGGREGATED_TOL), ties=False
+    )
+
+
+def coarse_start(
+    level: CpuLevel | CoarsestLevel, blocks: ThreadedBlocks, count: int, tolerance: Tolerance, tally: Tally
+) -> RoughSolve | None:
+    """Fill the first `count` panels on `level`. Returns None unless they may meet the tolerance already."""
+    if isinstance(level, CoarsestLevel) or level.maps.coarse.size < _VERTICES_A_COLUMN * count * blocks.lanes:
+        blocks.randomize(range(count))
+        return None
+    maps, masses = level.maps, level.operator.masses
+    below = ThreadedBlocks(maps.coarse, 3 * count, blocks.lanes, preconditioner=level.below)
+    solved = solve_roughly(level.below, below, count, coarse_tolerance(tolerance, level.eliminates), tally)
+    for panel, values in enumerate(solved.values.reshape(count, 1, -1)):
+        x = blocks.storage[panel]
+        level.prolong(below.storage[panel], None, x)
+        if level.eliminates:
+            level.operator.chunks.run(_lift, maps.inverse_pivots, masses, as_rows(values, x.dtype), x)
+    panels = [blocks.columns(panel) for panel in range(count)]
+    seeded = seed_unresolved(panels, maps.coupling_strength, masses, float(solved.values[-1]))
+    return solved if level.eliminates and not seeded else None
+
+
+def solve_roughly(
+    level: CpuLevel | CoarsestLevel, blocks: ThreadedBlocks, count: int, tolerance: Tolerance, tally: Tally
+) -> RoughSolve:
+    """Fill the first `count` panels with vectors that probably meet the tolerance."""
+    if solved := coarse_start(level, blocks, count, tolerance, tally):
+        return solved
+    iteration = Lobpcg(blocks, count, Monitor(blocks, tolerance, _PATIENCE), Tally())
+    try:
+        return RoughSolve(iteration.approximate(_MOST_STEPS), iteration.condition_estimate)
+    finally:
+        tally.work += Work(coarse_iterations=iteration.tally.work.iterations)
+
+
+def seed_unresolved(panels: list[Array], coupling: Array, masses: Array, top: float, seed: int = 0) -> bool:
+    """Add noise wherever an eigenvector of a value up to `top` could hide from the coarser graph.
+
+    Returns whether there was such a place.
+    """
+    rows = np.flatnonzero(coupling < _RESOLUTION * top * masses)
+    if len(rows):
+        rng, scale = np.random.default_rng(seed), (2 * _NOISE / np.sqrt(masses[rows]))[:, None]
+        for columns in panels:
+            columns[rows] += scale * (rng.random((len(rows), columns.shape[1]), np.float32) - 0.5)
+    return bool(len(rows))
+
+
+@compiled
+def _lift(inverse_pivots: Array, masses: Array, values: Array, x: Array, part: ChunkRange) -> None:
+    """At an eliminated vertex, an eigenvector is its neighbours' mean times 1 + value * mass / degree."""
+    for i in range(part.bounds[part.first], part.bounds[part.last]):
+        store(x, i, fma(times(inverse_pivots[i] * masses[i], load(values, 0)), load(x, i), load(x, i)))

@@ -1,0 +1,56 @@
+"""A problem loaded for one machine's threads."""
+
+from __future__ import annotations
+
+from functools import cached_property
+
+import numpy as np
+
+from eigencut._eigen.backends.cpu.blocks import ThreadedBlocks
+from eigencut._eigen.backends.cpu.coarse_start import coarse_start
+from eigencut._eigen.backends.cpu.multigrid import CoarsestLevel, CpuLevel, hierarchy
+from eigencut._eigen.backends.protocol import Storage
+from eigencut._eigen.backends.workspace import Attempt, Stage, Workspace
+from eigencut._eigen.convergence import Tolerance
+from eigencut._eigen.precond.approximate_cholesky import Factor, factorize
+from eigencut._eigen.work import Tally
+from eigencut._runtime.context import report_progress
+
+
+class CpuWorkspace(Workspace):
+    """Supplies `ThreadedBlocks`."""
+
+    @cached_property
+    def multigrid(self) -> CpuLevel | CoarsestLevel | None:
+        report_progress("coarsening")
+        return hierarchy(self.operator.float32)
+
+    @cached_property
+    def factor(self) -> Factor:
+        return factorize(self.operator)
+
+    def coarsens(self) -> bool:
+        return self.multigrid is not None
+
+    def supports(self, stage: Stage) -> bool:
+        return super().supports(stage) and not (stage == ("factorized", np.float32) and self.factor.graded)
+
+    def blocks(self, stage: Stage, count: int, lanes: int) -> Storage:
+        layout = self.operator_in(stage), 3 * count, lanes, self.operator
+        if stage.method == "factorized":
+            return ThreadedBlocks(*layout, self.factor.astype(stage.dtype), stage.dtype)
+        return ThreadedBlocks(*layout, self.multigrid if stage.method == "multilevel" else None)
+
+    def start(
+        self,
+        stage: Stage,
+        blocks: Storage,
+        count: int,
+        tolerance: Tolerance,
+        last: Attempt | None,
+        tally: Tally,
+    ) -> float:
+        if stage == ("multilevel", np.float32) and self.multigrid and isinstance(blocks, ThreadedBlocks):
+            solved = coarse_start(self.multigrid, blocks, count, tolerance, tally)
+            return solved.condition_estimate if solved else 0.0
+        return super().start(stage, blocks, count, tolerance, last, tally)

@@ -1,0 +1,1 @@
+"""The solvers on several processes, each of which holds some rows."""

@@ -1,0 +1,158 @@
+"""Multigrid levels across shards, down to a graph small enough for rank 0's own hierarchy."""
+
+from __future__ import annotations
+
+from contextlib import suppress
+
+import numpy as np
+from scipy import sparse
+
+from eigencut._eigen.backends.backend import LANES
+from eigencut._eigen.backends.cpu import kernels
+from eigencut._eigen.backends.cpu.blocks import ThreadedBlocks
+from eigencut._eigen.backends.cpu.coarse_start import coarse_tolerance, seed_unresolved, solve_roughly
+from eigencut._eigen.backends.cpu.multigrid import CoarsestLevel, CpuLevel, hierarchy
+from eigencut._eigen.backends.cpu.panels import Chunks, empty_panels
+from eigencut._eigen.backends.shards.aggregation import form_aggregates, heaviest_weights
+from eigencut._eigen.convergence import Tolerance
+from eigencut._eigen.operator import Csr, Operator
+from eigencut._eigen.precond.aggregation import (
+    MOST_KEPT,
+    galerkin_product,
+    most_entries,
+    smoothed_prolongation,
+)
+from eigencut._eigen.precond.cycle import JacobiLevel
+from eigencut._eigen.ritz import Breakdown
+from eigencut._eigen.work import Tally
+from eigencut._graph.shards.halo import Halo, RowOwnership, distinct
+from eigencut._graph.shards.rows import ShardRows
+from eigencut._runtime.communicator import SERIAL
+from eigencut._typing import Array
+
+#: A coarse graph of at most this many vertices belongs to rank 0 alone.
+GATHERED_VERTICES = 50_000
+# Fitted: the shards' terms of a coarse matrix overlap, and may have this many times the entries of their sum.
+_MOST_OVERLAP = 6
+
+
+class ShardLevel(JacobiLevel[Array]):
+    """A level whose rows are spread over the shards. Its panels have room for the ghosts.
+
+    The columns of `prolongation` are the coarse vertices that `halo` fetches.
+    """
+
+    def __init__(
+        self, rows: ShardRows, operator: Operator, prolongation: Csr, halo: Halo, coarser: _Coarser
+    ) -> None:
+        super().__init__(coarser)
+        self.rows, self.halo, self.below, self.prolongation = rows, halo, coarser, prolongation
+        self.operator: Operator = operator
+        self.restriction = Csr.of(prolongation.to_scipy(len(halo.wanted)).T.tocsr())
+        self.restriction_chunks, self.ones = Chunks(self.restriction.indptr), np.ones(rows.size, np.float32)
+        positive = operator.matrix._replace(data=operator.matrix.data.clip(0)).to_scipy(rows.weights.shape[1])
+        self.divisors = positive.sum(axis=1) + (0 if operator.potential is None else operator.potential)
+
+    def allocate(self, like: Array) -> tuple[Array, Array, Array]:
+        size = (
+            self.below.rows.weights.shape[1]
+            if isinstance(self.below, ShardLevel)
+            else self.below.operator.size
+        )
+        coarse = empty_panels((2, size), like.dtype)
+        return empty_panels(like.shape, like.dtype), coarse[0], coarse[1]
+
+    def relax(self, rhs: Array, x: Array | None, step: float, out: Array) -> None:
+        size = self.rows.size
+        if x is not None:
+            self.residual(rhs, x, out)
+        np.multiply(
+            (rhs if x is None else out)["row"][:size], step / self.divisors[:, None], out=out["row"][:size]
+        )
+        if x is not None:
+            out["row"][:size] += x["row"][:size]
+
+    def residual(self, rhs: Array, x: Array, out: Array) -> None:
+        self.rows.fill_ghosts(x["row"])
+        self.operator.chunks.run(kernels.linear_residual, self.operator.arrays, rhs, x, out)
+
+    def restrict(self, fine: Array, out: Array) -> None:
+        terms = empty_panels((len(self.halo.wanted),), fine.dtype)
+        self.restriction_chunks.run(kernels.transfer, self.restriction, fine, self.ones[:0], terms, terms)
+        out["row"] = 0
+        self.halo.deliver(terms["row"], out["row"])
+
+    def prolong(self, coarse: Array, base: Array, out: Array) -> None:
+        fetched = empty_panels((len(self.halo.wanted),), coarse.dtype)
+        self.halo.fetch(coarse["row"], fetched["row"])
+        self.operator.chunks.run(kernels.transfer, self.prolongation, fetched, self.ones, base, out)
+
+    def coarse_start(self, count: int, tolerance: Tolerance, tally: Tally) -> tuple[list[Array], float]:
+        """`count` panels interpolated from rank 0's rough eigenvectors, if any; and their greatest value.
+
+        Unlike one machine's, it does not iterate on the levels between, where every step waits for messages.
+        """
+        below, top = self.below, 0.0
+        if isinstance(below, ShardLevel):
+            coarse, top = below.coarse_start(count, tolerance, tally)
+        else:
+            blocks = ThreadedBlocks(below.operator, 3 * count, LANES, preconditioner=below)
+            if below.operator.size >= 4 * count * LANES:
+                with suppress(Breakdown):
+                    top = float(
+                        solve_roughly(below, blocks, count, coarse_tolerance(tolerance), tally).values[-1]
+                    )
+            top = self.rows.comm.broadcast(top)
+            coarse = [blocks.columns(panel) for panel in range(count if top else 0)]
+        prolongation = self.prolongation.to_scipy(len(self.halo.wanted))
+        panels = [prolongation @ self.halo.fetch(columns) for columns in coarse]
+        coupling = heaviest_weights(self.operator.matrix.to_scipy(self.rows.weights.shape[1]))
+        seed_unresolved(panels, coupling, self.operator.masses, top, self.rows.comm.rank)
+        return panels, top
+
+
+_Coarser = ShardLevel | CpuLevel | CoarsestLevel
+
+
+def shard_hierarchy(rows: ShardRows, operator: Operator) -> ShardLevel | None:
+    """The finest level over a float32 operator; None if the graph does not shrink, or fills in."""
+    comm = rows.comm
+    ownership, aggregates = form_aggregates(rows, operator.matrix.to_scipy(rows.weights.shape[1]))
+    if ownership.size > MOST_KEPT * rows.total_rows:
+        return None
+    gathered = ownership.size <= GATHERED_VERTICES
+    ownership = RowOwnership.of_root(comm, ownership.size) if gathered else ownership
+
+    # The one-machine kernels take the coarse vertices that this shard meets, numbered through from 0.
+    met = distinct(aggregates)
+    own = smoothed_prolongation(operator.matrix, np.searchsorted(met, aggregates).astype(np.int32), len(met))
+    by_id = sparse.csr_array((own.data, met[own.indices], own.indptr), (rows.size, ownership.size))
+    extended = sparse.vstack([by_id, *rows.halo.fetch_sparse(by_id)], format="csr")
+    halo = Halo(ownership, distinct(extended.indices))
+    whole = Csr(
+        extended.indptr.astype(own.indptr.dtype),
+        np.searchsorted(halo.wanted, extended.indices).astype(np.uint32),
+        extended.data,
+    )
+    prolongation = Csr(whole.indptr[: rows.size + 1], whole.indices[: len(own.data)], own.data)
+    restriction = prolongation.to_scipy(len(halo.wanted)).T.tocsr()
+    term = galerkin_product(
+        Csr.of(restriction), operator, whole, _MOST_OVERLAP * most_entries(len(operator.matrix.data))
+    )
+    if comm.allreduce(term is None, max) or term is None:
+        return None
+    coarse = ShardRows.assembled(halo, term[0].to_scipy(len(halo.wanted)))
+
+    masses = halo.deliver(restriction @ operator.masses)
+    potential = None if operator.potential is None else halo.deliver(restriction @ operator.potential)
+    diagonal = coarse.weights.sum(axis=1) + (0 if potential is None else potential)
+    if coarse.total_entries > most_entries(rows.total_entries) or comm.allreduce((diagonal <= 0).any(), max):
+        return None
+    matrix = Csr.of(coarse.weights.astype(np.float32))
+    below = Operator(matrix, diagonal, masses, potential, SERIAL if gathered else comm)
+    coarser: _Coarser | None = (
+        hierarchy(below, eliminating=False) if gathered else shard_hierarchy(coarse, below)
+    )
+    if comm.allreduce(coarser is None, max) or coarser is None:
+        return None
+    return ShardLevel(rows, operator, prolongation, halo, coarser)
