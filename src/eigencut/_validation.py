@@ -16,6 +16,13 @@ def check_choice(name: str, value: Any, choices: Sequence[Any]) -> None:
         raise InputError(f"{name}={value!r} is not known; choose from {', '.join(map(repr, choices))}")
 
 
+def check_switches(**switches: Any) -> None:
+    """Refuse anything but True, False and None."""
+    for name, value in switches.items():
+        if not isinstance(value, bool | None):
+            raise InputError(f"{name} must be True, False or None, not {value!r}")
+
+
 def check_mode(mode: Any) -> None:
     """Refuse anything but the two modes."""
     check_choice("mode", mode, get_args(Mode))

@@ -198,6 +198,7 @@ def test_faults_are_refused_with_their_line(text, message):
         ({"merge": "min"}, "merge='min'"),
         ({"separator": "::"}, "one character"),
         ({"encoding": "klingon"}, "encoding"),
+        ({"bipartite": "yes"}, "True, False or None"),
         ({"header": 0}, "True, False or None"),
         ({"format": "metis", "header": True}, "does not apply"),
     ],

@@ -144,6 +144,12 @@ def test_a_table_of_points_is_told_so(table):
     assert "read_points" in advised(read_graph, text)
 
 
+def test_a_table_of_counts_is_told_so_and_its_numbered_headings_are_no_point():
+    counts = pd.DataFrame(np.random.default_rng(0).integers(9, size=(30, 3)))
+    assert "read_points" in advised(read_graph, counts.to_csv(index=False, header=["age", "calls", "orders"]))
+    assert advised(read_points, counts.to_csv(index=False)) == {"header"}
+
+
 def test_old_row_indices_are_no_coordinates():
     shuffled = BLOBS.sample(frac=1, random_state=0)
     for text in (saved_again(shuffled, 1), saved_again(shuffled, 2), shuffled.reset_index().to_csv()):

@@ -6,6 +6,7 @@ import lzma
 import pickle
 import tarfile
 
+import networkx as nx
 import numpy as np
 import pandas as pd
 import pytest
@@ -13,7 +14,7 @@ from scipy import sparse
 from support.files import edges_of, saved, written
 
 from eigencut import InputError, read_graph, read_labels, read_points
-from eigencut.io import containers
+from eigencut.io import containers, source, text_table
 
 EDGE = {frozenset(["Zoë", "東京"]): 2}
 
@@ -54,6 +55,19 @@ def test_the_limit_holds_for_formats_that_compress_themselves(monkeypatch):
             read_graph(written(write))
 
 
+def test_a_table_must_start_within_a_limit(monkeypatch):
+    monkeypatch.setattr(source, "BLOCK_SIZE", 100)
+    monkeypatch.setattr(text_table, "MAX_PREAMBLE", 1000)
+    assert read_graph(saved("# note\n" * 100 + "1 2\n")).n_edges == 1
+    with pytest.raises(InputError, match="no row starts within the limit"):
+        read_graph(saved("# note\n" * 1000 + "1 2\n"))
+
+
+def test_a_cut_off_archive_is_called_damaged():
+    with pytest.raises(InputError, match="damaged"):
+        read_graph(saved(written(lambda file: np.savez(file, [1])).read()[:99]))
+
+
 def tar(file):
     with tarfile.open(fileobj=file, mode="w:gz") as archive:
         archive.addfile(tarfile.TarInfo("edges.csv"), io.BytesIO())
@@ -65,6 +79,7 @@ def tar(file):
         ("digraph G {\n a -> b\n}\n", "DOT"),
         ('{"nodes": [], "links": []}', "JSON"),
         ("<!DOCTYPE html>\n<html>", "HTML"),
+        (written(lambda file: nx.write_adjlist(nx.path_graph(3), file)).read(), "adjacency list"),
         (pickle.dumps([(1, 2)]), "pickle"),
         (b"\x89HDF\r\n\x1a\n", "HDF5"),
         (written(pd.DataFrame({"a": [1]}).to_feather).read(), "Feather"),

@@ -57,7 +57,7 @@ def unpacked(stored: Any, start: bytes, name: str) -> tuple[IO[bytes], str]:
         while content.write(unpacking.read(1 << 20)):
             check_expansion(content.tell(), stored.tell())
         return content, name
-    if not (start.startswith(b"PK") and zipfile.is_zipfile(stored)):
+    if not start.startswith(b"PK\x03\x04"):
         return stored, name
     archive = zipfile.ZipFile(stored)
     check_expansion(sum(member.file_size for member in archive.infolist()), stored.seek(0, os.SEEK_END))
@@ -67,7 +67,7 @@ def unpacked(stored: Any, start: bytes, name: str) -> tuple[IO[bytes], str]:
     if any(file.endswith(".npy") for file in files):
         return stored, "a.npz"
     if len(files) != 1:
-        raise ValueError(f"an archive must hold one file, not {listed(map(quoted, files)) or 'none'}")
+        raise InputError(f"an archive must hold one file, not {listed(map(quoted, files)) or 'none'}")
     shutil.copyfileobj(archive.open(files[0]), content := io.BytesIO())
     return content, files[0]
 

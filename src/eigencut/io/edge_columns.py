@@ -173,13 +173,13 @@ def choose_weight(table: Table, choice: EdgeChoice, ends: list[int]) -> list[int
         found = _unnamed_weight(table, others) if others else []
     else:
         found = [others[at] for at in called_weight([table.heading(c) for c in others])]
-        found = found or _loosely_named_weight(table, others, choice.weight is True)
+        found = found or _loosely_named_weight(table, ends, others, choice.weight is True)
     if choice.weight is True and not found:
         raise refusal("no column holds weights", _CHOOSE_WEIGHT)
     return found
 
 
-def _loosely_named_weight(table: Table, others: list[int], wanted: bool) -> list[int]:
+def _loosely_named_weight(table: Table, ends: list[int], others: list[int], wanted: bool) -> list[int]:
     possible = [c for c in others if _NO_WEIGHT.isdisjoint(words(table.heading(c)))]
     phrased = [c for c in possible if not _WEIGHT_IN_PHRASE.isdisjoint(words(table.heading(c)))]
     possible = [c for c in possible if table.kind(c) in ("numbers", "mixed") and c not in table.index_columns]
@@ -188,7 +188,9 @@ def _loosely_named_weight(table: Table, others: list[int], wanted: bool) -> list
     if len(possible) == 1 and (wanted or possible == phrased or is_negative):
         return possible
     if possible:
-        raise refusal(f"the numbers in {table.describe(possible)} may not be weights", _CHOOSE_WEIGHT)
+        are_edges = named_ends(table.header) or table.kind(ends[0]) == "text"
+        hint = "" if are_edges else "; for a table of points use {read_points}"
+        raise refusal(f"the numbers in {table.describe(possible)} may not be weights", _CHOOSE_WEIGHT + hint)
     return []
 
 

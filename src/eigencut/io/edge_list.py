@@ -94,7 +94,7 @@ def _check_third_column(table: Table, ends: list[int], columns: Columns | None =
         is_shuffled = columns and len(first) >= LONG_COUNT and np.bincount(columns.codes[:, 0]).max() == 1
         # In a path or a ring, too, each vertex starts one edge. But there each also ends one.
         is_chain = len(second) == len(table.sample) and len(first & second) > len(second & third)
-        plausible = (is_shuffled or may_count_rows(table.cells(ends[0]))) and not is_chain
+        plausible = (is_shuffled or may_count_rows(np.array(table.cells(ends[0]), int))) and not is_chain
     if plausible:
         cause = f"any two of {table.describe([*ends, others[0]])} may hold the vertices' names"
         raise refusal(cause, edge_columns.CHOOSE_ENDS)

@@ -32,6 +32,7 @@ _FORMATS = {
     "image": (r"\x89PNG|\xff\xd8\xff|GIF8[79]a|II\*\0|MM\0\*", ""),
     "JSON": (r"""[\[{]\s*[\[{"]""", ""),
     "DOT": (r"(strict\s+)?(di)?graph\b[^\n,;]*\s*\{", ""),
+    "adjacency list": (r"#.*\n# GMT \w{3} \w{3} ", ".adjlist"),
     "HTML": (r"(?i:<!doctype html|<html)", ""),
     "HDF5": (r"\x89HDF|MATLAB \d", ""),
     "Feather": (r"ARROW1\0", ""),

@@ -6,6 +6,7 @@ from contextlib import suppress
 from eigencut._graph.edge_list import EdgeList, Merge, as_matrix, assemble, check_merge
 from eigencut._graph.graph import Graph
 from eigencut._runtime.context import Progress, session
+from eigencut._validation import check_switches
 from eigencut.errors import InputError
 from eigencut.io.adjacency import is_adjacency_header, is_adjacency_table, read_adjacency
 from eigencut.io.attributed import parse_gml, parse_xml
@@ -111,6 +112,7 @@ def read_graph(
     (['NA', '007', '7'], array([1.5, 3.5, 2. ]))
     """
     check_merge(merge)
+    check_switches(bipartite=bipartite, ids=ids)
     choice = EdgeChoice(source, target, weight, bipartite)
     options = TextOptions(separator, header, decimal, comments, skip_rows, sheet)
     named = {**vars(choice), "weight": None if isinstance(weight, bool) else weight, "ids": ids or None}

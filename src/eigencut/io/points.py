@@ -174,7 +174,8 @@ def _check_first_row(table: TextTable) -> None:
         return
     years = [all(re.fullmatch(r"(19|20)\d\d", cell) for cell in row) for row in (first, later[0])]
     has_marks = any(all(map(re.compile("[.,]").search, cells)) for cells in zip(*later, strict=False))
-    if years == [True, False] or (counts_up(first) and (len(first) > 10 or (has_marks and len(later) > 2))):
+    is_long = len(first) > 10 or (first[0] == "0" and len(first) > 2 and len(later) >= LONG_COUNT)
+    if years == [True, False] or (counts_up(first) and (is_long or (has_marks and len(later) > 2))):
         raise doubt_about("header", f"line {table.first_line} may be a header or a point")
 
 
@@ -233,6 +234,6 @@ def _check_row_counters(table: Table, coordinates: list[int], values: Floats) ->
         cells = table.cells(column)
         if table.heading(column).lower() in axes or as_integers(cells) is None:
             continue
-        if len(set(cells)) == len(cells) and may_count_rows(list(map("{:.0f}".format, values[:, at]))):
+        if len(set(cells)) == len(cells) and may_count_rows(values[:, at]):
             cause = f"{table.describe([column])} counts the rows, so it may hold names or a coordinate"
             raise refusal(cause, f"say which with {{name_column={column + 1}}} or {{name_column=False}}")

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from itertools import chain, islice
 from typing import NamedTuple
 
-from eigencut._validation import check_choice, check_count
+from eigencut._validation import check_choice, check_count, check_switches
 from eigencut.errors import InputError, Option
 from eigencut.io.cells import is_missing, is_number
 from eigencut.io.messages import quoted
@@ -138,9 +138,7 @@ class TextOptions:
     def __post_init__(self) -> None:
         check_choice("decimal", self.decimal, (None, ".", ","))
         check_count("skip_rows", self.skip_rows, 0)
-        for name in ("header", "comments"):
-            if not isinstance(getattr(self, name), bool | None):
-                raise InputError(f"{name} must be True, False or None, not {getattr(self, name)!r}")
+        check_switches(header=self.header, comments=self.comments)
 
     def given(self) -> list[str]:
         """The names of the options that were set."""

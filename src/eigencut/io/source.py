@@ -100,7 +100,7 @@ def _source(given: IO[Any], name: str, encoding: str | None) -> Source:
         given, encoding = io.BytesIO(given.read().encode(errors="surrogatepass")), "utf-8"
     elif not given.seekable() or given.tell():
         given = io.BytesIO(given.read())
-    with refusing("it cannot be unpacked"):
+    with refusing("it is damaged, or cannot be unpacked"):
         stream, name = unpacked(given, _start(given), name)
     size = stream.seek(0, os.SEEK_END)
     if not (start := _start(stream)):

@@ -10,9 +10,9 @@ import numpy as np
 
 from eigencut._graph.edge_list import Place
 from eigencut._graph.names import number_columns
-from eigencut._typing import Floats, Ints
+from eigencut._typing import Array, Floats, Ints
 from eigencut.errors import InputError
-from eigencut.io.cells import as_integers, is_fraction, is_missing, is_number
+from eigencut.io.cells import is_fraction, is_missing, is_number
 from eigencut.io.messages import listed, quoted
 
 #: A column's name in the header, or its number, counted from 1.
@@ -66,12 +66,11 @@ def counts_up(cells: Cells) -> bool:
     return any(all(cell == str(number) for number, cell in enumerate(cells, start)) for start in (0, 1))
 
 
-def may_count_rows(cells: Cells) -> bool:
-    """Whether cells are a few that count up, or many distinct whole numbers with few gaps between them."""
-    if len(cells) < LONG_COUNT or len(set(cells)) < len(cells):
-        return len(cells) > 4 and counts_up(cells)
-    numbers = as_integers(cells)
-    return numbers is not None and bool(np.ptp(numbers) < 2 * len(cells))
+def may_count_rows(numbers: Array) -> bool:
+    """Whether whole numbers are a few that count up, or many distinct ones with few gaps between them."""
+    if len(numbers) < LONG_COUNT:
+        return len(numbers) > 4 and numbers[0] in (0, 1) and bool((np.diff(numbers) == 1).all())
+    return len(numbers) - 1 <= np.ptp(numbers) < 2 * len(numbers) and len(np.unique(numbers)) == len(numbers)
 
 
 def are_default_headings(cells: Cells) -> bool:

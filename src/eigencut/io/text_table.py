@@ -37,6 +37,8 @@ from eigencut.io.table import Columns, NoRows, Table
 
 #: Cells that the short rows of one block may leave out.
 MAX_OMITTED_CELLS = 10_000_000
+#: Characters of comments and empty lines that may come before a table.
+MAX_PREAMBLE = 1 << 24
 # The text that repays importing pyarrow, and the text that repays calling it.
 _BLOCKS_FOR_ARROW, _CHARACTERS_FOR_ARROW = 3, 50_000
 #: The type of each column to read: "int64", "float64" or "string".
@@ -71,8 +73,10 @@ class TextTable(Table):
 
     def __init__(self, blocks: Iterator[str], options: TextOptions, is_header: HeaderTest | None) -> None:
         blocks = _skip_lines(blocks, options.skip_rows)
-        start, n_rows = [], 0
+        start, n_rows = list[str](), 0
         while n_rows < FEWEST_ROWS and (block := next(blocks, "")):
+            if len(start) * len(block) > MAX_PREAMBLE and not n_rows:
+                raise InputError(f"no row starts within the limit of {MAX_PREAMBLE:,} characters")
             start.append(block)
             n_rows += len(list(islice(content_lines(block), FEWEST_ROWS)))
         self.options, self._decimal = options, options.decimal
@@ -195,9 +199,9 @@ def _read_plain(
 def _has_padding(data: Array, separator: str) -> bool:
     """Whether a cell starts like 007, 0x7, -0 or +7, which a parser would take for another integer's name."""
     between = (data <= ord('"')) | (data == ord(separator))
-    first, second = data[1:-1], data[2:]
-    padded = (first == ord("0")) & (second >= ord("0")) & ~between[2:]
-    padded |= (first == ord("+")) | ((first == ord("-")) & (second == ord("0")))
+    is_zero, goes_on = data == ord("0"), (data >= ord("0")) & ~between
+    padded = (data[1:-1] == ord("+")) | (is_zero[1:-1] & goes_on[2:])
+    padded[:-1] |= (data[1:-2] == ord("-")) & is_zero[2:-1] & (between | goes_on)[3:]
     return bool((padded & between[:-2]).any())
 
 
