@@ -1,5 +1,7 @@
 """The canonical basis of an eigenspace, and the rule for which eigenvalues are equal."""
 
+import math
+
 import numpy as np
 
 from eigencut._graph.local_rows import LocalRows
@@ -20,13 +22,13 @@ def group_ends(values: Floats, errors: Floats, scales: Floats | float) -> Ints:
     `scales` bounds the spectrum, or for each vector the part of the operator where it lives.
     """
     slack = errors + TIE_WIDTH / 2 * scales
-    return np.append(np.flatnonzero(np.diff(values) > slack[:-1] + slack[1:]) + 1, len(values))
+    return np.concatenate([values[1:] - values[:-1] > slack[:-1] + slack[1:], [True]]).nonzero()[0] + 1
 
 
 def eigenspace_around(count: int, values: Floats, errors: Floats, scales: Floats) -> tuple[int, int]:
     """Where the run of equal eigenvalues that holds the last of the first `count` begins and ends."""
     ends = group_ends(values, errors, scales)
-    group = int(np.searchsorted(ends, count))
+    group = int(ends.searchsorted(count))
     return int(ends[group - 1]) if group else 0, int(ends[group])
 
 
@@ -36,27 +38,28 @@ def canonical_columns(span: Floats, count: int, error: float, rows: LocalRows) -
     `error` is that of the columns, below which an entry says nothing of its sign. Each rank in turn
     carries on from the pivot rows that those before it found.
     """
-    zero = max(ZERO_LENGTH, min(_ERROR_MARGIN * error, _MOST_ERROR) / np.sqrt(rows.total_rows))
-    rotation, pivots, pivot_rows = np.empty((count, span.shape[1])), np.zeros(0, np.int64), span[:0]
+    zero = max(ZERO_LENGTH, min(_ERROR_MARGIN * error, _MOST_ERROR) / math.sqrt(rows.total_rows))
+    if rows.comm.size == 1:
+        return _first_pivots(span, count, zero)
+    pivots, pivot_rows = np.zeros(0, np.int64), span[:0]
     for rank in range(rows.comm.size):
+        found = None
         if rank == rows.comm.rank:
-            # Pivots usually come early, and a copy of all rows would cost more than finding them.
-            for stop in (64 + 2 * count, None):
-                candidates, places = (
-                    np.empty((len(pivots) + len(span[:stop]), span.shape[1])),
-                    np.empty(count, np.int64),
-                )
-                np.concatenate([pivot_rows, span[:stop]], out=candidates)
-                if len(places := places[: canonical_rotation(candidates, zero, rotation, places)]) == count:
-                    break
-            pivots, pivot_rows = (
-                np.append(pivots, places[len(pivots) :] - len(pivots) + rows.first),
-                candidates[places],
-            )
-        rotation, pivots, pivot_rows = rows.comm.broadcast((rotation, pivots, pivot_rows), rank)
+            rotation, places = _first_pivots(candidates := np.vstack([pivot_rows, span]), count, zero)
+            found = rotation, np.append(pivots, rows.positions)[places], candidates[places]
+        rotation, pivots, pivot_rows = rows.comm.broadcast(found, rank)
         if len(pivots) == count:
             break
-    return rotation.T, pivots
+    return rotation, pivots
+
+
+def _first_pivots(span: Floats, count: int, zero: float) -> tuple[Floats, Ints]:
+    rotation, pivots = np.empty((count, span.shape[1])), np.empty(count, np.int64)
+    # Pivots usually come early, and a copy of all rows would cost more than finding them.
+    found = canonical_rotation(np.ascontiguousarray(span[: 64 + 2 * count]), zero, rotation, pivots)
+    if found < count:
+        found = canonical_rotation(np.ascontiguousarray(span), zero, rotation, pivots)
+    return rotation.T, pivots[:found]
 
 
 @kernel

@@ -10,7 +10,7 @@ from eigencut._eigen.backends.protocol import Blocks, Steps
 from eigencut._eigen.convergence import CROWDED, Estimate, Monitor, Outcome, StopReason, estimate
 from eigencut._eigen.ritz import centered, rayleigh_ritz
 from eigencut._eigen.verification import verify
-from eigencut._eigen.work import CountedBlocks, Tally, Work
+from eigencut._eigen.work import CountedBlocks, Tally
 from eigencut._typing import Floats
 
 # Fitted: the fewest steps in a pass, the most in the first, and the most in any.
@@ -117,7 +117,7 @@ class ChebyshevIteration:
         if degree % 2:
             self.x[locked:], self.z[locked:] = self.z[locked:], self.x[locked:]
         self.steps += degree
-        self.tally.work += Work(iterations=1)
+        self.tally.iterations += 1
         return degree >= needed
 
     def _safe_degree(self, found: Estimate) -> float:

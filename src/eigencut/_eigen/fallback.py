@@ -14,7 +14,7 @@ from eigencut._eigen.chebyshev import ChebyshevIteration
 from eigencut._eigen.convergence import UNFILTERABLE, Monitor, Outcome, StopReason, Tolerance, Widening
 from eigencut._eigen.lobpcg import Lobpcg
 from eigencut._eigen.ritz import Breakdown
-from eigencut._eigen.work import Tally, Work
+from eigencut._eigen.work import Tally
 from eigencut._runtime.context import report_progress
 
 # Fitted: the checks that may pass without progress before a sturdier method takes over.
@@ -77,7 +77,7 @@ class FallbackChain:
 
     def _attempt(self, stage: Stage, forced: bool, last_chance: bool) -> Attempt | None:
         count, tally, filtered = self.count, self.tally, stage.method == "filtered"
-        tally.work += Work(methods=(stage.method,))
+        tally.methods.append(stage.method)
         storage = self.workspace.blocks(stage, count, self.plan.lanes)
         try:
             start_condition = self.workspace.start(stage, storage, count, self.tolerance, self.last, tally)

@@ -17,7 +17,7 @@ from eigencut._eigen.fallback import FallbackChain
 from eigencut._eigen.operator import ScaledProblem
 from eigencut._eigen.pairs import LEAST_VECTOR_ERROR, Pairs
 from eigencut._eigen.problem import Eigenproblem
-from eigencut._eigen.work import Tally, Work
+from eigencut._eigen.work import Tally
 from eigencut._typing import EPS, Ints
 
 # Fitted: random columns kept beside the pivots' own, which show up any pivot that was passed over.
@@ -110,7 +110,7 @@ def _filter(
         storage.assign(panel, columns)
     tolerance = replace(tolerance, last_value=float(pairs.values[below:].mean()) / scaled.unit)
     most_steps = min(int(_STEPS_PER_ROOT * math.sqrt(storage.bound / tolerance.last_value)), _MOST_STEPS)
-    tally.work += Work(methods=("filtered",))
+    tally.methods.append("filtered")
 
     def iterate(blocks: Blocks) -> Outcome:
         return ChebyshevIteration(blocks, count, Monitor(blocks, tolerance), tally, tied=True).solve(

@@ -10,7 +10,7 @@ from eigencut._eigen.backends.protocol import Blocks, Gram, Residuals
 from eigencut._eigen.convergence import Estimate, Monitor, Outcome, StopReason, estimate
 from eigencut._eigen.ritz import centered, rayleigh_ritz
 from eigencut._eigen.verification import verify
-from eigencut._eigen.work import CountedBlocks, Tally, Work
+from eigencut._eigen.work import CountedBlocks, Tally
 from eigencut._typing import EPS, Floats
 
 # A safety cap on the steps of one attempt.
@@ -114,7 +114,7 @@ class Lobpcg:
 
     def _step(self) -> None:
         """Replace the vectors by the best ones in the span of all three blocks."""
-        self.tally.work += Work(iterations=1)
+        self.tally.iterations += 1
         width, blocks = self.width, self.blocks
         p = self.p[self.locked :] if self.carried.shape[1] > width else []
         gram = self._gram(p)

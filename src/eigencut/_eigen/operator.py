@@ -142,7 +142,8 @@ def _lay_out(old_indptr: Ints, order: Ints, number: Ints, indptr: Ints) -> None:
 
 @compiled
 def _copy_rows(old: Csr, order: Ints, number: Ints, scale: float, new: Csr, part: ChunkRange) -> None:
-    for i in range(part.bounds[part.first], part.bounds[part.last]):
+    bounds, first, last = part
+    for i in range(bounds[first], bounds[last]):
         source = old.indptr[order[i]] - new.indptr[i]
         for edge in range(new.indptr[i], new.indptr[i + 1]):
             new.indices[edge] = number[old.indices[source + edge]]

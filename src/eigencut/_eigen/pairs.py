@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import bisect
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -38,11 +40,6 @@ class Pairs(NamedTuple):
         """A view of the columns that belong to the values."""
         return self.vectors[:, self.vectors.shape[1] - len(self.values) :]
 
-    def first(self, count: int) -> Pairs:
-        """The first `count` pairs."""
-        vectors = np.ascontiguousarray(self.vectors[:, : self.vectors.shape[1] - len(self.values) + count])
-        return Pairs._make((*(column[:count] for column in self[:4]), vectors, *self[5:]))
-
 
 def make_canonical(pairs: Pairs, count: int, most_spread: Floats | float, rows: LocalRows) -> Pairs:
     """Turn the first `count` vectors to the canonical basis, in place. Eigenspaces must be whole.
@@ -50,26 +47,29 @@ def make_canonical(pairs: Pairs, count: int, most_spread: Floats | float, rows: 
     Values that are merely too close to tell apart can chain into a long run. It is cut wherever it would
     exceed its first value by `most_spread`, since mixing those vectors would spoil them.
     """
-    signs, pivots = np.ones(count), np.empty(count, np.int64)
-    begin, gaps = 0, np.diff(pairs.values, prepend=-np.inf, append=np.inf)
-    value_uncertainty = pairs.errors + EPS * pairs.scales
-    ends = group_ends(pairs.values, pairs.errors, pairs.scales)
-    ends = np.minimum(
-        ends.repeat(np.diff(ends, prepend=0)), pairs.values.searchsorted(pairs.values + most_spread, "right")
+    values, vectors, n_null = pairs.values, pairs.nontrivial, pairs.vectors.shape[1] - len(pairs.values)
+    signs, pivots, begin = np.ones(n_null + count), np.empty(count, np.int64), 0
+    gaps = [math.inf, *(values[1:] - values[:-1]).tolist(), math.inf]
+    vector_errors, value_uncertainty = (
+        pairs.vector_errors.tolist(),
+        (pairs.errors + EPS * pairs.scales).tolist(),
     )
+    ends = group_ends(values, pairs.errors, pairs.scales).tolist()
+    limits = values.searchsorted(values + most_spread, "right").tolist()
     while begin < count:
-        end = int(ends[begin])
-        kept, columns = min(end, count), pairs.nontrivial[:, begin:end]
+        end = min(ends[bisect.bisect(ends, begin)], limits[begin])
+        kept, span = min(end, count), vectors[:, begin:end]
         # Besides its own error, a vector is mixed with its neighbours in the spectrum (Davis and Kahan).
-        error = pairs.vector_errors[begin:end].max() + value_uncertainty[begin:end].max() / min(
-            gaps[begin], gaps[end]
-        )
-        rotation, pivots[begin:kept] = canonical_columns(columns, kept - begin, error, rows)
+        mixing = max(value_uncertainty[begin:end]) / min(gaps[begin], gaps[end])
+        error = max(vector_errors[begin:end]) + mixing
+        rotation, pivots[begin:kept] = canonical_columns(span, kept - begin, error, rows)
         if end - begin == 1:
-            signs[begin] = np.sign(rotation[0, 0])
+            signs[n_null + begin] = math.copysign(1, rotation[0, 0])
         else:
-            columns[:, : kept - begin] = columns @ rotation
+            span[:, : kept - begin] = span @ rotation
         begin = end
-    pairs = pairs.first(count)
-    np.multiply(pairs.vectors, np.append([1.0] * (pairs.vectors.shape[1] - count), signs), out=pairs.vectors)
-    return pairs._replace(pivots=pivots, splits=begin > count)
+    vectors = np.ascontiguousarray(pairs.vectors[:, : n_null + count])
+    vectors *= signs
+    return Pairs._make(
+        (*(column[:count] for column in pairs[:4]), vectors, *pairs[5:8], pivots, begin > count)
+    )

@@ -80,7 +80,7 @@ def solve(problem: Eigenproblem, tolerance: Tolerance, solver: Solver, backend: 
         pairs = (_solve_dense if plan.last_resort == "dense" else _solve_gathered)(problem, tolerance)
     if pairs is None:
         raise ConvergenceError("every solver broke down in rounding error; narrow the range of the weights")
-    return pairs._replace(work=tally.work + pairs.work)
+    return pairs._replace(work=tally.total() + pairs.work) if plan.iterations else pairs
 
 
 def _finish(problem: Eigenproblem, pairs: Pairs, tolerance: Tolerance) -> Pairs:

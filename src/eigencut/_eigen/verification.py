@@ -58,27 +58,28 @@ def checked(problem: Eigenproblem, pairs: Pairs, tol: float) -> Pairs:
 
 def measure_residuals(problem: Eigenproblem, values: Floats, vectors: Floats) -> tuple[Floats, Floats]:
     """|r| and v'r for the last columns v of `vectors`, where r = M^(-1/2) A M^(-1/2) v - value v."""
-    rows, unit = problem.rows, min(problem.bound, np.finfo(float).max) or 1.0
-    inverse_roots = rows.with_ghosts(1 / np.sqrt(np.where(problem.masses > 0, problem.masses, 1.0)))
+    rows, unit = problem.rows, min(max(problem.bound, 1e-300), 1e300)
+    inverse_roots = rows.with_ghosts(1 / np.sqrt(problem.masses + (problem.masses == 0)))
     potential = np.zeros(0) if problem.potential is None else problem.potential
     arrays = OperatorArrays(Csr.of(rows.weights), problem.diagonal, inverse_roots, potential)
     chunks, vectors = Chunks(rows.weights.indptr), rows.with_ghosts(np.ascontiguousarray(vectors))
     sums = np.zeros((chunks.count, 4, len(values) + 8))  # padded, so that threads share no cache line
-    chunks.run(_add_residuals, arrays, values, vectors, unit, sums, weight=len(values) / 4)
+    chunks.run(_add_residuals, arrays, values, vectors, 1 / unit, sums, weight=len(values) / 4)
     squares, products = rows.comm.allreduce(sums[:, :2, : len(values)].sum(axis=0))
     return np.sqrt(squares) * unit, products * unit
 
 
 @kernel
 def _add_residuals(
-    problem: OperatorArrays, values: Floats, vectors: Floats, unit: float, sums: Floats, part: ChunkRange
+    problem: OperatorArrays, values: Floats, vectors: Floats, factor: float, sums: Floats, part: ChunkRange
 ) -> None:
-    """Add r'r / unit^2 to sums[chunk, 0] and v'r / unit to sums[chunk, 1]. Here `masses` holds M^(-1/2)."""
+    """Add r'r to sums[chunk, 0] and v'r to sums[chunk, 1], for r times `factor`. `masses` holds M^(-1/2)."""
     (indptr, indices, weights), _, inverse_roots, potential = problem
     count, skipped = len(values), np.uint64(vectors.shape[1] - len(values))
-    for chunk in range(part.first, part.last):
+    bounds, first, last = part
+    for chunk in range(first, last):
         squares, products, own, image = sums[chunk, 0], sums[chunk, 1], sums[chunk, 2], sums[chunk, 3]
-        for i in range(part.bounds[chunk], part.bounds[chunk + 1]):
+        for i in range(bounds[chunk], bounds[chunk + 1]):
             scale, shift = inverse_roots[i], potential[i] if len(potential) else 0.0
             for t in range(count):
                 own[t] = scale * vectors[i, skipped + np.uint64(t)]
@@ -89,6 +90,6 @@ def _add_residuals(
                     image[t] += weight * (own[t] - other * vectors[j, skipped + np.uint64(t)])
             for t in range(count):
                 entry = vectors[i, skipped + np.uint64(t)]
-                residual = (scale * image[t] - values[t] * entry) / unit
+                residual = (scale * image[t] - values[t] * entry) * factor
                 squares[t] += residual * residual
                 products[t] += residual * entry

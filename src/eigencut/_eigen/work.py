@@ -47,7 +47,13 @@ class Tally:
     """The running total of one eigenproblem's work, which outlasts an attempt that breaks down."""
 
     def __init__(self) -> None:
-        self.work = Work()
+        self.methods: list[str] = []
+        self.iterations = self.products = self.preconditioner_applications = self.coarse_iterations = 0
+
+    def total(self) -> Work:
+        """The counts so far."""
+        counts = self.iterations, self.products, self.preconditioner_applications, self.coarse_iterations
+        return Work(tuple(dict.fromkeys(self.methods)), *counts)
 
 
 class CountedBlocks:
@@ -78,6 +84,5 @@ class CountedBlocks:
         return self.blocks.residuals(panels, values, into, in_float64)
 
     def _count(self, multiplied: int, preconditioned: int = 0) -> None:
-        self.tally.work += Work(
-            products=multiplied * self.lanes, preconditioner_applications=preconditioned * self.lanes
-        )
+        self.tally.products += multiplied * self.lanes
+        self.tally.preconditioner_applications += preconditioned * self.lanes

@@ -155,7 +155,7 @@ class Graph:
     @cached_property
     def component_sizes(self) -> Ints:
         """Internal: the number of vertices in each component."""
-        return np.diff(self.traversal.starts)
+        return self.traversal.starts[1:] - self.traversal.starts[:-1]
 
     def on_components(self, chosen: Bools) -> Graph:
         """Internal: the graph on the chosen components, without names."""

@@ -7,12 +7,13 @@ cluster or a GPU.
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Sequence
 from typing import NamedTuple, Protocol
 
 import numpy as np
 
-from eigencut._typing import Array, Floats, Ints
+from eigencut._typing import Array, Bools, Floats, Ints
 
 Panels = Sequence[int]
 #: The coefficients (a, b, c) of each step of a three-term recurrence.
@@ -20,6 +21,11 @@ Steps = Sequence[tuple[float, float, float]]
 
 # Fitted: no vector's scale counts as less than this share of the spectrum's bound.
 _LEAST_SCALE = 1e-8
+
+
+@functools.lru_cache(8)
+def _lower_triangle(size: int) -> Bools:
+    return np.tri(size, dtype=np.bool_)
 
 
 class Gram(NamedTuple):
@@ -32,7 +38,7 @@ class Gram(NamedTuple):
     @classmethod
     def from_upper(cls, upper: Floats, means: Floats) -> Gram:
         """From the upper triangles of the two matrices, stacked."""
-        energy, mass = np.where(np.tri(len(means), dtype=bool), upper.transpose(0, 2, 1), upper)
+        energy, mass = np.where(_lower_triangle(len(means)), upper.transpose(0, 2, 1), upper)
         return cls(energy, mass, means)
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable
 from typing import Any
 
@@ -89,7 +90,7 @@ class ThreadedBlocks(Storage):
     def gram(self, panels: Panels, known: int = 0, in_float64: bool = False) -> Gram:
         operator, lanes = self.float64 if in_float64 else self.operator, self.lanes
         shape = (2, len(panels) - known, len(panels), lanes)
-        chunks, size = operator.chunks, int(np.prod(shape)) * self.wide_row.itemsize
+        chunks, size = operator.chunks, math.prod(shape) * self.wide_row.itemsize
         if chunks.count * size > _PARTIAL_SUMS:
             chunks = Chunks(operator.matrix.indptr, most=max(4, _PARTIAL_SUMS // size))
         sums = kernels.GramSums(

@@ -12,7 +12,7 @@ from eigencut._eigen.backends.cpu.panels import ChunkRange, as_rows
 from eigencut._eigen.backends.cpu.simd import fma, load, store, times
 from eigencut._eigen.convergence import Monitor, Tolerance
 from eigencut._eigen.lobpcg import Lobpcg
-from eigencut._eigen.work import Tally, Work
+from eigencut._eigen.work import Tally
 from eigencut._runtime.jit import compiled
 from eigencut._typing import Array, Floats
 
@@ -74,7 +74,7 @@ def solve_roughly(
     try:
         return RoughSolve(iteration.approximate(_MOST_STEPS), iteration.condition_estimate)
     finally:
-        tally.work += Work(coarse_iterations=iteration.tally.work.iterations)
+        tally.coarse_iterations += iteration.tally.iterations
 
 
 def seed_unresolved(panels: list[Array], coupling: Array, masses: Array, top: float, seed: int = 0) -> bool:
@@ -93,5 +93,6 @@ def seed_unresolved(panels: list[Array], coupling: Array, masses: Array, top: fl
 @compiled
 def _lift(inverse_pivots: Array, masses: Array, values: Array, x: Array, part: ChunkRange) -> None:
     """At an eliminated vertex, an eigenvector is its neighbours' mean times 1 + value * mass / degree."""
-    for i in range(part.bounds[part.first], part.bounds[part.last]):
+    bounds, first, last = part
+    for i in range(bounds[first], bounds[last]):
         store(x, i, fma(times(inverse_pivots[i] * masses[i], load(values, 0)), load(x, i), load(x, i)))

@@ -51,23 +51,16 @@ class Export(NamedTuple):
     out: Floats
 
 
-class Sweep(NamedTuple):
-    """Runs of rows, each a pair (start, stop), taken upwards if `direction` is 1 and downwards if -1."""
-
-    inverse_diagonal: Array
-    runs: Ints
-    direction: int
-
-
 @compiled
 def recurrence_step(
     operator: OperatorArrays, x: Array, z: Array, step: tuple[float, float, float], part: ChunkRange
 ) -> None:
     """z = a M^-1 A x + b x + c z."""
     (matrix, _, masses, potential), (a, b, c) = operator, step
-    for i in range(part.bounds[part.first], part.bounds[part.last]):
+    bounds, first, last = part
+    for i in range(bounds[first], bounds[last]):
         own = load(x, i)
-        image = add_differences(matrix, x, i, times(potential[i] if len(potential) else 0.0, own))
+        image = add_differences(matrix, x, i, times(potential[i], own) if len(potential) else times(0.0, own))
         rest = fma(b, own, times(c, load(z, i)) if c else zeros(z))
         store(z, i, fma(a / masses[i], image, rest))
 
@@ -85,11 +78,9 @@ def gram(
             for right in range(len(panels) - known):
                 x, total = storage[panels[known + right]], zeros(images)
                 for t in range(count):
-                    own, shift = (
-                        load_as(x, start + t, masses),
-                        potential[start + t] if len(potential) else 0.0,
-                    )
-                    store(images, t, add_differences(matrix, x, start + t, times(shift, own)))
+                    own = load_as(x, start + t, masses)
+                    image = times(potential[start + t], own) if len(potential) else times(0.0, own)
+                    store(images, t, add_differences(matrix, x, start + t, image))
                     store(weighted, t, times(masses[start + t], own))
                     total = fma(masses[start + t], own, total)
                 store(means[chunk], right, fma(1.0, total, load(means[chunk], right)))
@@ -145,11 +136,14 @@ def eigen_residual(
 ) -> None:
     """r = A x - M x diag(values) into `out`, if that has rows; r' M^-1 r and x' diag(A) x into `sums`."""
     (matrix, diagonal, masses, potential), value = operator, load(values, 0)
-    for chunk in range(part.first, part.last):
+    bounds, first, last = part
+    for chunk in range(first, last):
         square = scale = zeros(values)
-        for i in range(part.bounds[chunk], part.bounds[chunk + 1]):
+        for i in range(bounds[chunk], bounds[chunk + 1]):
             own = load_as(x, i, masses)
-            image = add_differences(matrix, x, i, times(potential[i] if len(potential) else 0.0, own))
+            image = add_differences(
+                matrix, x, i, times(potential[i], own) if len(potential) else times(0.0, own)
+            )
             row = fma(value, times(-masses[i], own), image)
             square = fma(row, times(1 / masses[i], row), square)
             scale = fma(own, times(diagonal[i], own), scale)
@@ -162,27 +156,32 @@ def eigen_residual(
 @compiled
 def dots(x: Array, y: Array, sums: Array, part: ChunkRange) -> None:
     """The inner product of each column of x with that of y, into sums[chunk]."""
-    for chunk in range(part.first, part.last):
+    bounds, first, last = part
+    for chunk in range(first, last):
         total = zeros(sums)
-        for i in range(part.bounds[chunk], part.bounds[chunk + 1]):
+        for i in range(bounds[chunk], bounds[chunk + 1]):
             total = fma(load(x, i), load(y, i), total)
         store(sums, chunk, total)
 
 
 @compiled
-def linear_residual(operator: OperatorArrays, rhs: Array, x: Array, out: Array, part: ChunkRange) -> None:
+def linear_residual(
+    matrix: Csr, potential: Array, rhs: Array, x: Array, out: Array, part: ChunkRange
+) -> None:
     """out = rhs - A x."""
-    matrix, _, _, potential = operator
-    for i in range(part.bounds[part.first], part.bounds[part.last]):
+    bounds, first, last = part
+    for i in range(bounds[first], bounds[last]):
         start = times(-1.0, load(rhs, i))
         start = fma(potential[i], load(x, i), start) if len(potential) else start
         store(out, i, times(-1.0, add_differences(matrix, x, i, start)))
 
 
 @compiled
-def gauss_seidel(operator: OperatorArrays, sweep: Sweep, rhs: Array, x: Array, first: int, last: int) -> None:
-    """Solve each row of A x = rhs in turn, for runs first..last - 1."""
-    (matrix, _, _, potential), (inverse_diagonal, runs, direction) = operator, sweep
+def gauss_seidel(
+    matrix: Csr, sweep: tuple[Array, Array, Ints, int], rhs: Array, x: Array, first: int, last: int
+) -> None:
+    """Solve each row of A x = rhs in turn, within runs (start, stop), in the `direction` 1 or -1."""
+    potential, inverse_diagonal, runs, direction = sweep
     for run in range(first, last):
         i = runs[run, 0] if direction > 0 else runs[run, 1] - 1
         for _ in range(runs[run, 1] - runs[run, 0]):
@@ -195,6 +194,7 @@ def gauss_seidel(operator: OperatorArrays, sweep: Sweep, rhs: Array, x: Array, f
 @compiled
 def transfer(matrix: Csr, x: Array, scales: Array, base: Array, out: Array, part: ChunkRange) -> None:
     """out = matrix @ x, plus diag(scales) base if there are scales."""
-    for i in range(part.bounds[part.first], part.bounds[part.last]):
+    bounds, first, last = part
+    for i in range(bounds[first], bounds[last]):
         start = times(scales[i], load(base, i)) if len(scales) else zeros(out)
         store(out, i, add_entries(matrix, x, i, start))

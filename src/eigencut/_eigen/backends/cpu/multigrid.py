@@ -69,15 +69,16 @@ class CpuLevel(MultigridLevel[Array]):
             x.view(np.uint8).fill(0)
         direction, operator = 1 if forward else -1, self.operator
         for runs in self.phases[::direction]:
-            sweep = kernels.Sweep(self.inverse_diagonal, runs, direction)
+            sweep = operator.arrays.potential, self.inverse_diagonal, runs, direction
             share(
-                partial(kernels.gauss_seidel, operator.arrays, sweep, rhs, x),
+                partial(kernels.gauss_seidel, operator.matrix, sweep, rhs, x),
                 len(runs),
                 operator.chunks.work // 2,
             )
 
     def residual(self, rhs: Array, x: Array, out: Array) -> None:
-        self.operator.chunks.run(kernels.linear_residual, self.operator.arrays, rhs, x, out)
+        matrix, _, _, potential = self.operator.arrays
+        self.operator.chunks.run(kernels.linear_residual, matrix, potential, rhs, x, out)
 
     def restrict(self, fine: Array, out: Array) -> None:
         self.restriction_chunks.run(kernels.transfer, self.maps.restriction, fine, self.scales[:0], out, out)

@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+import ctypes
 import functools
 import math
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import Any, TypeAlias
 
 import numpy as np
 
@@ -18,6 +19,10 @@ _GRAIN = 60_000
 # What a row costs, in entries.
 _ROW_COST = 4
 
+#: (bounds, first, last): one thread's chunks are first..last - 1, and chunk c starts at row bounds[c].
+#: A named tuple would add 2 microseconds to every call of a kernel.
+ChunkRange: TypeAlias = tuple[Ints, int, int]
+
 
 @functools.cache
 def row_type(dtype: Any, lanes: int) -> np.dtype[Any]:
@@ -29,21 +34,13 @@ def empty_panels(shape: tuple[int, ...], row: np.dtype[Any]) -> Array:
     """An uninitialised array of rows that starts on a cache line."""
     size = math.prod(shape) * row.itemsize
     raw = np.empty(size + _CACHE_LINE, np.uint8)
-    skip = -raw.__array_interface__["data"][0] % _CACHE_LINE
+    skip = -ctypes.addressof(ctypes.c_char.from_buffer(raw.data)) % _CACHE_LINE
     return raw[skip : skip + size].view(row).reshape(shape)
 
 
 def as_rows(values: Array, row: np.dtype[Any]) -> Array:
     """Numbers whose last axis is the lanes, as an array of rows."""
     return np.ascontiguousarray(values, row["row"].base).view(row)[..., 0]
-
-
-class ChunkRange(NamedTuple):
-    """One thread's chunks, first..last - 1. Chunk c has the rows from bounds[c] up to bounds[c + 1]."""
-
-    bounds: Ints
-    first: int
-    last: int
 
 
 class Chunks:
@@ -65,8 +62,12 @@ class Chunks:
 
     def run(self, function: Callable[..., Any], *args: Any, weight: float = 1) -> None:
         """Call ``function(*args, part)`` on each `ChunkRange` of some that cover all rows."""
-        work = int(self.work * weight)
-        share(lambda first, last: function(*args, ChunkRange(self.bounds, first, last)), self.count, work)
+        if self.count == 1:
+            function(*args, (self.bounds, 0, 1))
+        else:
+            share(
+                lambda *chunks: function(*args, (self.bounds, *chunks)), self.count, int(self.work * weight)
+            )
 
 
 def share(function: Callable[[int, int], Any], count: int, work: int) -> None:

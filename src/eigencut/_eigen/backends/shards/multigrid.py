@@ -74,7 +74,8 @@ class ShardLevel(JacobiLevel[Array]):
 
     def residual(self, rhs: Array, x: Array, out: Array) -> None:
         self.rows.fill_ghosts(x["row"])
-        self.operator.chunks.run(kernels.linear_residual, self.operator.arrays, rhs, x, out)
+        matrix, _, _, potential = self.operator.arrays
+        self.operator.chunks.run(kernels.linear_residual, matrix, potential, rhs, x, out)
 
     def restrict(self, fine: Array, out: Array) -> None:
         terms = empty_panels((len(self.halo.wanted),), fine.dtype)
