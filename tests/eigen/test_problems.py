@@ -12,6 +12,7 @@ from eigencut import ConvergenceError, Graph, laplacian, spectrum
 from eigencut._eigen import chebyshev, solve
 from eigencut._eigen.backends.backend import CPU, ShardBackend
 from eigencut._eigen.convergence import Tolerance
+from eigencut._eigen.pairs import Pairs
 from eigencut._eigen.problem import Eigenproblem
 from eigencut._eigen.ritz import Breakdown
 from eigencut._runtime.context import session
@@ -108,19 +109,31 @@ def test_regularisation_falls_back_when_the_filter_breaks_down(monkeypatch):
     assert_allclose(regularized_pairs(graph, 5, 4.0)[0], expected, rtol=1e-3)
 
 
-@pytest.mark.parametrize(
-    "spoil", [lambda v: v[:, [0, 2, 1, 3]], lambda v: v + 1e-3 * np.sign(v) * np.eye(*v.shape)]
-)
-def test_vectors_that_are_spoilt_after_the_iteration_are_not_passed(monkeypatch, spoil):
-    def spoilt(pairs, *args):
-        pairs = make_canonical(pairs, *args)
-        return pairs if pairs.solver == "dense" else pairs._replace(vectors=spoil(pairs.vectors))
+def spoil_after(monkeypatch, step):
+    """Makes a step that finishes an iteration's vectors swap the last two."""
+    function = getattr(solve, step)
 
-    make_canonical = solve.make_canonical
-    monkeypatch.setattr(solve, "make_canonical", spoilt)
-    assert spectrum(mesh(), 4).work.methods == ("multilevel", "dense")
+    def spoilt(*args):
+        result = function(*args)
+        pairs = result if isinstance(result, Pairs) else args[1]
+        if pairs.solver != "dense":
+            pairs.vectors[:, -2:] = pairs.vectors[:, :-3:-1].copy()
+        return result
+
+    monkeypatch.setattr(solve, step, spoilt)
+
+
+@pytest.mark.parametrize(
+    ("name", "step"), [("torus_2d", "make_canonical"), ("knn_outliers", "repair_low_degree_rows")]
+)
+def test_vectors_that_change_after_the_iteration_are_checked_again(monkeypatch, name, step):
+    expected = spectrum(small := HARD[name](900, 0).W, 6)
+    spoil_after(monkeypatch, step)
+    found = spectrum(small, 6)
+    assert found.work.methods == (*expected.work.methods, "dense")
+    assert_allclose(found.vectors, expected.vectors, atol=1e-3)
     with pytest.raises(ConvergenceError, match="relative error of"):
-        spectrum(mesh(5000), 4)
+        spectrum(HARD[name](4500, 0).W, 6)
 
 
 def test_the_canonical_basis_does_not_mix_a_long_run_of_close_values():

@@ -88,7 +88,7 @@ class ChebyshevIteration:
                 _, ritz, residuals, inherited = verify(self.blocks, self.x)
                 found = estimate(ritz.values, inherited)
                 if final := self.monitor.confirm(found, reason):
-                    return Outcome(final, self.x, ritz, self.monitor.tolerance.sharpened(found))
+                    return Outcome(final, self.x, ritz, self.monitor.tolerance.sharpened(found), residuals)
                 reason = None
 
     def _growth(self, values: Floats | float) -> Floats:

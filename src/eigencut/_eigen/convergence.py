@@ -148,6 +148,7 @@ class Outcome(NamedTuple):
     panels: Panels
     ritz: Ritz
     estimate: Estimate
+    measured: Residuals  #: of the panels' own columns, in float64
 
 
 class Monitor:

@@ -26,6 +26,8 @@ _PROBES = 2
 _STEPS_PER_ROOT, _MOST_STEPS = 500, 100_000
 # Fitted: the gap to the eigenvalues beyond the block is taken to be at least this share of a value.
 _LEAST_GAP = 0.1
+# Derived: error estimates have a margin of 2 on the squared residual.
+_RESIDUAL_SLACK = math.sqrt(2)
 
 
 def iterative_pairs(problem: Eigenproblem, plan: Plan, tolerance: Tolerance, tally: Tally) -> Pairs | None:
@@ -47,8 +49,11 @@ def iterative_pairs(problem: Eigenproblem, plan: Plan, tolerance: Tolerance, tal
 
 def _export(scaled: ScaledProblem, attempt: Attempt, count: int) -> Pairs:
     """The first `count` pairs of an attempt, in the problem's own numbering and scale."""
-    _, panels, ritz, (values, errors, _, scales) = attempt.outcome
+    _, panels, ritz, (values, errors, norms, scales), measured = attempt.outcome
     factor, offsets = ritz.factor[:, :count], ritz.offsets[:count]
+    # By the triangle inequality, no Ritz vector's residual is longer than this.
+    longest = np.sqrt(measured.squares) @ np.abs(factor)
+    is_verified = bool((longest <= _RESIDUAL_SLACK * norms[:count]).all())
     if null_mass := scaled.operator.null_mass:
         factor, offsets = (
             np.column_stack([np.zeros(len(values)), factor]),
@@ -59,7 +64,7 @@ def _export(scaled: ScaledProblem, attempt: Attempt, count: int) -> Pairs:
     gaps = np.maximum(values[-1] - values, _LEAST_GAP * values + EPS * scales)
     vector_errors = np.sqrt(errors / gaps)[:count] + LEAST_VECTOR_ERROR
     values, errors, scales = (column[:count] * scaled.unit for column in (values, errors, scales))
-    return Pairs(values, errors, scales, vector_errors, vectors, attempt.stage.method)
+    return Pairs(values, errors, scales, vector_errors, vectors, attempt.stage.method, is_verified)
 
 
 def _complete_eigenspace(

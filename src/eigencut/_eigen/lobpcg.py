@@ -79,7 +79,7 @@ class Lobpcg:
                 self._record(residuals, ritz.values)
                 found = estimate(ritz.values, inherited, self.condition_estimate)
                 if final := self.monitor.confirm(found, reason):
-                    return Outcome(final, self.x, ritz, found)
+                    return Outcome(final, self.x, ritz, found, residuals)
                 reason = None
                 self._adopt(gram)
             else:

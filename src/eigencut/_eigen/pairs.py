@@ -29,6 +29,8 @@ class Pairs(NamedTuple):
     vector_errors: Floats
     vectors: Floats
     solver: str
+    #: Whether the vectors are, but for their signs, those whose residuals were measured.
+    is_verified: bool = False
     converged: bool = True
     work: Work = Work()
     #: In the canonical basis: where each vector is first not zero, and whether the next value ties.
@@ -48,7 +50,7 @@ def make_canonical(pairs: Pairs, count: int, most_spread: Floats | float, rows: 
     exceed its first value by `most_spread`, since mixing those vectors would spoil them.
     """
     values, vectors, n_null = pairs.values, pairs.nontrivial, pairs.vectors.shape[1] - len(pairs.values)
-    signs, pivots, begin = np.ones(n_null + count), np.empty(count, np.int64), 0
+    signs, pivots, begin, rotated = np.ones(n_null + count), np.empty(count, np.int64), 0, False
     gaps = [math.inf, *(values[1:] - values[:-1]).tolist(), math.inf]
     vector_errors, value_uncertainty = (
         pairs.vector_errors.tolist(),
@@ -66,10 +68,9 @@ def make_canonical(pairs: Pairs, count: int, most_spread: Floats | float, rows: 
         if end - begin == 1:
             signs[n_null + begin] = math.copysign(1, rotation[0, 0])
         else:
-            span[:, : kept - begin] = span @ rotation
+            span[:, : kept - begin], rotated = span @ rotation, True
         begin = end
     vectors = np.ascontiguousarray(pairs.vectors[:, : n_null + count])
     vectors *= signs
-    return Pairs._make(
-        (*(column[:count] for column in pairs[:4]), vectors, *pairs[5:8], pivots, begin > count)
-    )
+    pairs = Pairs._make((*(column[:count] for column in pairs[:4]), vectors, *pairs[5:]))
+    return pairs._replace(is_verified=pairs.is_verified and not rotated, pivots=pivots, splits=begin > count)

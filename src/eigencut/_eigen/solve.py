@@ -84,7 +84,7 @@ def solve(problem: Eigenproblem, tolerance: Tolerance, solver: Solver, backend: 
 
 
 def _finish(problem: Eigenproblem, pairs: Pairs, tolerance: Tolerance) -> Pairs:
-    """Make the last changes to the vectors, and then check them."""
+    """Make the last changes to the vectors, and check them again unless they are still the verified ones."""
     if tolerance.ties or pairs.solver == "dense":
         spread = allowed_errors(problem, pairs, tolerance.tol) if pairs.solver != "dense" else np.inf
         pairs = make_canonical(pairs, tolerance.count, spread, problem.rows)
@@ -92,7 +92,8 @@ def _finish(problem: Eigenproblem, pairs: Pairs, tolerance: Tolerance) -> Pairs:
     may_be_lost = problem.normalized and problem.potential is None and pairs.solver != "multilevel"
     repaired = may_be_lost and repair_low_degree_rows(problem, pairs)
     # LAPACK is backward stable, and so is a rotation of its vectors.
-    return checked(problem, pairs, tolerance.tol) if repaired or pairs.solver != "dense" else pairs
+    is_verified = (pairs.is_verified or pairs.solver == "dense") and not repaired
+    return pairs if is_verified else checked(problem, pairs, tolerance.tol)
 
 
 def _solve_dense(problem: Eigenproblem, tolerance: Tolerance) -> Pairs:

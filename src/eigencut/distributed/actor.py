@@ -7,6 +7,9 @@ on the worker's event loop, so that a shard which is computing or waiting never 
 from __future__ import annotations
 
 import asyncio
+import os
+import pickle
+import tempfile
 import threading
 from collections import Counter
 from collections.abc import Callable, Collection, Mapping, Sequence
@@ -14,9 +17,11 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
+from dask.sizeof import sizeof
 from distributed import get_worker
 from distributed.protocol import to_serialize
 from distributed.utils import sync
+from distributed.utils_comm import gather_from_workers
 
 from eigencut._runtime.communicator import Communicator, Item
 from eigencut._runtime.context import session
@@ -25,6 +30,8 @@ from eigencut._runtime.context import session
 WATCH = 0.25
 # Seconds that a call waits for the client's listener, so that the listener can stop it where it stands.
 _LISTENER_WAIT = 1.0
+# Fitted: bytes from which a file is quicker than TLS, between workers of one user on one machine.
+_FILE_BYTES = 2**16
 
 
 class WorkerLost(ConnectionError):
@@ -59,6 +66,30 @@ class Envelope:
     """Makes Dask pickle its content in one go, with arrays out of band, and not item by item."""
 
     content: Any
+
+
+@dataclass(frozen=True)
+class _InFile:
+    """Stands for an item that waits in a file which only this user can read."""
+
+    path: str
+
+    @classmethod
+    def if_large(cls, item: Any, folder: str) -> Any:
+        if sizeof(item) < _FILE_BYTES:
+            return item
+        with tempfile.NamedTemporaryFile(dir=folder, delete=False) as file:
+            pickle.dump(item, file, pickle.HIGHEST_PROTOCOL)
+        return cls(file.name)
+
+    def load(self) -> Any:
+        try:
+            with open(self.path, "rb") as file:
+                item = pickle.load(file)
+            os.remove(self.path)
+        except FileNotFoundError as error:  # Dask removes a lost worker's folder
+            raise WorkerLost(f"a worker is lost, with its file {self.path}") from error
+        return item
 
 
 async def invoke(rpc: Any, address: ActorAddress, method: str, *args: Any) -> Any:
@@ -136,10 +167,13 @@ class DaskCommunicator(Communicator):
             for send in sends:
                 if send.done():
                     send.result()
-            return {tag[1]: self._mail.pop(tag) for tag in tags}
+            items = {tag[1]: self._mail.pop(tag) for tag in tags}
+        return {rank: item.load() if isinstance(item, _InFile) else item for rank, item in items.items()}
 
     def _send(self, peer: int, item: Any) -> Any:
         address, tag = self._addresses[peer], (self.call, self.rank, self._sent[peer])
+        if getattr(self._worker, "peers_share_files", False):
+            item = _InFile.if_large(item, self._worker.local_directory)
         message = invoke(self._worker.rpc(address.worker), address, "receive", tag, item)
         try:
             send = asyncio.run_coroutine_threadsafe(message, self._worker.loop.asyncio_loop)
@@ -238,3 +272,21 @@ def visit(address: ActorAddress, timeout: float, method: str, *args: Any) -> Any
         return await invoke(worker.rpc(address.worker), address, method, *args)
 
     return sync(worker.loop, call, callback_timeout=timeout)
+
+
+def any_copy(names: str, timeout: float) -> Any:
+    """As an ordinary Dask task: the result of the first of some other tasks that a worker still holds.
+
+    Their keys come in one string, so that they are not its dependencies, which Dask would need all of,
+    and would move from worker to worker.
+    """
+    worker: Any = get_worker()
+
+    async def fetch(key: str) -> Any:
+        holders = await worker.scheduler.who_has(keys=[key])
+        return (await gather_from_workers(holders, worker.rpc))[0]
+
+    for key in names.split():
+        if key in (held := worker.data) or (held := sync(worker.loop, fetch, key, callback_timeout=timeout)):
+            return held[key]
+    raise WorkerLost("both workers that held a part of this result are lost; compute it again")

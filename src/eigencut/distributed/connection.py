@@ -66,7 +66,7 @@ class _Scheduler(_WithoutHttp, Scheduler):
 
 
 class _Worker(_WithoutHttp, Worker):
-    pass
+    peers_share_files = True  # see `DaskCommunicator`
 
 
 def _local_cluster(workers: int | None) -> SpecCluster:

@@ -6,24 +6,21 @@ import threading
 from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, TypeVar
 
 import dask
 import dask.array as da
-import numpy as np
 from distributed import Client, Future, KilledWorker, default_client
 
 from eigencut._graph.edge_list import Merge, check_merge
-from eigencut._graph.result import VertexResult
 from eigencut._graph.sharded import Sharded, unavailable
-from eigencut._graph.shards.shard import Shard, find_components
 from eigencut._runtime.context import Progress, report_progress, session
 from eigencut._validation import Mode, check_real
-from eigencut.distributed.actor import ShardActor, WorkerLost
-from eigencut.distributed.arrays import Parked, from_dask, park, to_dask
+from eigencut.distributed import jobs
+from eigencut.distributed.actor import WorkerLost
+from eigencut.distributed.arrays import from_dask, to_dask
 from eigencut.distributed.labels import numbered_labels
 from eigencut.distributed.results import with_arrays
-from eigencut.distributed.shuffle import shuffled_rows
 from eigencut.distributed.sources import Piece, PieceReader, file_pieces
 from eigencut.distributed.workers import WorkerGroup
 from eigencut.errors import ConvergenceError, InputError, Option
@@ -36,17 +33,6 @@ Result = TypeVar("Result")
 
 # A call is given up when it has lost workers this often.
 _MOST_LOSSES = 4
-
-
-class GraphStats(NamedTuple):
-    """What the client knows of a graph."""
-
-    shares: tuple[int, ...]  #: the vertices on each shard
-    n_edges: int
-    n_components: int
-    n_isolates: int
-    mean_degree: float  #: tells an input that has changed
-    notes: tuple[str, ...]
 
 
 class ShardedGraph(Sharded):
@@ -67,7 +53,7 @@ class ShardedGraph(Sharded):
         self._group, self._source, self._reader, self._merge = group, source, reader, merge
         self.client, self._lock, self._closed, self._built = group.client, threading.RLock(), False, False
         self._arrays: dict[str, da.Array] = {}
-        self._stats: GraphStats | None = None
+        self._stats: jobs.GraphStats | None = None
         stats = self._with_restarts(self._ensure_shards)
         self._shares, self.n_vertices, self.n_edges = stats.shares, sum(stats.shares), stats.n_edges
         self.n_components, self.n_isolates, self.notes = stats.n_components, stats.n_isolates, stats.notes
@@ -103,7 +89,7 @@ class ShardedGraph(Sharded):
 
     def traffic(self) -> tuple[int, int]:
         """The rounds of messages between shards so far, and the bytes of boundary rows sent in all."""
-        return self._with_restarts(lambda: self._group.run(_traffic))
+        return self._with_restarts(lambda: self._group.run(jobs.traffic))
 
     def close(self) -> None:
         """Free the shards. Results that were returned stay valid for as long as the cluster runs."""
@@ -139,7 +125,9 @@ class ShardedGraph(Sharded):
         def job() -> tuple[Any, ConvergenceError | None]:
             deal = partial(from_dask, group, self._shares)
             result, error = group.run(
-                _call, function, {name: with_arrays(value, deal, None) for name, value in arguments.items()}
+                jobs.call,
+                function,
+                {name: with_arrays(value, deal, None) for name, value in arguments.items()},
             )
             return with_arrays(result, partial(to_dask, group), self), error
 
@@ -158,7 +146,7 @@ class ShardedGraph(Sharded):
         with self._lock:
             if name not in self._arrays:
                 self._arrays[name] = self._with_restarts(
-                    lambda: to_dask(self._group, self._group.run(_vertex_array, name))
+                    lambda: to_dask(self._group, self._group.run(jobs.vertex_array, name))
                 )
             return self._arrays[name]
 
@@ -180,13 +168,13 @@ class ShardedGraph(Sharded):
             f"workers were lost {_MOST_LOSSES} times in one call; if they run out of memory, add more of them"
         )
 
-    def _ensure_shards(self) -> GraphStats:
+    def _ensure_shards(self) -> jobs.GraphStats:
         if self._stats and self._built:
             return self._stats
         group = self._group
         group.ensure_actors()
-        group.run(_drop_shard)
-        stats = group.run(_build_shard, group.deal(self._batches(), "reading"), self._merge)
+        group.run(jobs.drop_shard)
+        stats = group.run(jobs.build_shard, group.deal(self._batches(), "reading"), self._merge)
         if self._stats not in (None, stats):
             raise InputError("a worker was lost, and the input has changed since it was read; read it again")
         self._stats, self._built = stats, True
@@ -200,52 +188,6 @@ class ShardedGraph(Sharded):
         return group.client.compute(
             [dask.delayed(reader.read_partition)(part, at) for at, part in partitions]
         )
-
-
-# These run on every worker.
-
-
-def _drop_shard(actor: ShardActor) -> None:
-    actor.shard, actor.parcels = None, {}
-
-
-def _build_shard(actor: ShardActor, parcel: str, merge: Merge | None) -> GraphStats:
-    rows, notes = shuffled_rows(actor.comm, actor.parcels.pop(parcel, {}), merge)
-    report_progress("finding components")
-    shard = actor.shard = Shard(rows, find_components(rows))
-    shares, n_isolates = (
-        np.diff(rows.ownership.starts).tolist(),
-        int(np.count_nonzero(shard.component_sizes == 1)),
-    )
-    return GraphStats(
-        tuple(shares), shard.n_edges, shard.n_components, n_isolates, rows.mean(shard.degrees), notes
-    )
-
-
-def _call(
-    actor: ShardActor, function: Callable[..., Any], arguments: dict[str, Any]
-) -> tuple[Any, ConvergenceError | None]:
-    """Call a public function. A `ConvergenceError` is returned, beside its partial result."""
-    parcels, actor.parcels, failure = actor.parcels, {}, None
-    for name, value in arguments.items():
-        arguments[name] = with_arrays(value, lambda parcel: parcels.pop(parcel)[actor.comm.rank], actor.shard)
-    try:
-        result = function(**{"g": actor.shard} | arguments)
-    except ConvergenceError as error:
-        if not isinstance(result := error.partial, VertexResult):
-            raise
-        failure, error.partial = error, None
-    actor.comm.store.clear()
-    return with_arrays(result, partial(park, actor), None), failure
-
-
-def _vertex_array(actor: ShardActor, name: str) -> Parked:
-    values = np.asarray(getattr(actor.shard, name))
-    return park(actor, values + actor.shard.rows.first if name == "isolates" else values)
-
-
-def _traffic(actor: ShardActor) -> tuple[int, int]:
-    return actor.comm.rounds, actor.comm.reduce(actor.comm.halo_bytes)
 
 
 def read_graph(

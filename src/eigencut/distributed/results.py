@@ -9,7 +9,6 @@ from typing import Any, NoReturn
 
 import dask
 import numpy as np
-import pandas
 from distributed import Client
 
 from eigencut._cluster.cluster import Clustering
@@ -82,6 +81,8 @@ class _Partition:
         self.arrays = arrays
 
     def __call__(self, columns: dict[str, Any]) -> Any:
+        import pandas
+
         return pandas.DataFrame(columns)
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -90,6 +91,7 @@ class _Partition:
 
 def _frame(columns: dict[str, Any]) -> Any:
     import dask.dataframe
+    import pandas
 
     chunks = zip(*(column.to_delayed(optimize_graph=False) for column in columns.values()), strict=True)
     parts = [dask.delayed(_Partition(columns))(dict(zip(columns, chunk, strict=True))) for chunk in chunks]
