@@ -71,7 +71,9 @@ def _check_options(command: str, options: SharedOptions) -> None:
         raise InputError(
             f"{command} needs the whole graph on one machine; --scheduler serves {', '.join(_COMMANDS)}"
         )
-    chosen = [*given(options.points), *given(options.computing), *["report"] * bool(options.output.report)]
+    chosen = [*given(options.points), *given(options.computing)]
+    if options.output.report:
+        chosen.append("report")
     chosen += sorted({"ids", "sheet"} & {*given(options.edges), *given(options.source)})
     if refused := [name for name in chosen if name not in ("scheduler", "threads")]:
         raise InputError(f"{flag(refused[0])} does not go with --scheduler; leave one of them out")

@@ -216,10 +216,8 @@ def _cluster_all(
         labels = recursive_labels(graph, k, mode)
     else:
         labels = by_lowest_vertex(pipeline.labels(pairs, k), k, comm)
-    found, objective = (
-        comm.allreduce(int(labels.max(initial=0)), max) + 1,
-        objective_value(graph, labels, mode),
-    )
+    found = comm.allreduce(int(labels.max(initial=0)), max) + 1
+    objective = objective_value(graph, labels, mode)
     if found < k:
         pipeline.notes.append(f"k-means ended with {found:,} non-empty clusters of {k:,}")
     return Clustering(

@@ -52,13 +52,9 @@ class Contraction:
     @cached_property
     def whole(self) -> Contracted:
         """A graph that is in this process's memory, as it is."""
-        weights, masses = (
-            self.graph.weights,
-            None if self.mode == "normalized" else self.graph.masses("ratio"),
-        )
-        return Contracted(
-            weighted_graph(weights, masses), float(weights.data.max()), np.diff(weights.indptr), []
-        )
+        weights = self.graph.weights
+        graph = weighted_graph(weights, None if self.mode == "normalized" else self.graph.masses("ratio"))
+        return Contracted(graph, float(weights.data.max()), np.diff(weights.indptr), [])
 
     def run(
         self,
@@ -85,12 +81,9 @@ class Contraction:
 
         scale, parts = overflow_scale(self.graph), labels[0] if labels else np.zeros(rows.size, np.int32)
         table = np.column_stack([rows.neighbor_counts, self.graph.degrees * scale, np.ones(rows.size)])
-        finest = _Level(
-            rows, rows.weights.data if scale == 1 else rows.weights.data * scale, table, parts, []
-        )
-        coarsest = (None if near_cut else _by_aggregates(finest, may_stall=bool(labels))) or _around_cut(
-            finest, scale
-        )
+        finest = _Level(rows, rows.weights.data * scale if scale < 1 else rows.weights.data, table, parts, [])
+        aggregated = None if near_cut else _by_aggregates(finest, may_stall=bool(labels))
+        coarsest = aggregated or _around_cut(finest, scale)
         if rows.comm.rank == 0:
             answer = routine(self._in_mode(coarsest, scale, len(labels)))
         found = answer[0].astype(np.int32) if answer else np.zeros(0, np.int32)
@@ -129,16 +122,13 @@ class Contraction:
         return found, extra
 
     def _in_mode(self, level: _Level, scale: float, n_labels: int) -> Contracted:
-        (neighbor_counts, volumes, sizes), heaviest = (
-            level.table.T,
-            float(level.weights.max(initial=0)) or 1.0,
-        )
+        neighbor_counts, volumes, sizes = level.table.T
+        heaviest = float(level.weights.max(initial=0)) or 1.0
         masses = np.maximum(volumes / heaviest, 1e-300) if self.mode == "normalized" else sizes
         graph = weighted_graph(level.rows.weights, masses)
         graph.sizes[:] = sizes
-        return Contracted(
-            graph, heaviest / scale, neighbor_counts, [level.labels.copy() for _ in range(n_labels)]
-        )
+        labels = [level.labels.copy() for _ in range(n_labels)]
+        return Contracted(graph, heaviest / scale, neighbor_counts, labels)
 
 
 class _Level(NamedTuple):
@@ -148,31 +138,31 @@ class _Level(NamedTuple):
     weights: Floats
     table: Floats  #: each vertex's neighbour count, volume and size
     labels: Ints
-    maps: list[
-        tuple[Halo, Ints]
-    ]  #: for each step so far: the groups to fetch, and each vertex's place among them
+    #: For each step so far: the groups to fetch, and each vertex's place among them.
+    maps: list[tuple[Halo, Ints]]
 
     def contracted(self, ownership: RowOwnership, groups: Ints) -> _Level:
         """One step further, given the group of each own vertex and ghost."""
         rows, halo = self.rows, Halo(ownership, distinct(groups))
         places, padding = np.searchsorted(halo.wanted, groups).astype(np.int32), (0, len(groups) - rows.size)
         indptr, table = np.pad(rows.weights.indptr, padding, "edge"), np.pad(self.table, (padding, (0, 0)))
-        term = contract(
-            WeightedGraph(indptr, rows.weights.indices, self.weights, table), places, len(halo.wanted)
-        )
+        square = WeightedGraph(indptr, rows.weights.indices, self.weights, table)  # ghosts have empty rows
+        term = contract(square, places, len(halo.wanted))
         coarse, labels = ShardRows.assembled(halo, term.matrix), np.zeros(len(halo.wanted), np.int32)
         labels[places[: rows.size]] = self.labels
         table, labels = halo.deliver(term.vertex_weights), halo.deliver(labels, combine=np.maximum)
         return _Level(coarse, coarse.weights.data, table, labels, [*self.maps, (halo, places[: rows.size])])
 
+    def gathered(self, count: int, groups: Ints) -> _Level:
+        """The last step, to `count` groups on rank 0, given the group of each own vertex."""
+        return self.contracted(RowOwnership.of_root(self.rows.comm, count), self.rows.with_ghosts(groups))
+
 
 def _by_aggregates(level: _Level, may_stall: bool) -> _Level | None:
     """Aggregate inside the parts until the graph fits rank 0, or has no edge left; None if it stalls."""
     while not (rows := level.rows).fits_one_process:
-        inside = rows.weights.copy()
-        inside.data[
-            level.labels.repeat(rows.neighbor_counts) != rows.with_ghosts(level.labels)[inside.indices]
-        ] = 0
+        inside, labels = rows.weights.copy(), rows.with_ghosts(level.labels)
+        inside.data[level.labels.repeat(rows.neighbor_counts) != labels[inside.indices]] = 0
         inside.eliminate_zeros()
         level = level.contracted(*form_aggregates(rows, inside))
         work = level.rows.total_rows + level.rows.total_entries
@@ -180,10 +170,7 @@ def _by_aggregates(level: _Level, may_stall: bool) -> _Level | None:
             return None
         if level.rows.total_rows == rows.total_rows:
             break
-    rows = level.rows
-    return level.contracted(
-        RowOwnership.of_root(rows.comm, rows.total_rows), rows.with_ghosts(rows.positions)
-    )
+    return level.gathered(level.rows.total_rows, level.rows.positions)
 
 
 def _around_cut(level: _Level, scale: float) -> _Level:
@@ -192,9 +179,7 @@ def _around_cut(level: _Level, scale: float) -> _Level:
     merged = rows.totals(level.labels, ~band) > 0
     groups = (alone.size + np.cumsum(merged) - 1)[level.labels]
     groups[band] = alone.ids
-    return level.contracted(
-        RowOwnership.of_root(rows.comm, alone.size + int(merged.sum())), rows.with_ghosts(groups)
-    )
+    return level.gathered(alone.size + int(merged.sum()), groups)
 
 
 def _band(level: _Level, scale: float) -> Bools:

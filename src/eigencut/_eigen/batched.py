@@ -179,7 +179,7 @@ def _accurate(diagonal: Floats, beside: Floats, values: Floats, basis: Floats) -
 def _write_canonical(
     found: Floats, first: int, stop: int, room: _Canonical, values: Floats, out: Floats
 ) -> bool:
-    """`make_canonical` inside the kernel, for values whose ties are clear."""
+    """`make_canonical` for clear ties. Calling that would cost a small graph more than its solve does."""
     (basis, rotation, pivots), begin, n = room, first, len(out)
     for end in range(first + 1, len(found) + 1):
         if end < len(found) and found[end] - found[end - 1] < _CLEAR_GAP:

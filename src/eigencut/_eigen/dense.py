@@ -30,12 +30,10 @@ def _lowest_of(matrix: Floats, count: int) -> tuple[Floats, Floats]:
 
 def dense_pairs(problem: Eigenproblem, count: int) -> Pairs:
     """At least `count` non-trivial pairs, ending with a whole eigenspace."""
-    n, bound, root, matrix = (
-        problem.size,
-        problem.bound,
-        np.sqrt(problem.masses),
-        problem.graph.weights.toarray(),
-    )
+    n = problem.size
+    bound = problem.bound
+    root = np.sqrt(problem.masses)
+    matrix = problem.graph.weights.toarray()
     matrix /= root
     matrix /= -root[:, None]
     np.fill_diagonal(matrix, ratios := problem.diagonal / problem.masses)

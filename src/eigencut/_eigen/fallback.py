@@ -119,10 +119,8 @@ class FallbackChain:
         """
         found, size, lanes = crowded.estimate, self.workspace.scaled.problem.size, self.plan.lanes
         value, scale = found.values[self.tolerance.count - 1], found.scales[self.tolerance.count - 1]
-        most, stalled = (
-            max(_NARROW_COLUMNS, 2 * self.first_count * lanes),
-            self.widening is not Widening.AT_ONCE,
-        )
+        most = max(_NARROW_COLUMNS, 2 * self.first_count * lanes)
+        stalled = self.widening is not Widening.AT_ONCE
         if stalled or TIE_WIDTH * scale < value < self.workspace.operator.bound / UNFILTERABLE:
             most = max(most, min(_MOST_COLUMNS, _MOST_ENTRIES // size))
         count = 2 * self.count if self.count * lanes < _NARROW_COLUMNS else math.ceil(1.5 * self.count)

@@ -51,14 +51,12 @@ def _export(scaled: ScaledProblem, attempt: Attempt, count: int) -> Pairs:
     """The first `count` pairs of an attempt, in the problem's own numbering and scale."""
     _, panels, ritz, (values, errors, norms, scales), measured = attempt.outcome
     factor, offsets = ritz.factor[:, :count], ritz.offsets[:count]
-    # By the triangle inequality, no Ritz vector's residual is longer than this.
-    longest = np.sqrt(measured.squares) @ np.abs(factor)
+    # By the triangle inequality, no Ritz vector's residual is longer. All ranks must agree, so no BLAS.
+    longest = (np.sqrt(measured.squares)[:, None] * np.abs(factor)).sum(axis=0)
     is_verified = bool((longest <= _RESIDUAL_SLACK * norms[:count]).all())
     if null_mass := scaled.operator.null_mass:
-        factor, offsets = (
-            np.column_stack([np.zeros(len(values)), factor]),
-            np.append(null_mass**-0.5, offsets),
-        )
+        factor = np.column_stack([np.zeros(len(values)), factor])
+        offsets = np.append(null_mass**-0.5, offsets)
     vectors = attempt.blocks.export(panels, factor, offsets, scaled.order)
     # A vector's error is at most the root of its value's error over the gap.
     gaps = np.maximum(values[-1] - values, _LEAST_GAP * values + EPS * scales)
@@ -105,22 +103,18 @@ def _filter(
     for panel in range(count):
         columns = storage.columns(panel)
         for lane, column in enumerate(range(below + len(pivots))[panel * LANES :][:LANES]):
-            is_lower = column < below
-            start = (
-                pairs.nontrivial[scaled.order, column]
-                if is_lower
-                else scaled.order == own_pivots[column - below]
-            )
-            columns[:, lane] = start / root
+            if column < below:
+                columns[:, lane] = pairs.nontrivial[scaled.order, column] / root
+            else:
+                columns[:, lane] = (scaled.order == own_pivots[column - below]) / root
         storage.assign(panel, columns)
     tolerance = replace(tolerance, last_value=float(pairs.values[below:].mean()) / scaled.unit)
     most_steps = min(int(_STEPS_PER_ROOT * math.sqrt(storage.bound / tolerance.last_value)), _MOST_STEPS)
     tally.methods.append("filtered")
 
     def iterate(blocks: Blocks) -> Outcome:
-        return ChebyshevIteration(blocks, count, Monitor(blocks, tolerance), tally, tied=True).solve(
-            most_steps
-        )
+        monitor = Monitor(blocks, tolerance)
+        return ChebyshevIteration(blocks, count, monitor, tally, tied=True).solve(most_steps)
 
     attempt = workspace.run(stage, storage, iterate)
     if attempt is None or attempt.outcome.reason is not StopReason.CONVERGED:

@@ -52,10 +52,8 @@ def make_canonical(pairs: Pairs, count: int, most_spread: Floats | float, rows: 
     values, vectors, n_null = pairs.values, pairs.nontrivial, pairs.vectors.shape[1] - len(pairs.values)
     signs, pivots, begin, rotated = np.ones(n_null + count), np.empty(count, np.int64), 0, False
     gaps = [math.inf, *(values[1:] - values[:-1]).tolist(), math.inf]
-    vector_errors, value_uncertainty = (
-        pairs.vector_errors.tolist(),
-        (pairs.errors + EPS * pairs.scales).tolist(),
-    )
+    vector_errors = pairs.vector_errors.tolist()
+    value_uncertainty = (pairs.errors + EPS * pairs.scales).tolist()
     ends = group_ends(values, pairs.errors, pairs.scales).tolist()
     limits = values.searchsorted(values + most_spread, "right").tolist()
     while begin < count:

@@ -42,9 +42,8 @@ def choose_plan(problem: Eigenproblem, count: int, solver: Solver, backend: Back
     backend = backend if problem.size >= backend.fewest_vertices else CPU
     direct: Literal["dense", "gathered"] = "gathered" if rows.is_shard else "dense"
     # Shards have no factorisation, which is what helps where float32 cannot hold the weights.
-    if is_dense(problem.size, count, solver) or (
-        rows.is_shard and rows.fits_one_process and not problem.fits_float32()
-    ):
+    needs_factor = rows.is_shard and rows.fits_one_process and not problem.fits_float32()
+    if needs_factor or is_dense(problem.size, count, solver):
         return Plan(backend, (), direct)
 
     first: Iteration = "filtered"

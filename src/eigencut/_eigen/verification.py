@@ -1,4 +1,4 @@
-"""The float64 checks: of the panels with which an iteration ends, and of the vectors that are returned."""
+"""The float64 checks: of the panels with which an iteration ends, and of vectors that have changed since."""
 
 from __future__ import annotations
 
@@ -9,7 +9,7 @@ import numpy as np
 from eigencut._eigen.backends.cpu.panels import ChunkRange, Chunks
 from eigencut._eigen.backends.protocol import Blocks, Gram, Panels, Residuals
 from eigencut._eigen.canonical import TIE_WIDTH
-from eigencut._eigen.operator import Csr, OperatorArrays
+from eigencut._eigen.operator import Csr
 from eigencut._eigen.pairs import Pairs
 from eigencut._eigen.problem import Eigenproblem
 from eigencut._eigen.ritz import Ritz, centered, rayleigh_ritz
@@ -24,6 +24,14 @@ class Verified(NamedTuple):
     ritz: Ritz
     residuals: Residuals  #: of the columns
     inherited: Residuals  #: of the Ritz vectors
+
+
+class _Normalized(NamedTuple):
+    """M^(-1/2) A M^(-1/2), with the arrays of an `Eigenproblem` as they are."""
+
+    weights: Csr
+    potential: Floats
+    inverse_roots: Floats
 
 
 def verify(blocks: Blocks, panels: Panels, into: Panels = ()) -> Verified:
@@ -61,7 +69,7 @@ def measure_residuals(problem: Eigenproblem, values: Floats, vectors: Floats) ->
     rows, unit = problem.rows, min(max(problem.bound, 1e-300), 1e300)
     inverse_roots = rows.with_ghosts(1 / np.sqrt(problem.masses + (problem.masses == 0)))
     potential = np.zeros(0) if problem.potential is None else problem.potential
-    arrays = OperatorArrays(Csr.of(rows.weights), problem.diagonal, inverse_roots, potential)
+    arrays = _Normalized(Csr.of(rows.weights), potential, inverse_roots)
     chunks, vectors = Chunks(rows.weights.indptr), rows.with_ghosts(np.ascontiguousarray(vectors))
     sums = np.zeros((chunks.count, 4, len(values) + 8))  # padded, so that threads share no cache line
     chunks.run(_add_residuals, arrays, values, vectors, 1 / unit, sums, weight=len(values) / 4)
@@ -71,10 +79,10 @@ def measure_residuals(problem: Eigenproblem, values: Floats, vectors: Floats) ->
 
 @kernel
 def _add_residuals(
-    problem: OperatorArrays, values: Floats, vectors: Floats, factor: float, sums: Floats, part: ChunkRange
+    problem: _Normalized, values: Floats, vectors: Floats, factor: float, sums: Floats, part: ChunkRange
 ) -> None:
-    """Add r'r to sums[chunk, 0] and v'r to sums[chunk, 1], for r times `factor`. `masses` holds M^(-1/2)."""
-    (indptr, indices, weights), _, inverse_roots, potential = problem
+    """Add r'r to sums[chunk, 0] and v'r to sums[chunk, 1], for r times `factor`."""
+    (indptr, indices, weights), potential, inverse_roots = problem
     count, skipped = len(values), np.uint64(vectors.shape[1] - len(values))
     bounds, first, last = part
     for chunk in range(first, last):

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from eigencut._eigen.backends.backend import Backend
-from eigencut._eigen.canonical import TIE_WIDTH, group_ends
+from eigencut._eigen.canonical import TIE_WIDTH, eigenspace_around, group_ends
 from eigencut._eigen.convergence import Tolerance
 from eigencut._eigen.pairs import Pairs
 from eigencut._eigen.problem import Eigenproblem
@@ -51,9 +51,8 @@ def lowest_pairs(
     graph, k, n_null = problem.graph, tolerance.count, problem.n_null
     _check_size(problem, k, solver)
     if k <= n_null:
-        found = LowestPairs(
-            np.zeros(k), np.zeros((problem.rows.size, k)), np.zeros(k), 0 < k < n_null, "none"
-        )
+        vectors = np.zeros((problem.rows.size, k))
+        found = LowestPairs(np.zeros(k), vectors, np.zeros(k), 0 < k < n_null, "none")
     else:
         tolerance = replace(tolerance, count=k - n_null)
         in_one_piece = graph.n_components == 1 or not n_null
@@ -87,12 +86,11 @@ def _check_size(problem: Eigenproblem, k: int, solver: Solver) -> None:
 def _pieces(problem: Eigenproblem) -> list[Ints]:
     """The components of each piece: each singular one with an edge alone, and the definite ones together."""
     pieces = list(np.flatnonzero(problem.singular & (problem.graph.component_sizes > 1))[:, None])
-    has_definite = problem.potential is not None and not problem.singular.all()
-    return pieces + [np.flatnonzero(~problem.singular)] * has_definite
+    return pieces if problem.potential is None else [*pieces, np.flatnonzero(~problem.singular)]
 
 
 def _solve_by_pieces(problem: Eigenproblem, tolerance: Tolerance, solver: Solver, backend: Backend) -> Pairs:
-    """Like `solve`. The first columns of the vectors are left for the null vectors."""
+    """Like `solve`. It names the largest piece's solver, and leaves columns for the null vectors."""
     graph, rows, count, pieces = problem.graph, problem.rows, tolerance.count, _pieces(problem)
     members: dict[int, Ints] = {}
 
@@ -114,17 +112,14 @@ def _solve_by_pieces(problem: Eigenproblem, tolerance: Tolerance, solver: Solver
         piece = ranking.pieces[place]
         vectors[members[piece], target] = solved[piece].nontrivial[:, ranking.columns[place]]
 
-    splits = ranking.end > count or any(
-        solved[piece].splits for piece in ranking.pieces[ranking.columns == count - 1]
-    )
-    largest = solved[int(np.argmax([graph.component_sizes[piece].sum() for piece in pieces]))]
-    values, errors, converged = (
-        ranking.values[:count],
-        ranking.errors[:count],
-        all(p.converged for p in solved),
-    )
-    return largest._replace(
-        values=values, errors=errors, vectors=vectors, converged=converged, work=work, splits=splits
+    fillers = ranking.pieces[ranking.columns == count - 1]  # all their values count, and the next may tie
+    return solved[int(np.argmax([graph.component_sizes[piece].sum() for piece in pieces]))]._replace(
+        values=ranking.values[:count],
+        errors=ranking.errors[:count],
+        vectors=vectors,
+        converged=all(pairs.converged for pairs in solved),
+        work=work,
+        splits=ranking.end > count or any(solved[piece].splits for piece in fillers),
     )
 
 
@@ -138,12 +133,11 @@ class _Ranking:
         ]
         joined = [np.concatenate(column) for column in zip(*table, strict=True)]
         order = np.argsort(joined[0], kind="stable")
-        ends = group_ends(*(column[order] for column in joined[:3]))
-        groups = np.searchsorted(ends, np.arange(len(order)), side="right")
-        self.end = int(ends[groups[count - 1]])
-        kept = (column[order[: self.end]] for column in joined)
+        ascending = [column[order] for column in joined]
+        self.end = eigenspace_around(count, *ascending[:3])[1]
+        self.groups = group_ends(*ascending[:3]).searchsorted(np.arange(self.end), "right")
+        kept = (column[: self.end] for column in ascending)
         self.values, self.errors, self.scales, self.pieces, self.columns, self.pivots = kept
-        self.groups = groups[: self.end]
 
     def doubtful(self) -> list[int]:
         """The pieces that must be solved more accurately to tell whether they share an eigenvalue."""

@@ -77,7 +77,9 @@ class Spectrum(VertexResult):
         return self.vectors
 
     def __repr__(self) -> str:
-        values = ", ".join([f"{value:.6g}" for value in self.values[:5]] + ["..."] * (len(self.values) > 5))
+        values = ", ".join(f"{value:.6g}" for value in self.values[:5]) + (
+            ", ..." if self.values[5:].size else ""
+        )
         return (
             f"Spectrum(k={len(self.values)}, values=[{values}], mode={self.mode!r}, solver={self.solver!r})"
         )

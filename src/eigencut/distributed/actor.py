@@ -14,6 +14,7 @@ import threading
 from collections import Counter
 from collections.abc import Callable, Collection, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -76,11 +77,13 @@ class _InFile:
 
     @classmethod
     def if_large(cls, item: Any, folder: str) -> Any:
-        if sizeof(item) < _FILE_BYTES:
-            return item
-        with tempfile.NamedTemporaryFile(dir=folder, delete=False) as file:
-            pickle.dump(item, file, pickle.HIGHEST_PROTOCOL)
-        return cls(file.name)
+        """The item itself if it is small, or if the disk is full."""
+        if sizeof(item) >= _FILE_BYTES:
+            with suppress(OSError):
+                with tempfile.NamedTemporaryFile(dir=folder, delete=False) as file:
+                    pickle.dump(item, file, pickle.HIGHEST_PROTOCOL)
+                return cls(file.name)
+        return item
 
     def load(self) -> Any:
         try:
@@ -124,12 +127,10 @@ class DaskCommunicator(Communicator):
         with self._changed:
             if call <= self._abandoned:
                 raise Abandoned
-            self.call, self._addresses, self._sent, self._received = (
-                call,
-                addresses,
-                Counter[int](),
-                Counter[int](),
-            )
+            self.call = call
+            self._addresses = addresses
+            self._sent = Counter[int]()
+            self._received = Counter[int]()
             self._mail = {tag: item for tag, item in self._mail.items() if tag[0] >= call}
 
     def abandon(self, call: int) -> None:

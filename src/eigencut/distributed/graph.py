@@ -114,21 +114,16 @@ class ShardedGraph(Sharded):
                 raise unavailable(Option(name, value))
         if arguments.get("method") == "recursive":
             raise unavailable(Option("method", "recursive"))
-        threads, progress, group = (
-            arguments.pop("threads", None),
-            arguments.pop("progress", None),
-            self._group,
-        )
+        threads = arguments.pop("threads", None)
+        progress = arguments.pop("progress", None)
+        group = self._group
         if arguments["g"] is self:
             del arguments["g"]
 
         def job() -> tuple[Any, ConvergenceError | None]:
             deal = partial(from_dask, group, self._shares)
-            result, error = group.run(
-                jobs.call,
-                function,
-                {name: with_arrays(value, deal, None) for name, value in arguments.items()},
-            )
+            sent = {name: with_arrays(value, deal, None) for name, value in arguments.items()}
+            result, error = group.run(jobs.call, function, sent)
             return with_arrays(result, partial(to_dask, group), self), error
 
         with session(threads, progress):
@@ -245,7 +240,7 @@ def read_graph(
     options = TextOptions(separator, header, decimal, comments, skip_rows)
     pieces: list[Piece] | Any = path
     if dask.is_dask_collection(path) and hasattr(path, "columns"):
-        refuse_options(options.given() + ["format"] * (format is not None), "data frame")
+        refuse_options(options.given() + (["format"] if format else []), "data frame")
     else:
         pieces = file_pieces(path)
     reader = PieceReader(EdgeChoice(source, target, weight, bipartite), options, format, encoding)

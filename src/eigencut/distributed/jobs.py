@@ -10,7 +10,6 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from eigencut._graph.edge_list import Merge
-from eigencut._graph.result import VertexResult
 from eigencut._graph.shards.shard import Shard, find_components
 from eigencut._runtime.context import report_progress
 from eigencut._typing import Array
@@ -56,10 +55,8 @@ def build_shard(actor: ShardActor, parcel: str, merge: Merge | None) -> GraphSta
     rows, notes = shuffled_rows(actor.comm, actor.parcels.pop(parcel, {}), merge)
     report_progress("finding components")
     shard = actor.shard = Shard(rows, find_components(rows))
-    shares, n_isolates = (
-        np.diff(rows.ownership.starts).tolist(),
-        int(np.count_nonzero(shard.component_sizes == 1)),
-    )
+    shares = np.diff(rows.ownership.starts).tolist()
+    n_isolates = int(np.count_nonzero(shard.component_sizes == 1))
     return GraphStats(
         tuple(shares), shard.n_edges, shard.n_components, n_isolates, rows.mean(shard.degrees), notes
     )
@@ -75,9 +72,9 @@ def call(
     try:
         result = function(**{"g": actor.shard} | arguments)
     except ConvergenceError as error:
-        if not isinstance(result := error.partial, VertexResult):
-            raise
-        failure, error.partial = error, None
+        result, failure, error.partial = error.partial, error, None
+        if getattr(result, "graph", None) is not actor.shard:  # it belongs to a step on the way
+            result = None
     actor.comm.store.clear()
     return with_arrays(result, partial(_park, actor), None), failure
 

@@ -1,4 +1,7 @@
-"""Results on a sharded graph: the usual ones, with Dask arrays wherever there is an entry a vertex."""
+"""Results on a sharded graph: the usual ones, with Dask arrays wherever there is an entry a vertex.
+
+They are subclasses only because a frame, a dict or a file is made from Dask arrays in another way.
+"""
 
 from __future__ import annotations
 

@@ -115,10 +115,8 @@ def _merged_rows(
             columns[used : used + len(keys)], data[used : used + len(keys)] = keys, weights
             np.add.at(counts, keys >> 32, 1)
             used += len(keys)
-    indptr, ownership = (
-        np.append(0, np.cumsum(counts[place_of(own)])),
-        RowOwnership(comm, own.astype(np.int64), splitters),
-    )
+    indptr = np.append(0, np.cumsum(counts[place_of(own)]))
+    ownership = RowOwnership(comm, own.astype(np.int64), splitters)
     return ShardRows.among(ownership, known.astype(np.int64), data[:used], columns[:used], indptr), dropped
 
 

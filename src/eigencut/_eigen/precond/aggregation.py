@@ -118,10 +118,8 @@ def build_in_parts(
     number of entries, or -1 if a further row might not fit.
     """
     counts, degrees = np.zeros(size + 1, fine.matrix.indptr.dtype), np.empty(size, np.float32)
-    parts, room = (
-        min(free_threads(), 8, 1 + len(fine.matrix.data) // 40_000),
-        min(most, size * size) + size + 1,
-    )
+    parts = min(free_threads(), 8, 1 + len(fine.matrix.data) // 40_000)
+    room = min(most, size * size) + size + 1
 
     def build_part(part: int) -> tuple[Ints, Array] | None:
         out = CoarseRows(counts, np.empty(room, np.uint32), np.empty(room, np.float32), degrees)

@@ -37,10 +37,8 @@ class RowOwnership:
 
     def __init__(self, comm: Communicator, ids: Ints, splitters: Ints | None = None) -> None:
         self.comm, self.ids, self.starts = comm, ids, np.cumsum([0, *comm.allgather(len(ids))])
-        self.size, self.splitters = (
-            int(self.starts[-1]),
-            self.starts[1:-1] if splitters is None else splitters,
-        )
+        self.size = int(self.starts[-1])
+        self.splitters = self.starts[1:-1] if splitters is None else splitters
 
     @classmethod
     def numbered(cls, comm: Communicator, count: int) -> RowOwnership:

@@ -163,10 +163,8 @@ class ThreadedBlocks(Storage):
             sources, np.pad(factor, ((0, 0), padding)), np.pad(offsets, padding), self.wide_row
         )
         scratch = empty_panels((chunks.count, TILE), self.wide_row)
-        plain, out = (
-            scratch.view(np.float64).reshape(chunks.count, TILE, -1),
-            np.empty((len(order), len(offsets))),
-        )
+        plain = scratch.view(np.float64).reshape(chunks.count, TILE, -1)
+        out = np.empty((len(order), len(offsets)))
         to = kernels.Export(np.sqrt(self.float64.masses), order, plain, out)
         chunks.run(kernels.export, self.storage, terms, scratch, to, weight=2)
         return out

@@ -55,10 +55,8 @@ class CpuLevel(MultigridLevel[Array]):
             runs = max(1, min(_MOST_RUNS, 4 * (operator.size // (4 * shortest))))
             bounds = np.linspace(0, operator.size, runs + 1).astype(np.int64)
             pairs = np.column_stack([bounds[:-1], bounds[1:]])
-            self.phases, self.inverse_diagonal = (
-                [pairs[0::2].copy(), pairs[1::2].copy()][:runs],
-                1 / operator.diagonal,
-            )
+            self.phases = [pairs[0::2].copy(), pairs[1::2].copy()][:runs]
+            self.inverse_diagonal = 1 / operator.diagonal
 
     def allocate(self, like: Array) -> tuple[Array, Array, Array]:
         coarse = empty_panels((2, self.maps.coarse.size), like.dtype)

@@ -24,11 +24,9 @@ _NONE, _ROOT = -1, 2**62
 
 def form_aggregates(rows: ShardRows, weights: sparse.csr_array) -> tuple[RowOwnership, Ints]:
     """The coarse vertices for these `weights`, and the one that each own vertex and ghost joins."""
-    thresholds, positions, matrix = (
-        STRONG * rows.with_ghosts(heaviest_weights(weights)),
-        rows.positions,
-        Csr.of(weights),
-    )
+    thresholds = STRONG * rows.with_ghosts(heaviest_weights(weights))
+    positions = rows.positions
+    matrix = Csr.of(weights)
     groups = np.where(_roots(rows, matrix, thresholds), positions, _NONE)
     for _ in range(_JOINING_ROUNDS):
         _join(matrix, thresholds, rows.with_ghosts(groups), groups)

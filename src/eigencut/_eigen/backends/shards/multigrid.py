@@ -43,7 +43,12 @@ class ShardLevel(JacobiLevel[Array]):
     """
 
     def __init__(
-        self, rows: ShardRows, operator: Operator, prolongation: Csr, halo: Halo, coarser: _Coarser
+        self,
+        rows: ShardRows,
+        operator: Operator,
+        prolongation: Csr,
+        halo: Halo,
+        coarser: ShardLevel | CpuLevel | CoarsestLevel,
     ) -> None:
         super().__init__(coarser)
         self.rows, self.halo, self.below, self.prolongation = rows, halo, coarser, prolongation
@@ -54,23 +59,19 @@ class ShardLevel(JacobiLevel[Array]):
         self.divisors = positive.sum(axis=1) + (0 if operator.potential is None else operator.potential)
 
     def allocate(self, like: Array) -> tuple[Array, Array, Array]:
-        size = (
-            self.below.rows.weights.shape[1]
-            if isinstance(self.below, ShardLevel)
-            else self.below.operator.size
-        )
+        below = self.below
+        size = below.rows.weights.shape[1] if isinstance(below, ShardLevel) else below.operator.size
         coarse = empty_panels((2, size), like.dtype)
         return empty_panels(like.shape, like.dtype), coarse[0], coarse[1]
 
     def relax(self, rhs: Array, x: Array | None, step: float, out: Array) -> None:
-        size = self.rows.size
-        if x is not None:
+        own, scales = out["row"][: self.rows.size], step / self.divisors[:, None]
+        if x is None:
+            np.multiply(rhs["row"][: len(own)], scales, out=own)
+        else:
             self.residual(rhs, x, out)
-        np.multiply(
-            (rhs if x is None else out)["row"][:size], step / self.divisors[:, None], out=out["row"][:size]
-        )
-        if x is not None:
-            out["row"][:size] += x["row"][:size]
+            own *= scales
+            own += x["row"][: len(own)]
 
     def residual(self, rhs: Array, x: Array, out: Array) -> None:
         self.rows.fill_ghosts(x["row"])
@@ -100,9 +101,8 @@ class ShardLevel(JacobiLevel[Array]):
             blocks = ThreadedBlocks(below.operator, 3 * count, LANES, preconditioner=below)
             if below.operator.size >= 4 * count * LANES:
                 with suppress(Breakdown):
-                    top = float(
-                        solve_roughly(below, blocks, count, coarse_tolerance(tolerance), tally).values[-1]
-                    )
+                    solved = solve_roughly(below, blocks, count, coarse_tolerance(tolerance), tally)
+                    top = float(solved.values[-1])
             top = self.rows.comm.broadcast(top)
             coarse = [blocks.columns(panel) for panel in range(count if top else 0)]
         prolongation = self.prolongation.to_scipy(len(self.halo.wanted))
@@ -110,9 +110,6 @@ class ShardLevel(JacobiLevel[Array]):
         coupling = heaviest_weights(self.operator.matrix.to_scipy(self.rows.weights.shape[1]))
         seed_unresolved(panels, coupling, self.operator.masses, top, self.rows.comm.rank)
         return panels, top
-
-
-_Coarser = ShardLevel | CpuLevel | CoarsestLevel
 
 
 def shard_hierarchy(rows: ShardRows, operator: Operator) -> ShardLevel | None:
@@ -130,16 +127,12 @@ def shard_hierarchy(rows: ShardRows, operator: Operator) -> ShardLevel | None:
     by_id = sparse.csr_array((own.data, met[own.indices], own.indptr), (rows.size, ownership.size))
     extended = sparse.vstack([by_id, *rows.halo.fetch_sparse(by_id)], format="csr")
     halo = Halo(ownership, distinct(extended.indices))
-    whole = Csr(
-        extended.indptr.astype(own.indptr.dtype),
-        np.searchsorted(halo.wanted, extended.indices).astype(np.uint32),
-        extended.data,
-    )
+    columns = np.searchsorted(halo.wanted, extended.indices).astype(np.uint32)
+    whole = Csr(extended.indptr.astype(own.indptr.dtype), columns, extended.data)
     prolongation = Csr(whole.indptr[: rows.size + 1], whole.indices[: len(own.data)], own.data)
     restriction = prolongation.to_scipy(len(halo.wanted)).T.tocsr()
-    term = galerkin_product(
-        Csr.of(restriction), operator, whole, _MOST_OVERLAP * most_entries(len(operator.matrix.data))
-    )
+    most = _MOST_OVERLAP * most_entries(len(operator.matrix.data))
+    term = galerkin_product(Csr.of(restriction), operator, whole, most)
     if comm.allreduce(term is None, max) or term is None:
         return None
     coarse = ShardRows.assembled(halo, term[0].to_scipy(len(halo.wanted)))
@@ -151,9 +144,7 @@ def shard_hierarchy(rows: ShardRows, operator: Operator) -> ShardLevel | None:
         return None
     matrix = Csr.of(coarse.weights.astype(np.float32))
     below = Operator(matrix, diagonal, masses, potential, SERIAL if gathered else comm)
-    coarser: _Coarser | None = (
-        hierarchy(below, eliminating=False) if gathered else shard_hierarchy(coarse, below)
-    )
+    coarser = hierarchy(below, eliminating=False) if gathered else shard_hierarchy(coarse, below)
     if comm.allreduce(coarser is None, max) or coarser is None:
         return None
     return ShardLevel(rows, operator, prolongation, halo, coarser)

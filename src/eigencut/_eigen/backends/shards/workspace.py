@@ -47,10 +47,8 @@ class ShardWorkspace(Workspace):
         return super().supports(stage) and (stage.method, self._resumed) != ("filtered", "multilevel")
 
     def blocks(self, stage: Stage, count: int, lanes: int) -> Storage:
-        multigrid, save = (
-            self.multigrid if stage.method == "multilevel" else None,
-            partial(self._save, stage.method),
-        )
+        multigrid = self.multigrid if stage.method == "multilevel" else None
+        save = partial(self._save, stage.method)
         return ShardBlocks(self.rows, (self.operator_in(stage), self.operator), count, multigrid, save)
 
     def start(
