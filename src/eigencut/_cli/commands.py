@@ -10,7 +10,7 @@ from typer import Option
 
 import eigencut
 from eigencut import errors
-from eigencut._cli import summaries
+from eigencut._cli import partition, summaries
 from eigencut._cli.inputs import Input
 from eigencut._cli.options import in_panel
 from eigencut._cli.runner import with_shared_options
@@ -101,16 +101,7 @@ def bisect(
     return summaries.of_bisection(cut)
 
 
-@_command("partition mesh.graph -k 16 -o mesh.graph.part.16", "partition edges.csv -k 4 --imbalance 0.1")
-def partition(
-    data: Input,
-    k: Annotated[int, Option("-k", metavar="K", min=1, help="The number of parts.")],
-    imbalance: Annotated[
-        float, Option(metavar="SHARE", help="How far a part may exceed an even share; 0.03 is 3%.")
-    ] = 0.03,
-) -> CommandResult:
-    """Divide a graph into parts of nearly equal size, cutting little weight."""
-    return summaries.of_partition(eigencut.partition(data.graph, k, imbalance=imbalance))
+_command(*partition.EXAMPLES)(partition.partition)
 
 
 @_command("embed edges.csv -k 3 -o coordinates.csv", "embed features.npy -k 16 -o coordinates.npy")

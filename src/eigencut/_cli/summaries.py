@@ -53,7 +53,7 @@ class CommandResult:
     summary_first: bool = False
 
 
-def _label_table(graph: eigencut.Graph, labels: Ints) -> OutputTable:
+def label_table(graph: eigencut.Graph, labels: Ints) -> OutputTable:
     return OutputTable("labels", ("vertex", "cluster"), graph.names, [labels])
 
 
@@ -62,7 +62,7 @@ def _vector_table(key: str, heading: str, graph: eigencut.Graph, vectors: Array)
     return OutputTable(key, ("vertex", *headings), graph.names, list(vectors.T))
 
 
-def _pick(result: Any, *names: str) -> dict[str, Any]:
+def pick(result: Any, *names: str) -> dict[str, Any]:
     return {name: getattr(result, name) for name in names}
 
 
@@ -73,7 +73,7 @@ def _bound_lines(gap: BoundGap | None) -> Lines:
     return [(gap.name, value)]
 
 
-def _cut_line(cut: float, graph: eigencut.Graph) -> tuple[str, str]:
+def cut_line(cut: float, graph: eigencut.Graph) -> tuple[str, str]:
     return "Cut", f"{number(cut)}, which is {percent(cut_share(cut, graph))} of all edge weight"
 
 
@@ -83,7 +83,7 @@ def of_clustering(result: eigencut.Clustering) -> CommandResult:
     lines = [("Sizes", numbers(report.sizes))] if result.k else []
     if others := [candidate.k for candidate in result.candidates if candidate.k != result.k]:
         lines.append(("Other k", f"{numbers(others[:5])}  (best first; choose with -k)"))
-    fields = _pick(result, "k", "mode", "method", "status", "objective", "lower_bound") | {
+    fields = pick(result, "k", "mode", "method", "status", "objective", "lower_bound") | {
         "sizes": report.sizes,
         "solver": result.spectrum and result.spectrum.solver,
         "n_isolates": len(result.isolates),
@@ -91,7 +91,7 @@ def of_clustering(result: eigencut.Clustering) -> CommandResult:
         "candidates": [candidate._asdict() for candidate in result.candidates],
     }
     headline = counted(result.k, "cluster") if result.k else "no edges, so nothing to cluster"
-    table = _label_table(result.graph, result.labels)
+    table = label_table(result.graph, result.labels)
     return CommandResult(
         headline, report, lines + _bound_lines(report.bound_gap), fields, table, report.notes
     )
@@ -103,24 +103,8 @@ def of_bisection(result: eigencut.Bisection) -> CommandResult:
     lines = [("Sizes", numbers(report.sizes)), *_bound_lines(report.bound_gap)]
     if result.guarantee is not None:
         lines.append(("Guarantee", f"Cheeger's inequality promises {number(result.guarantee)} or less"))
-    fields = _pick(result, "objective", "value", "lower_bound", "guarantee") | {"sizes": report.sizes}
-    return CommandResult("2 sides", report, lines, fields, _label_table(result.graph, report.codes))
-
-
-def of_partition(result: eigencut.Partition) -> CommandResult:
-    """The result of ``partition``."""
-    report = data_of(result)
-    lines = [("Sizes", numbers(report.sizes))]
-    if result.graph.vertex_weights is not None:
-        lines.append(("Weights", numbers(result.part_weights.tolist())))
-    lines += [
-        _cut_line(result.cut, result.graph),
-        ("Imbalance", f"the heaviest part is {percent(max(result.imbalance, 0))} above an even share"),
-    ]
-    fields = _pick(result, "k", "cut", "imbalance", "part_weights") | {"sizes": report.sizes}
-    return CommandResult(
-        counted(result.k, "part"), report, lines, fields, _label_table(result.graph, result.labels)
-    )
+    fields = pick(result, "objective", "value", "lower_bound", "guarantee") | {"sizes": report.sizes}
+    return CommandResult("2 sides", report, lines, fields, label_table(result.graph, report.codes))
 
 
 def _tie_note(tied: bool) -> list[str]:
@@ -130,7 +114,7 @@ def _tie_note(tied: bool) -> list[str]:
 def of_embedding(result: eigencut.Embedding) -> CommandResult:
     """The result of ``embed``."""
     lines = [("Eigenvalues", numbers(result.values.tolist())), ("Energy", number(result.energy))]
-    fields = {"dim": len(result.values)} | _pick(result, "mode", "values", "errors", "energy", "unique")
+    fields = {"dim": len(result.values)} | pick(result, "mode", "values", "errors", "energy", "unique")
     table = _vector_table("coordinates", "x", result.graph, result.coordinates)
     headline = f"an embedding in {counted(len(result.values), 'dimension')}"
     return CommandResult(headline, data_of(result), lines, fields, table, _tie_note(not result.unique))
@@ -143,7 +127,7 @@ def of_spectrum(result: eigencut.Spectrum, vectors: bool) -> CommandResult:
         ("Eigenvalues", numbers(result.values.tolist())),
         ("Accuracy", f"errors of about {result.errors.max(initial=0):.1g} at most (solver: {result.solver})"),
     ]
-    fields = {"k": k} | _pick(result, "mode", "values", "errors", "residuals", "splits_eigenspace", "solver")
+    fields = {"k": k} | pick(result, "mode", "values", "errors", "residuals", "splits_eigenspace", "solver")
     if vectors:
         table = _vector_table("vectors", "v", result.graph, result.vectors)
     else:
@@ -160,12 +144,12 @@ def of_score(graph: eigencut.Graph, labels: Array, result: eigencut.Score) -> Co
     lines = [
         ("Labels", listed(visible(part, 30) for part in result.parts)),
         ("Sizes", numbers(result.sizes.tolist())),
-        _cut_line(result.cut, graph),
+        cut_line(result.cut, graph),
         ("Ncut", number(result.ncut)),
         ("RatioCut", number(result.ratio_cut)),
         ("Conductances", numbers(result.conductances.tolist())),
     ]
-    fields = _pick(result, "cut", "ncut", "ratio_cut", "parts", "sizes", "volumes", "cuts", "conductances")
+    fields = pick(result, "cut", "ncut", "ratio_cut", "parts", "sizes", "volumes", "cuts", "conductances")
     columns = [result.sizes, result.volumes, result.cuts, result.conductances]
     table = OutputTable("by_part", ("part", "size", "volume", "cut", "conductance"), result.parts, columns)
     headline = f"a score for {counted(len(result.parts), 'part')}"
