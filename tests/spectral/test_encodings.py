@@ -52,7 +52,29 @@ def as_edge_index(graphs):
 @pytest.mark.parametrize("dim", [0, 1, 8, 50])
 @pytest.mark.parametrize("graphs", [SYMMETRIC, DELICATE, RANDOM], ids=["symmetric", "delicate", "random"])
 def test_encodings_equal_the_spectrum_graph_by_graph(graphs, dim):
-    assert_equals_spectra(positional_encodings(graphs, dim), graphs)
+    assert_equals_spectra(positional_encodings(graphs, dim, components="joint"), graphs)
+
+
+@pytest.mark.parametrize("graphs", [SYMMETRIC, DELICATE, RANDOM], ids=["symmetric", "delicate", "random"])
+def test_by_default_each_component_is_encoded_as_if_alone(graphs):
+    found = positional_encodings(graphs, 5)
+    for index, graph in enumerate(map(Graph, graphs)):
+        members = [np.flatnonzero(graph.components == label) for label in range(graph.n_components)]
+        alone = positional_encodings(map(graph.subgraph, members), 5, components="joint")
+        for rows, vectors, values in zip(members, alone, alone.values, strict=True):
+            assert_array_equal(found[index][rows], vectors)
+            assert (found.component_values[found.components[found.ptr[index] + rows]] == values).all()
+        largest = alone.values[np.argmax(list(map(len, members)))] if members else 0
+        assert_array_equal(found.values[index], largest)
+
+
+def test_stray_pairs_use_up_no_column_of_a_large_component():
+    graph = nx.disjoint_union_all([nx.path_graph(700), *[nx.path_graph(2)] * 20])
+    found = positional_encodings([graph], 8, tol=1e-6)
+    assert_allclose(found.values[0], 1 - np.cos(np.pi * np.arange(1, 9) / 699), rtol=1e-6)
+    assert_allclose(found.vectors[:700].T @ found.vectors[:700], np.eye(8), atol=1e-9)
+    with pytest.raises(InputError, match="'separate', 'joint'"):
+        positional_encodings([graph], 8, components="both")
 
 
 @pytest.mark.parametrize("name", ["nci1", "proteins"])
@@ -62,7 +84,7 @@ def test_real_batches_equal_the_spectrum(data_dir, name):
     half = sparse.csr_array((np.ones(len(edges)), edges.T), (ptr[-1],) * 2)
     union = half + half.T
     graphs = [union[span, span] for span in map(slice, ptr[:-1], ptr[1:])]
-    assert_equals_spectra(positional_encodings((edges.T, ptr), 8), graphs)
+    assert_equals_spectra(positional_encodings((edges.T, ptr), 8, components="joint"), graphs)
 
 
 @pytest.mark.parametrize(

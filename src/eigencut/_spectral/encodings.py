@@ -4,20 +4,21 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 
 from eigencut._eigen.batched import solve_small_graphs
 from eigencut._graph.batch import GraphBatch, as_batch
 from eigencut._graph.edge_list import Merge
+from eigencut._graph.graph import Graph
 from eigencut._graph.operators import normalized_weights
 from eigencut._runtime.context import Progress, report_progress, session
 from eigencut._runtime.pool import free_threads, parallel_map
 from eigencut._spectral.null_space import fill_null_vectors
 from eigencut._spectral.spectrum import spectrum
 from eigencut._typing import Floats, Ints
-from eigencut._validation import check_count
+from eigencut._validation import check_choice, check_count, check_real
 
 # Larger graphs go to `spectrum`, one at a time.
 _SMALL = 640
@@ -35,14 +36,21 @@ class PositionalEncodings:
     vectors : ndarray of shape (total vertices, dim)
         The rows of all graphs, stacked in order.
     values : ndarray of shape (graphs, dim)
-        The eigenvalue of each graph's columns; 0 where a column is padding.
+        The eigenvalue of each graph's columns; 0 where a column is padding. Where components are
+        separate, they are those of its largest component, or the first of several such.
     ptr : ndarray of shape (graphs + 1,)
         Graph i has the rows from ``ptr[i]`` up to ``ptr[i + 1]``.
+    components : ndarray of shape (total vertices,)
+        Each vertex's row of `component_values`. With ``components="joint"``, that is its graph.
+    component_values : ndarray of shape (components, dim)
+        The eigenvalues of each part that was encoded alone.
     """
 
     vectors: Floats
     values: Floats
     ptr: Ints
+    components: Ints
+    component_values: Floats
 
     def __len__(self) -> int:
         return len(self.values)
@@ -62,6 +70,8 @@ def positional_encodings(
     graphs: Any,
     dim: int,
     *,
+    components: Literal["separate", "joint"] = "separate",
+    tol: float = 0.0,
     edge_weight: Any = None,
     merge: Merge | None = None,
     threads: int | None = None,
@@ -69,9 +79,9 @@ def positional_encodings(
 ) -> PositionalEncodings:
     """Eigenvectors 2 to dim + 1 of each graph's normalized Laplacian, for many graphs at once.
 
-    Each graph gets the columns after the first of ``spectrum(g, dim + 1, tol=0, include_isolates=True)``,
-    so signs, and the bases of repeated eigenvalues, depend on the graph alone. A graph of n <= dim
-    vertices has only n - 1 such columns, and the rest are zero.
+    Each connected component c gets the columns after the first of ``spectrum(c, dim + 1)``, so signs,
+    and the bases of repeated eigenvalues, depend on the component alone. One of n <= dim vertices has
+    only n - 1 such columns, and the rest are zero.
 
     Parameters
     ----------
@@ -81,6 +91,12 @@ def positional_encodings(
         be listed in one direction or in both, and loops are dropped.
     dim
         The number of columns.
+    components
+        ``"joint"`` encodes each graph as a whole, as PyTorch Geometric does. A graph of c components,
+        isolates included, then spends its first c - 1 columns on null vectors, which only tell them apart.
+    tol
+        As in `spectrum`, for components of over 640 vertices, which 1e-6 makes several times quicker.
+        Smaller ones always get all that float64 gives.
     edge_weight, merge
         A weight for each column of `edge_index`, and what to do with records of one pair that disagree,
         as in `Graph.from_edges`.
@@ -96,26 +112,47 @@ def positional_encodings(
     array([[ 0.707,  0.   ],
            [-0.707,  0.   ]])
     """
-    dim = check_count("dim", dim, 0)
+    dim, tol = check_count("dim", dim, 0), check_real("tol", tol, 0, 1)
+    check_choice("components", components, ("separate", "joint"))
     with session(threads, progress):
-        batch = as_batch(graphs, edge_weight, merge)
-        sizes = np.diff(batch.ptr)
-        result = PositionalEncodings(np.zeros((batch.ptr[-1], dim)), np.zeros((len(sizes), dim)), batch.ptr)
-        if dim == 0:
-            return result
-        unsolved = _encode_small(batch, np.flatnonzero((sizes > 1) & (sizes <= _SMALL)), result)
+        union, ptr = batch = as_batch(graphs, edge_weight, merge)
+        owners = np.repeat(np.arange(len(ptr) - 1), np.diff(ptr))
+        if components == "joint":
+            vectors, values = _encode(batch, dim, tol)
+            return PositionalEncodings(vectors, values, ptr, owners, values)
+        order = np.argsort(union.components, kind="stable")
+        starts, in_order = union.traversal.starts.astype(np.intp), (np.diff(order) > 0).all()
+        grouped = union if in_order else Graph.unchecked(union.weights[order][:, order])
+        vectors, component_values = _encode(GraphBatch(grouped, starts), dim, tol)
+    if not in_order:
+        vectors[order] = vectors.copy()
+    owners = owners[order[starts[:-1]]]
+    by_size = np.lexsort((-union.component_sizes, owners))
+    filled, largest = np.unique(owners[by_size], return_index=True)
+    values = np.zeros((len(ptr) - 1, dim))
+    values[filled] = component_values[by_size[largest]]
+    return PositionalEncodings(vectors, values, ptr, union.components, component_values)
+
+
+def _encode(batch: GraphBatch, dim: int, tol: float) -> tuple[Floats, Floats]:
+    """The stacked vectors and the values of a batch's members, each taken as a whole."""
+    ptr, sizes = batch.ptr, np.diff(batch.ptr)
+    vectors, values = np.zeros((ptr[-1], dim)), np.zeros((len(sizes), dim))
+    if dim:
+        unsolved = _encode_small(batch, np.flatnonzero((sizes > 1) & (sizes <= _SMALL)), vectors, values)
         for index in (*unsolved, *np.flatnonzero(sizes > _SMALL)):
-            count = min(dim, sizes[index] - 1)
-            pairs = spectrum(batch.member(index), count + 1, tol=0, include_isolates=True)
-            result[index][:, :count], result.values[index, :count] = pairs.vectors[:, 1:], pairs.values[1:]
-        return result
+            count, accuracy = min(dim, sizes[index] - 1), tol if sizes[index] > _SMALL else 0
+            pairs = spectrum(batch.member(index), count + 1, tol=accuracy, include_isolates=True)
+            vectors[ptr[index] : ptr[index + 1], :count] = pairs.vectors[:, 1:]
+            values[index, :count] = pairs.values[1:]
+    return vectors, values
 
 
-def _encode_small(batch: GraphBatch, chosen: Ints, result: PositionalEncodings) -> list[int]:
+def _encode_small(batch: GraphBatch, chosen: Ints, vectors: Floats, values: Floats) -> list[int]:
     """Fill in the chosen graphs, and return those that need more care."""
     if not len(chosen):
         return []
-    union, ptr, dim = batch.union, batch.ptr, result.vectors.shape[1]
+    union, ptr, dim = batch.union, batch.ptr, vectors.shape[1]
     scaled, sizes = normalized_weights(union.weights, union.degrees), np.diff(ptr)
     first_components = np.append(union.components, union.n_components)[ptr]
     nullities, masses = np.diff(first_components), np.where(union.degrees > 0, union.degrees, 1.0)
@@ -125,11 +162,11 @@ def _encode_small(batch: GraphBatch, chosen: Ints, result: PositionalEncodings) 
             span = slice(ptr[index], ptr[index + 1])
             null = np.empty((sizes[index], min(nullities[index], dim + 1)))
             fill_null_vectors(union.components[span] - first_components[index], masses[span], null)
-            result.vectors[span, : null.shape[1] - 1] = null[:, 1:]
+            vectors[span, : null.shape[1] - 1] = null[:, 1:]
         members = members[nullities[members] < np.minimum(sizes[members], dim + 1)]
         if not len(members):
             return []
-        solved = solve_small_graphs(scaled, ptr, nullities, members, result.values, result.vectors)
+        solved = solve_small_graphs(scaled, ptr, nullities, members, values, vectors)
         return members[~solved].tolist()
 
     tasks, unsolved, step = _tasks(chosen, sizes), [], 16 * free_threads()
