@@ -52,6 +52,7 @@ class Spectrum(VertexResult):
     solver: str
     mode: Mode
     work: Work = field(default=Work(), kw_only=True)
+    _heading = "v"
 
     @property
     def coordinates(self) -> Floats:

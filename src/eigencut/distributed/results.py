@@ -8,7 +8,7 @@ from __future__ import annotations
 import dataclasses
 import os
 from collections.abc import Callable, Hashable
-from typing import Any, NoReturn
+from typing import Any, NoReturn, cast
 
 import dask
 import numpy as np
@@ -20,6 +20,7 @@ from eigencut._graph.result import VertexResult
 from eigencut._graph.sharded import Sharded, unavailable
 from eigencut._spectral.embedding import Embedding, Fiedler
 from eigencut._spectral.spectrum import Spectrum
+from eigencut._validation import check_choice
 from eigencut.errors import InputError
 
 # The fields of results of which each shard holds its own vertices' part.
@@ -31,28 +32,21 @@ class ShardedResult(Sharded):
 
     graph: Any
     _entries: Any
-    #: The heading of the result's column, or the stem of its columns' headings.
-    _heading: str
 
     def call_on_shards(self, function: Callable[..., Any], arguments: dict[str, Any]) -> Any:
         return self.graph.call_on_shards(function, arguments)
 
-    def _columns(self) -> dict[str, Any]:
-        entries, heading = self._entries(), self._heading
-        if entries.ndim == 1:
-            return {"vertex": self.graph.names, heading: entries}
-        return {
-            "vertex": self.graph.names,
-            **{f"{heading}{t}": column for t, column in enumerate(entries.T, 1)},
-        }
+    def _table(self) -> dict[str, Any]:
+        return {"vertex": self.graph.names, **VertexResult._columns(cast(VertexResult, self))}
 
-    def to_frame(self) -> Any:
+    def to_frame(self, library: str = "pandas") -> Any:
         """A Dask data frame with the column ``vertex`` and then the result's, in ascending order of id."""
-        return _frame(self._columns())
+        check_choice("library", library, ("pandas",))
+        return _frame(self._table())
 
     def to_parquet(self, folder: str | os.PathLike[str]) -> None:
         """Have the workers write `to_frame` into a new or empty folder, one file a shard."""
-        write_parquet(self._columns(), os.fspath(folder), self.graph.client)
+        write_parquet(self._table(), os.fspath(folder), self.graph.client)
 
     def to_dict(self) -> dict[Hashable, Any]:
         """Map each vertex id to its entry. This brings them all to the client."""
@@ -105,25 +99,17 @@ def _frame(columns: dict[str, Any]) -> Any:
 class ShardedSpectrum(ShardedResult, Spectrum):
     """A `Spectrum` whose `vectors` and `coordinates` are Dask arrays."""
 
-    _heading = "v"
-
 
 class ShardedEmbedding(ShardedResult, Embedding):
     """An `Embedding` whose `coordinates` are a Dask array."""
-
-    _heading = "x"
 
 
 class ShardedFiedler(ShardedResult, Fiedler):
     """A `Fiedler` result whose `vector` is a Dask array."""
 
-    _heading = "x1"
-
 
 class ShardedClustering(ShardedResult, Clustering):
     """A `Clustering` whose `labels` and `isolates` are Dask arrays."""
-
-    _heading = "cluster"
 
 
 _SHARDED = {
