@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from eigencut._eigen.work import Work
     from eigencut._graph.graph import Graph
     from eigencut._graph.operators import energy, indicator_matrix, laplacian
+    from eigencut._networks.layout import Layout, layout
     from eigencut._partition.partition import Partition, partition
     from eigencut._points.build.fixed_scale import gaussian_graph, radius_graph
     from eigencut._points.build.image import image_graph
@@ -39,6 +40,7 @@ _HOMES = {
     "_cuts.bisect": ("Bisection", "bisect"),
     "_cluster.cluster": ("Clustering", "cluster"),
     "_cuts.exhaustive": ("OptimalPartition", "optimal_partition"),
+    "_networks.layout": ("Layout", "layout"),
     "_partition.partition": ("Partition", "partition"),
     "_cuts.scores": ("Score", "score"),
     "_cuts.sweep": ("Cut", "sweep"),

@@ -1,0 +1,1 @@
+"""Drawing and ordering a graph, local clusters, and clusters of bipartite, directed and signed graphs."""
