@@ -56,7 +56,13 @@ def _reined_in(places: Floats) -> Floats:
 
 @kernel
 def _epoch(
-    neighbours: Ints, pool: Floats, step: float, repulsion: float, before: Floats, after: Floats, part: ChunkRange
+    neighbours: Ints,
+    pool: Floats,
+    step: float,
+    repulsion: float,
+    before: Floats,
+    after: Floats,
+    part: ChunkRange,
 ) -> None:
     bounds, first, last = part
     for vertex in range(bounds[first], bounds[last]):
