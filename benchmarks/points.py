@@ -1,7 +1,6 @@
-"""Measure cluster_points: ``python -m benchmarks.points quality|speed|scale [PATTERN] [--data DIR]``.
+"""Measure cluster_points: ``python -m benchmarks.points speed|scale [PATTERN] [--data DIR]``.
 
-quality  adjusted mutual information (AMI) beside scikit-learn's, and the k that is chosen
-speed    warm wall time beside each of scikit-learn's solvers
+speed    adjusted mutual information (AMI), and warm wall time beside each of scikit-learn's solvers
 scale    wall time and peak memory of a fresh process, for 100,000 and a million points
 """
 
@@ -20,7 +19,7 @@ from sklearn.cluster import SpectralClustering
 from sklearn.metrics import adjusted_mutual_info_score
 
 from benchmarks.measure import best_time
-from benchmarks.point_sets import Labelled, generated_sets, moons, scattered_blobs, sheets, stacked
+from benchmarks.point_sets import Labelled, moons, scattered_blobs, sheets, stacked
 from eigencut import cluster_points
 from eigencut._typing import Floats, Ints
 
@@ -60,18 +59,6 @@ def timed_sets(seed: int) -> Sets:
     yield "moons_100000", shuffled(rng, moons(rng, 100_000, 0.12))
 
 
-def quality(sets: Sets) -> None:
-    scores = []
-    print(f"{'':18}{'eigencut':>9}{'peer':>7}{'k':>4}{'chosen':>7}")
-    for name, (points, truth) in sets:
-        k = int(truth.max()) + 1
-        scores.append([ami(truth, cluster_points(points, k).labels), ami(truth, peer_labels(points, k))])
-        print(
-            f"{name:18}{scores[-1][0]:9.3f}{scores[-1][1]:7.3f}{k:4}{cluster_points(points).k:7}", flush=True
-        )
-    print("{:18}{:9.3f}{:7.3f}".format("mean", *np.mean(scores, axis=0)))
-
-
 def speed(sets: Sets) -> None:
     print(f"{'':18}{'AMI':>6}{'eigencut':>12}" + "".join(f"{solver:>19}" for solver in SOLVERS))
     for name, (points, truth) in sets:
@@ -104,7 +91,7 @@ def scale(seed: int) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("measure", choices=("quality", "speed", "scale"))
+    parser.add_argument("measure", choices=("speed", "scale"))
     parser.add_argument(
         "pattern", nargs="?", default="^(?!mnist)", help="a regex for the sets; default: not mnist"
     )
@@ -115,9 +102,8 @@ def main() -> None:
     if arguments.measure == "scale":
         scale(arguments.seed)
         return
-    measure, generate = (quality, generated_sets) if arguments.measure == "quality" else (speed, timed_sets)
-    sets = real_sets(arguments.data) if arguments.data else generate(arguments.seed)
-    measure(labelled for labelled in sets if re.search(arguments.pattern, labelled[0]))
+    sets = real_sets(arguments.data) if arguments.data else timed_sets(arguments.seed)
+    speed(labelled for labelled in sets if re.search(arguments.pattern, labelled[0]))
 
 
 if __name__ == "__main__":

@@ -8,7 +8,9 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from eigencut._cluster.cluster import Clustering, cluster
+    from eigencut._cluster.cluster import cluster
+    from eigencut._cluster.hierarchy import Hierarchy, hierarchy
+    from eigencut._cluster.result import Clustering
     from eigencut._cuts.bisect import Bisection, bisect
     from eigencut._cuts.exhaustive import OptimalPartition, optimal_partition
     from eigencut._cuts.scores import Score, score
@@ -38,7 +40,9 @@ if TYPE_CHECKING:
 
 _HOMES = {
     "_cuts.bisect": ("Bisection", "bisect"),
-    "_cluster.cluster": ("Clustering", "cluster"),
+    "_cluster.cluster": ("cluster",),
+    "_cluster.hierarchy": ("Hierarchy", "hierarchy"),
+    "_cluster.result": ("Clustering",),
     "_cuts.exhaustive": ("OptimalPartition", "optimal_partition"),
     "_networks.layout": ("Layout", "layout"),
     "_partition.partition": ("Partition", "partition"),

@@ -5,6 +5,8 @@ from collections.abc import Sequence
 from numbers import Integral, Real
 from typing import Any, Literal, get_args
 
+import numpy as np
+
 from eigencut.errors import InputError, Option
 
 Mode = Literal["normalized", "ratio"]
@@ -26,6 +28,12 @@ def check_switches(**switches: Any) -> None:
 def check_mode(mode: Any) -> None:
     """Refuse anything but the two modes."""
     check_choice("mode", mode, get_args(Mode))
+
+
+def check_flag(name: str, value: Any) -> None:
+    """Refuse anything but True and False."""
+    if not isinstance(value, bool | np.bool_):
+        raise InputError(f"{name} must be True or False, not {value!r}")
 
 
 def check_count(name: str, value: Any, least: int, most: int | None = None, why: str = "") -> int:

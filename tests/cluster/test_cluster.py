@@ -149,8 +149,9 @@ def test_a_spectrum_is_clustered_without_a_new_solve():
 
 def test_a_result_with_fragments_can_be_clustered_again(monkeypatch):
     first = cluster(union(planted([60, 80, 100])[0], clique(2), path(1)))
+    pairs = first.spectrum
     monkeypatch.setattr("eigencut._cluster.pipeline.spectrum", None)
-    again = cluster(first.spectrum, 2)
+    again = cluster(pairs, 2)
     assert_sound(again, 2)
     assert len(again.fragments) == len(again.isolates) == 1
 

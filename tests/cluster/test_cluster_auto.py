@@ -1,20 +1,16 @@
-"""The guards of ``method="auto"``, and the choice of k."""
+"""What ``method="auto"`` takes for a cluster, and the choice of k."""
 
 import networkx as nx
 import numpy as np
 import pytest
 from scipy import sparse
 from sklearn.metrics import adjusted_mutual_info_score
-from support.planted import agreement, clique, dangling, grid, path, planted, union
+from support.planted import agreement, clique, dangling, from_pairs, grid, path, planted, union
 
-from eigencut import Graph, cluster
+from eigencut import Graph, InputError, cluster, score
 
 WHISKERS = [path(length) for length in range(4, 16)] + [clique(4)] * 3
 CRUMBS = [clique(2)] * 10 + [clique(3)] * 3 + [path(5)]
-
-
-def regularised(result):
-    return any("whiskers" in note for note in result.notes)
 
 
 def is_cluster(result, vertices):
@@ -27,7 +23,7 @@ def test_whiskers_do_not_win(mode):
     core, truth = planted([300, 400, 500])
     graph = dangling(core, WHISKERS)
     result, least = cluster(graph, 3, mode=mode), cluster(graph, 3, mode=mode, method="refined")
-    assert regularised(result) and agreement(truth, result.labels) > 0.99
+    assert agreement(truth, result.labels) > 0.99
     assert agreement(truth, least.labels) == 0
     assert result.lower_bound == least.lower_bound <= least.objective < result.objective
 
@@ -70,10 +66,25 @@ def test_k_components_come_back_as_they_are(sizes):
     assert (result.objective, result.fragments) == (0, ())
 
 
-def test_a_mesh_is_not_regularised():
-    result = cluster(grid(30, 50), 6)
-    assert not regularised(result)
-    assert result.labels.tolist() == cluster(grid(30, 50), 6, method="refined").labels.tolist()
+def test_a_mesh_gets_the_least_cut():
+    assert cluster(grid(30, 50), 6).objective <= 1.01 * cluster(grid(30, 50), 6, method="refined").objective
+
+
+@pytest.mark.parametrize("method", ["auto", "refined"])
+@pytest.mark.parametrize(("side", "seed"), [(70, 0), (70, 3), (150, 1)])
+def test_a_clique_on_a_grid_is_cut_off(side, seed, method):
+    result = cluster(dangling(grid(side, side), [clique(25)], seed), 2, method=method)
+    assert is_cluster(result, range(side**2, side**2 + 25)) and result.evidence == "clear"
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_chain_of_cliques_on_a_mesh_comes_apart(seed):
+    sizes = [3600, *np.random.default_rng(seed).integers(30, 50, 5)]
+    starts = np.cumsum(sizes)[:-1]
+    graph = union(grid(60, 60), *map(clique, sizes[1:])) + from_pairs(sum(sizes), starts - 1, starts)
+    planted_ncut = score(graph, np.repeat(np.arange(6), sizes)).ncut
+    assert cluster(graph, 6).objective < 1.05 * planted_ncut
+    assert cluster(graph).k == 6
 
 
 @pytest.mark.parametrize("k", [1, 2, 3, 5, 8, 13, 20])
@@ -102,8 +113,8 @@ def test_components_are_counted_however_many():
 
 
 def test_weak_evidence_is_admitted():
-    result = cluster(nx.karate_club_graph())
-    assert result.candidates[0].strength < 1 and len(result.candidates) > 1
+    result = cluster(nx.davis_southern_women_graph())
+    assert result.evidence == "weak" and len(result.candidates) > 1
     assert any("weak" in note for note in result.notes)
 
 
@@ -115,23 +126,59 @@ def test_clusters_of_real_networks_follow_their_labels(data_dir):
         largest = graph.components == np.bincount(graph.components).argmax()
         labels = cluster(graph, int(truth.max()) + 1).labels
         scores.append(adjusted_mutual_info_score(truth[largest], labels[largest]))
-    assert np.mean(scores) >= 0.42
+    assert np.mean(scores) >= 0.44
 
 
 @pytest.mark.parametrize("k", [45, 140])
-def test_k_is_found_beyond_the_first_window(k):
+def test_k_is_found_among_many_groups(k):
     weights, truth = planted(np.random.default_rng(k).integers(20, 40, k), seed=k)
     result = cluster(weights)
     assert result.k == k and agreement(truth, result.labels) > 0.99
 
 
-def test_a_wider_window_counts_a_ring_of_cliques_and_invents_no_groups():
-    assert cluster(nx.ring_of_cliques(60, 8)).k == 60
-    result = cluster(grid(20, 25))
-    assert result.k == 1 and len(result.spectrum.values) == 45
+@pytest.mark.parametrize(("count", "size"), [(45, 6), (60, 8), (400, 5), (3000, 6)])
+def test_a_ring_of_cliques_is_counted_beyond_the_resolution_limit(count, size):
+    assert cluster(nx.ring_of_cliques(count, size)).k == count
 
 
-def test_the_choice_of_k_names_the_spectrum_that_it_cites():
-    core, _ = planted([200, 300, 400, 500])
-    assert "eigenvalue 4 marks" in cluster(core).notes[0]
-    assert "eigenvalue 4 of the regularised spectrum" in cluster(dangling(core, WHISKERS)).notes[0]
+def nested():
+    """Four rings of four cliques, joined in a ring by far lighter edges."""
+    ring = nx.to_scipy_sparse_array(nx.ring_of_cliques(4, 8))
+    return union(*[ring] * 4) + 0.01 * from_pairs(128, [0, 32, 64, 96], [40, 72, 104, 8])
+
+
+def test_a_larger_resolution_chooses_more_clusters():
+    counts = [cluster(nested(), resolution=each).k for each in (1e-5, 0.02, 1, 100)]
+    assert counts[:3] == [1, 4, 16] and counts[3] > 16
+
+
+def test_the_chosen_k_keeps_within_its_limits():
+    assert cluster(nested(), max_k=4).labels.tolist() == np.repeat(range(4), 32).tolist()
+    assert cluster(nested(), min_k=3, max_k=30).k == 16
+    result = cluster(grid(20, 20), min_k=3)
+    assert (result.k, result.evidence, result.candidates[0].k) == (3, "none", 3)
+
+
+@pytest.mark.parametrize(
+    ("options", "cause"),
+    [
+        ({"resolution": 0}, "resolution"),
+        ({"min_k": 5, "max_k": 4}, "max_k=4"),
+        ({"min_k": 129}, "128 vertices"),
+        ({"k": 4, "resolution": 2}, "steer the choice"),
+        ({"k": 4, "max_k": 3}, "steer the choice"),
+    ],
+)
+def test_options_that_do_not_fit_are_refused(options, cause):
+    with pytest.raises(InputError, match=cause):
+        cluster(nested(), **options)
+
+
+def test_the_solve_waits_until_the_bound_is_read():
+    stages = []
+    weights, _ = planted([300, 400, 500])
+    result = cluster(union(weights, *CRUMBS), progress=lambda stage, _: stages.append(stage))
+    assert not any("eigenvectors" in stage for stage in stages) and "lower_bound" not in repr(result)
+    exact = np.linalg.eigvalsh(sparse.csgraph.laplacian(weights, normed=True).toarray())[:3].sum()
+    assert exact * 0.999 <= result.lower_bound <= exact <= result.objective
+    assert not result.spectrum.vectors[1200:].any() and "lower_bound" in repr(result)

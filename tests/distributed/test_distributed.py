@@ -502,7 +502,7 @@ def test_a_frozen_worker_times_out_and_the_others_take_its_shard(both, monkeypat
     patience, address = g._group.timeout, g._group.addresses[0].worker
 
     def listener(stage, fraction):
-        if stage == "rounding" and g._group.timeout == patience and frozen.status() != psutil.STATUS_STOPPED:
+        if stage == "refining" and g._group.timeout == patience and frozen.status() != psutil.STATUS_STOPPED:
             frozen.suspend()
             g._group.timeout = 1.0
         elif stage == "replacing a lost worker":

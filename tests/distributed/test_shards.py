@@ -99,13 +99,13 @@ def test_a_graph_that_fits_one_process_gets_its_labels_from_the_same_eigenvector
     )
 
 
-def test_a_network_too_large_for_one_process_is_regularised(budget):
+@pytest.mark.parametrize("k", [4, None])
+def test_a_network_too_large_for_one_process_is_clustered_by_its_cells(budget, k):
     budget(5000)
     graph = Graph.from_edges(*network())
-    parts, expected = on_shards(graph, lambda shard: cluster(shard, 4)), cluster(graph, 4)
-    assert parts[0].notes == expected.notes and "regularised" in expected.notes[0]
+    parts, expected = on_shards(graph, lambda shard: cluster(shard, k)), cluster(graph, k)
+    assert (parts[0].k, parts[0].evidence) == (expected.k, expected.evidence) == (4, "clear")
     assert parts[0].objective < 1.01 * expected.objective
-    # Other noise in the start moves this share between 0.974 and 0.989.
     assert np.mean(joined_result(parts, "labels") == expected.labels) > 0.97
 
 

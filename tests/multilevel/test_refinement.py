@@ -12,14 +12,14 @@ from eigencut import Graph, cluster, score
 from eigencut._multilevel.coarsen import coarsen
 from eigencut._multilevel.fm import evaluate, fm_refine
 from eigencut._multilevel.graph import weighted_graph
-from eigencut._multilevel.objective import BALANCED_CUT, COHESION, RATIO_MAX, RATIO_SUM, Objective
+from eigencut._multilevel.objective import BALANCED_CUT, MODULARITY, RATIO_MAX, RATIO_SUM, Objective
 from eigencut._multilevel.split_merge import refine_multilevel, split_and_merge
 from eigencut._runtime import jit as kernels
 
 OBJECTIVES = [
     Objective(RATIO_SUM, 4),
     Objective(RATIO_MAX, 2, min_size=10),
-    Objective(COHESION, 4),
+    Objective(MODULARITY, 4),
     Objective(BALANCED_CUT, 4, max_mass=150.0),
 ]
 

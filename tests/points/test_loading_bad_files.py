@@ -70,7 +70,7 @@ def test_arrays_that_do_not_fit_are_named(name, member, change, cause, tmp_path)
 @pytest.mark.parametrize(
     ("entries", "cause"),
     [
-        ({"version": 2, "k": {"$future": []}}, "version 2.*upgrade"),
+        ({"version": 3, "k": {"$future": []}}, "version 3.*upgrade"),
         ({"format": "other"}, "not a saved eigencut model"),
         ({"kind": "Graph"}, "kind='Graph' is not known"),
         ({"k": 25}, "damaged: k=25"),
@@ -86,8 +86,8 @@ def test_json_that_does_not_fit_is_named(entries, cause, tmp_path):
 
 def test_a_pickle_of_a_newer_version_is_refused():
     restore, (state,) = model("default")[0].__reduce__()
-    with pytest.raises(InputError, match=r"version 2.*upgrade"):
-        restore(state | {"version": 2})
+    with pytest.raises(InputError, match=r"version 3.*upgrade"):
+        restore(state | {"version": 3})
 
 
 def test_size_is_limited_by_what_the_file_holds(tmp_path):

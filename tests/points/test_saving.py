@@ -79,7 +79,7 @@ def test_every_field_of_a_result_is_stored(tmp_path):
     loaded = load(tmp_path / "model.npz")
     assert loaded.spectrum.graph is loaded.graph
     for first, second in ((result, loaded), (result.spectrum, loaded.spectrum)):
-        for name in {field.name for field in dataclasses.fields(first)} - {"graph", "spectrum", "extension"}:
+        for name in {field.name for field in dataclasses.fields(first)} - {"graph", "_pairs", "extension"}:
             np.testing.assert_equal(getattr(second, name), getattr(first, name), err_msg=name)
 
 
@@ -100,7 +100,7 @@ def test_numpy_and_json_alone_read_the_file(tmp_path):
     result.save(tmp_path / "model.npz")
     with np.load(tmp_path / "model.npz", allow_pickle=False) as archive:
         state = json.loads(archive["model"].tobytes())
-        assert (state["format"], state["version"], state["k"]) == ("eigencut", 1, 3)
+        assert (state["format"], state["version"], state["k"]) == ("eigencut", 2, 3)
         assert_array_equal(archive["labels"], result.labels)
         assert_array_equal(archive["placement.points"], X)
         assert_array_equal(archive["graph.weights.data"], result.graph.weights.data)
@@ -233,6 +233,22 @@ def test_version_1_of_the_format_opens_whole(path):
     assert_as_recorded(load(path), path.stem)
     if path.suffix == ".pickle":
         assert_as_recorded(pickle.loads(path.read_bytes()), path.stem)
+
+
+def test_version_2_of_the_format_opens_whole():
+    result = load(STORED / "format-2" / "standardized.npz")
+    with np.load(STORED / "format-2" / "standardized-values.npz") as expected:
+        assert result.evidence == "clear"
+        assert_array_equal(result.labels, expected["labels"])
+        assert_array_equal(result.confidence, expected["confidence"])
+        assert_array_equal(result.predict(expected["new"]), expected["predicted"])
+        np.testing.assert_allclose(result.transform(expected["new"]), expected["transformed"], atol=1e-12)
+
+
+def test_a_result_of_version_1_gains_its_evidence():
+    result = load(OLD / "points.pickle")
+    assert result.evidence in ("clear", "weak") and result.confidence.shape == result.outliers.shape
+    assert result.confidence.mean() > 0.9
 
 
 @pytest.mark.parametrize("suffix", ["csv", "tsv", "json", "npy", "part"])

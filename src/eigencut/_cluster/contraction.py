@@ -11,15 +11,18 @@ from functools import cached_property
 from typing import NamedTuple, TypeVar
 
 import numpy as np
+from scipy import sparse
 
 from eigencut._cuts.scores import leaving_weights, overflow_scale
-from eigencut._eigen.backends.shards.aggregation import form_aggregates
 from eigencut._graph.graph import Graph
 from eigencut._graph.shards.halo import Halo, RowOwnership, distinct
 from eigencut._graph.shards.rows import ShardRows
+from eigencut._multilevel.coarsen import shuffled
 from eigencut._multilevel.graph import WeightedGraph, contract, weighted_graph
+from eigencut._multilevel.modularity import Moves, move_locally
 from eigencut._runtime.context import report_progress
-from eigencut._typing import Array, Bools, Floats, Ints
+from eigencut._runtime.jit import kernel
+from eigencut._typing import Bools, Floats, Ints
 from eigencut._validation import Mode
 
 Extra = TypeVar("Extra")
@@ -28,6 +31,9 @@ Extra = TypeVar("Extra")
 _MOST_HOPS = 64
 # Shares of weight that leaves a cluster are told apart in this many grades.
 _GRADES = 256
+# Fitted: cells are formed at this resolution, so that they are finer than communities, in this many sweeps,
+# in each of which this share of the vertices may move.
+_CELL_RESOLUTION, _SWEEPS, _MOVING = 4.0, 6, 0.7
 # Fitted: aggregation has stalled at a step that keeps more than this share of the graph.
 _STALLED = 0.7
 # Fitted: bands are made around the new cut this often, or until fewer than this share of their vertices move.
@@ -39,12 +45,12 @@ class Contracted(NamedTuple):
 
     graph: WeightedGraph  #: with the mode's masses
     unit: float  #: what an edge of weight 1 weighs in the caller's graph
-    neighbor_counts: Array  #: added up over the vertices that each one stands for
+    squares: Floats  #: the sum of the squared edge weights at the vertices that each one stands for
     labels: list[Ints]
 
 
 class Contraction:
-    """The way to run routines on one graph, which must have an edge. All processes must call alike."""
+    """The way to run routines on one graph. All processes must call alike."""
 
     def __init__(self, graph: Graph, mode: Mode) -> None:
         self.graph, self.mode = graph, mode
@@ -54,7 +60,7 @@ class Contraction:
         """A graph that is in this process's memory, as it is."""
         weights = self.graph.weights
         graph = weighted_graph(weights, None if self.mode == "normalized" else self.graph.masses("ratio"))
-        return Contracted(graph, float(weights.data.max()), np.diff(weights.indptr), [])
+        return Contracted(graph, float(weights.data.max(initial=0)), row_squares(graph.matrix, 1.0), [])
 
     def run(
         self,
@@ -80,12 +86,14 @@ class Contraction:
             return rows.scatter(answer[0] if answer else None), rows.comm.broadcast(answer and answer[1])
 
         scale, parts = overflow_scale(self.graph), labels[0] if labels else np.zeros(rows.size, np.int32)
-        table = np.column_stack([rows.neighbor_counts, self.graph.degrees * scale, np.ones(rows.size)])
+        heaviest = rows.comm.allreduce(rows.weights.data.max(initial=0), max)
+        squares = row_squares(rows.weights, heaviest)
+        table = np.column_stack([squares, self.graph.degrees * scale, np.ones(rows.size)])
         finest = _Level(rows, rows.weights.data * scale if scale < 1 else rows.weights.data, table, parts, [])
         aggregated = None if near_cut else _by_aggregates(finest, may_stall=bool(labels))
         coarsest = aggregated or _around_cut(finest, scale)
         if rows.comm.rank == 0:
-            answer = routine(self._in_mode(coarsest, scale, len(labels)))
+            answer = routine(self._in_mode(coarsest, scale, heaviest, len(labels)))
         found = answer[0].astype(np.int32) if answer else np.zeros(0, np.int32)
         for halo, groups in reversed(coarsest.maps):
             found = halo.fetch(found)[groups]
@@ -112,23 +120,38 @@ class Contraction:
         self, routine: Callable[[Contracted], tuple[Ints, Extra]], labels: list[Ints]
     ) -> tuple[Ints, Extra]:
         """Vertices are put in breadth-first order if their own would miss the cache."""
-        graph, unit, neighbor_counts, _ = self.whole
+        graph, unit, squares, _ = self.whole
         if not graph.scattered:
             return routine(self.whole._replace(labels=[each.copy() for each in labels]))
         order = self.graph.traversal.order
         labels = [each[order] for each in labels]
-        found, extra = routine(Contracted(graph.renumbered(order), unit, neighbor_counts[order], labels))
+        found, extra = routine(Contracted(graph.renumbered(order), unit, squares[order], labels))
         found[order] = found.copy()
         return found, extra
 
-    def _in_mode(self, level: _Level, scale: float, n_labels: int) -> Contracted:
-        neighbor_counts, volumes, sizes = level.table.T
-        heaviest = float(level.weights.max(initial=0)) or 1.0
+    def _in_mode(self, level: _Level, scale: float, finest_unit: float, n_labels: int) -> Contracted:
+        (squares, volumes, sizes), heaviest = level.table.T, float(level.weights.max(initial=0)) or 1.0
         masses = np.maximum(volumes / heaviest, 1e-300) if self.mode == "normalized" else sizes
-        graph = weighted_graph(level.rows.weights, masses)
+        graph, unit = weighted_graph(level.rows.weights, masses), heaviest / scale
         graph.sizes[:] = sizes
         labels = [level.labels.copy() for _ in range(n_labels)]
-        return Contracted(graph, heaviest / scale, neighbor_counts, labels)
+        return Contracted(graph, unit, squares * (finest_unit / unit) ** 2, labels)
+
+
+def row_squares(weights: sparse.csr_array, unit: float) -> Floats:
+    """The sum of (weight / unit)^2 in each row."""
+    sums = np.empty(weights.shape[0])
+    _add_squares(weights.indptr, weights.data, unit, sums)
+    return sums
+
+
+@kernel
+def _add_squares(indptr: Ints, weights: Floats, unit: float, out: Floats) -> None:
+    for vertex in range(len(out)):
+        total = 0.0
+        for edge in range(indptr[vertex], indptr[vertex + 1]):
+            total += (weights[edge] / unit) * (weights[edge] / unit)
+        out[vertex] = total
 
 
 class _Level(NamedTuple):
@@ -136,7 +159,7 @@ class _Level(NamedTuple):
 
     rows: ShardRows
     weights: Floats
-    table: Floats  #: each vertex's neighbour count, volume and size
+    table: Floats  #: each vertex's squares, volume and size
     labels: Ints
     #: For each step so far: the groups to fetch, and each vertex's place among them.
     maps: list[tuple[Halo, Ints]]
@@ -159,18 +182,41 @@ class _Level(NamedTuple):
 
 
 def _by_aggregates(level: _Level, may_stall: bool) -> _Level | None:
-    """Aggregate inside the parts until the graph fits rank 0, or has no edge left; None if it stalls."""
+    """Aggregate inside the parts until the graph fits rank 0, or no cells merge; None if it stalls."""
+    resolution = _CELL_RESOLUTION
     while not (rows := level.rows).fits_one_process:
-        inside, labels = rows.weights.copy(), rows.with_ghosts(level.labels)
-        inside.data[level.labels.repeat(rows.neighbor_counts) != labels[inside.indices]] = 0
-        inside.eliminate_zeros()
-        level = level.contracted(*form_aggregates(rows, inside))
+        level = level.contracted(*_cells(level, resolution))
         work = level.rows.total_rows + level.rows.total_entries
         if may_stall and work > _STALLED * (rows.total_rows + rows.total_entries):
             return None
-        if level.rows.total_rows == rows.total_rows:
+        if level.rows.total_rows == rows.total_rows and (resolution := resolution / 2) < 1 / _CELL_RESOLUTION:
             break
     return level.gathered(level.rows.total_rows, level.rows.positions)
+
+
+def _cells(level: _Level, resolution: float) -> tuple[RowOwnership, Ints]:
+    """Cells of high modularity inside the parts: their owners, and the cell of each own vertex and ghost.
+
+    Each process moves its own vertices, and learns of the others' moves between sweeps.
+    """
+    rows, volumes, regions = level.rows, level.table[:, 1], level.rows.with_ghosts(level.labels)
+    graph = WeightedGraph(rows.weights.indptr, rows.weights.indices, level.weights, level.table)
+    prices = np.full(regions.max(initial=0) + 1, resolution / rows.comm.allreduce(volumes.sum()))
+    owners, cells = RowOwnership.numbered(rows.comm, rows.size), rows.positions
+    rng = np.random.default_rng(rows.comm.rank)
+    for _ in range(_SWEEPS):
+        halo = Halo(owners, distinct(seen := rows.with_ghosts(cells)))
+        labels = np.searchsorted(halo.wanted, seen).astype(np.int32)
+        masses = halo.fetch(halo.deliver(np.bincount(labels[: rows.size], volumes, len(halo.wanted))))
+        queue = shuffled(rows.size, rng)  # if all moved, neighbours on two shards would only swap cells
+        move_locally(graph, labels, masses, Moves(regions, prices), queue[rng.random(rows.size) < _MOVING])
+        cells = halo.wanted[labels[: rows.size]]
+    halo = Halo(owners, distinct(cells))
+    used = halo.deliver(np.ones(len(halo.wanted), np.int32), combine=np.maximum)
+    numbered = RowOwnership.numbered(rows.comm, int(used.sum()))
+    return numbered, rows.with_ghosts(
+        owners.look_up(rows.comm.offset(int(used.sum())) + used.cumsum() - 1, cells)
+    )
 
 
 def _around_cut(level: _Level, scale: float) -> _Level:
@@ -187,14 +233,16 @@ def _band(level: _Level, scale: float) -> Bools:
 
     If even the boundary is too large, those come first that have most of their weight outside.
     """
-    rows, (neighbor_counts, degrees, _) = level.rows, level.table.T
+    rows, degrees = level.rows, level.table[:, 1]
     band, budget = np.zeros(rows.size, np.bool_), rows.budget
     sides: Ints | Bools = level.labels
     for _ in range(_MOST_HOPS):
         leaving = leaving_weights(rows.weights, rows.with_ghosts(sides)) * scale
         layer = np.flatnonzero((leaving > 0) & ~band)
         grades = ((1 - leaving[layer] / degrees[layer]).clip(0) * _GRADES).astype(np.intp)
-        spent = np.cumsum(rows.comm.allreduce(np.bincount(grades, neighbor_counts[layer] + 1, _GRADES + 1)))
+        spent = np.cumsum(
+            rows.comm.allreduce(np.bincount(grades, rows.neighbor_counts[layer] + 1, _GRADES + 1))
+        )
         # The grade that does not fit is thinned out evenly.
         shares = np.clip(1 - (spent - budget) / np.maximum(np.diff(spent, prepend=0), 1), 0, 1)
         band[layer] = (rows.first + layer) * (np.sqrt(5) - 1) / 2 % 1 < shares[grades]

@@ -1,246 +1,239 @@
-"""The labels behind ``method="refined"`` and ``method="auto"``, once no vertex is to be left out."""
+"""The labels behind ``method="auto"`` and ``method="refined"``, for a graph with no vertex to leave out."""
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import replace
-from functools import cached_property, partial
+from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 
-from eigencut._cluster import choose_k as choice
 from eigencut._cluster.contraction import Contracted, Contraction
-from eigencut._cluster.degenerate_cuts import cluster_stats, regularizer, spreads_like_network
 from eigencut._cluster.rounding import roundings
+from eigencut._cluster.tree import ClusterTree, grow_tree
 from eigencut._cuts.scores import objective_value, overflow_scale, part_cuts
 from eigencut._eigen.solve import is_dense
 from eigencut._graph.graph import Graph
-from eigencut._graph.traversal import traverse
 from eigencut._multilevel.fm import SMALL_WORK, evaluate, fm_refine
-from eigencut._multilevel.graph import LIGHTEST, SIZE, WEIGHT_ERROR, WeightedGraph, contract, drop_cut_edges
-from eigencut._multilevel.objective import COHESION, RATIO_SUM, Objective
+from eigencut._multilevel.graph import LIGHTEST, WEIGHT_ERROR, WeightedGraph, weighted_graph
+from eigencut._multilevel.objective import MODULARITY, RATIO_SUM, Objective
 from eigencut._multilevel.packing import onto_lightest
 from eigencut._multilevel.split_merge import refine_multilevel
+from eigencut._multilevel.v_cycle import v_cycle
 from eigencut._runtime.context import report_progress
-from eigencut._spectral.spectrum import Spectrum, regularized_pairs, spectrum
+from eigencut._spectral.spectrum import Spectrum, spectrum
 from eigencut._typing import Floats, Ints
 from eigencut._validation import Mode
-from eigencut.errors import Message, Option, advice
+
+#: Gives pairs of vertices in different components, and weights for them that are far below any edge's.
+Bridges = Callable[[], tuple[Ints, Floats]]
 
 # All the constants here are fitted.
-#: Rounding needs no more accuracy than this; the errors are taken off the lower bound.
-TOLERANCE = 1e-4
-# Roundings that agree, and come within this factor of the lower bound, leave little to search for.
+# Under "auto", refinement leaves each cluster this share of the mass of the tree's lightest one; in a
+# mesh, the second share.
+_KEPT_MASS, _KEPT_IN_MESH = 0.8, 0.1
+# Eigenvectors are tried from this many clusters a group.
+_DIVIDED = 1.3
+# Clusters are refined by modularity at this multiple of the resolution at which their boundaries, taken
+# together, are as heavy as chance would make them; but at no more than the usual resolution.
+_OWN_RESOLUTION = 2.5
+# Two clusterings are compared at this higher multiple, since least cuts are partly luck.
+_JUDGING_RESOLUTION = 50
+# Beyond this many clusters, or vertices of a mesh, eigenvectors cost much and add nothing.
+_MOST_ROUNDED, _SMALL_MESH = 50, 12_000
+# Starts that both come within this factor of the lower bound leave little to search for.
 _NEAR_BOUND = 1.25
-# Small clusters are real if the next eigenvalue is this many times the last.
-_CLEAR_RATIO = 3.0
-# Any whisker of two vertices or more brings a normalized eigenvalue below this.
-_NO_WHISKER = 0.9
-# Where clusters are to be smaller than this on average, none is a whisker.
-_FEWEST_PER_CLUSTER = 10
 # A vertex below this share of its cluster's mass is too light for the objective to place.
 _WEIGHTLESS = 1e-9
 
 
+class Request(NamedTuple):
+    """What a clustering needs besides the graph and k."""
+
+    mode: Mode
+    resolution: float = 1.0
+    sampled: bool = False  #: whether the vertices are a random sample of points
+    bridges: Bridges | None = None  #: for points, whose distances say which components belong together
+
+    @property
+    def tol(self) -> float:
+        """The accuracy that rounding needs. Sampling alone moves eigenvalues by more than a hundredth."""
+        return 1e-2 if self.sampled else 1e-4
+
+
+def lowest_pairs(graph: Graph, count: int, mode: Mode, tol: float) -> Spectrum:
+    """`spectrum`, with the same vectors in any unit of weight.
+
+    An iteration to a loose tolerance would magnify the rounding errors of a change of unit, and so change
+    labels. It is run on the rounded weights of refinement, unless they lose the lightest or a shard
+    would need the memory for a copy.
+    """
+    weights = graph.weights.data
+    exact = tol == 0 or count <= graph.n_components or is_dense(graph.n_vertices, count)
+    if exact or graph.rows.is_shard or (weights == 1).all() or weights.min() <= LIGHTEST * weights.max():
+        return spectrum(graph, count, mode=mode, tol=tol)
+    found = spectrum(Graph.unchecked(weighted_graph(graph.weights).matrix), count, mode=mode, tol=tol)
+    unit = 1.0 if mode == "normalized" else float(weights.max())
+    errors = found.errors + 2 * WEIGHT_ERROR * found.values
+    return replace(found, values=found.values * unit, errors=errors * unit, graph=graph)
+
+
 class ClusterPipeline:
-    """Clusters one graph or shard, with or without the guard against whiskers, and notes what it did."""
+    """Clusters a graph, or a shard of one. It solves for `pairs` only if it needs them.
 
-    def __init__(self, graph: Graph, mode: Mode, guarded: bool) -> None:
-        self.graph, self.rows, self.mode, self.guarded = graph, graph.rows, mode, guarded
-        self.notes: list[str] = []
-        self._regularized: tuple[Floats, Floats] | None = None
+    Attributes
+    ----------
+    communities, tree
+        Each vertex's community, and their tree, which has `wanted` of them if it can.
+    groups
+        The merges of communities that leave only real boundaries.
+    """
+
+    def __init__(self, graph: Graph, request: Request, wanted: int, pairs: Spectrum | None) -> None:
+        self.graph, self.request, self.pairs = graph, request, pairs
         self._by_volume = Contraction(graph, "normalized")
-        self._by_mass = self._by_volume if mode == "normalized" else Contraction(graph, mode)
+        self._by_mass = self._by_volume if request.mode == "normalized" else Contraction(graph, "ratio")
+        halves, self.tree = self._by_volume.run(partial(tree_of, request, wanted))
+        self.communities = halves // 2
+        self.groups = self.tree.groups(request.resolution)
 
-    @cached_property
-    def _unitless(self) -> Graph:
-        """The graph with weights that are the same in any unit. A shard has no memory for the copy."""
-        weighted = None if self.rows.is_shard else self._by_mass.whole.graph
-        if weighted is None or weighted.weights is self.graph.weights.data:
-            return self.graph
-        return Graph.unchecked(weighted.matrix)
+    @property
+    def n_groups(self) -> int:
+        return self.tree.quotient.n - len(self.groups.pairs)
 
-    def candidates(self, pairs: Spectrum | None) -> tuple[list[choice.Candidate], Spectrum | None]:
-        """Rank the possible numbers of clusters; also return the eigenpairs, given or computed, if any."""
-        graph, components = self.graph, self.graph.n_components
-        if components > choice.MOST_COMPONENTS or components == graph.n_vertices:
-            self.notes.append(f"chose k = {components:,}, the number of components")
-            return [choice.Candidate(components, choice.CLEAR)], pairs
-        given = pairs
-        if pairs is None or len(pairs.values) < min(graph.n_vertices, components + choice.FEWEST_PAIRS):
-            pairs = self.pairs(choice.window(graph.n_vertices, components), TOLERANCE)
-        report_progress("choosing k")
-        ranked = self._ranked(pairs.values, pairs.vectors, self.mode)
-        k = next((candidate.k for candidate in ranked if candidate.k > 1), 1)
-        if (
-            self.guarded
-            and k > components
-            and self._cut_only_whiskers(self._roundings(pairs.vectors, k)[0], k, pairs)
-        ):
-            values, vectors = self._regularized_pairs(len(pairs.values))
-            ranked = self._ranked(values, vectors, "normalized")
-            if choice.has_communities(values, self._degree_histogram()):
-                ranked.sort(key=lambda candidate: candidate.k == 1)
-        elif pairs is not given and self.mode == "normalized":
-            ranked, pairs = self._with_many_groups(ranked, pairs)
-        self.notes.append(choice.describe_choice(ranked, len(pairs.values), self._regularized is not None))
-        return ranked, pairs
+    def spectrum(self, k: int) -> Spectrum:
+        """At least k eigenpairs: those at hand, if they will do."""
+        if self.pairs is None or len(self.pairs.values) < k:
+            self.pairs = lowest_pairs(self.graph, k, self.request.mode, self.request.tol)
+        return self.pairs
 
-    def _with_many_groups(
-        self, ranked: list[choice.Candidate], pairs: Spectrum
-    ) -> tuple[list[choice.Candidate], Spectrum]:
-        """Where the window shows no clear groups, a decisive choice from a wider one; else the same."""
-        if ranked[0].k > 1 and ranked[0].strength >= choice.CLEAR:
-            return ranked, pairs
-        wide = pairs
-        for count in choice.WIDER_WINDOWS:
-            if not choice.may_hide_groups(wide.values, self._degree_histogram(), count):
-                break
-            wide = self.pairs(count, TOLERANCE)
-            found = self._ranked(wide.values, wide.vectors, self.mode)
-            if found[0].k > 1 and found[0].strength >= choice.DECISIVE:
-                return found, wide
-        return ranked, pairs
+    def refined_labels(self, k: int) -> Ints:
+        """The k clusters of least objective, from the eigenvectors and from the strongest boundaries."""
+        if (labels := self._without_cut(k)) is not None:
+            return labels
+        starts = self._roundings(k)
+        if (from_tree := self._tree_labels(k, LIGHTEST)) is not None:
+            starts = self._by_cost([starts[0], from_tree])
+        return self._least_objective(starts, k, 0.0)
 
-    def labels(self, pairs: Spectrum, k: int) -> Ints:
-        """Exactly k non-empty clusters, from at least k eigenpairs."""
+    def auto_labels(self, k: int) -> Ints:
+        """The k clusters that are most like the real groups.
+
+        The tree decides among the groups. Eigenvectors are smoother than least cuts, so they help where
+        groups have to be divided. A tiny clump can win only through the tree, which weighs its size.
+        """
+        if not self.request.bridges and (labels := self._without_cut(k)) is not None:
+            return labels
+        same = k == self.n_groups
+        start = self.groups.labels()[self.communities] if same else self._tree_labels(k, 1 / k)
+        if start is None or k == 1:
+            return self.refined_labels(k)
+        rounded = k <= _MOST_ROUNDED or is_dense(self.graph.n_vertices, k)
+        if self.tree.geometry.flat and not self.request.sampled:
+            # In a mesh, the least Ncut follows real boundaries.
+            least = _KEPT_IN_MESH * self._shares(start, self.request.mode).min()
+            others = self._roundings(k) if rounded and self.graph.n_vertices <= _SMALL_MESH else []
+            others = [each for each in others if self._shares(each, self.request.mode).min() >= least]
+            return self._least_objective(self._by_cost([start, others[0] if others else start]), k, least)
+        labels = self._most_modular(start, k, cycle=True)
+        if rounded and k > _DIVIDED * self.n_groups:
+            other = roundings(self.spectrum(k).vectors, k, self.graph.rows.comm)[0]
+            labels = self._more_modular(labels, self._most_modular(other, k, cycle=False))
+        return labels
+
+    def _without_cut(self, k: int) -> Ints | None:
+        """The labels where there is no choice of what to cut: single vertices, or whole components."""
         graph = self.graph
         if k == graph.n_vertices:
-            return self.rows.positions
-        if k <= graph.n_components:
-            if 1 < k < graph.n_components:
-                self.notes.append(f"shared {graph.n_components:,} whole components evenly among the clusters")
-            return onto_lightest(graph.component_sizes.astype(float), np.zeros(k))[graph.components]
+            return graph.rows.positions
+        return whole_components(graph, k) if k <= graph.n_components else None
+
+    def _tree_labels(self, k: int, sizeable: float) -> Ints | None:
+        """None if there are too few communities."""
+        tree = self.tree
+        if tree.quotient.n < k:
+            return None
+        if self.request.bridges and self.graph.n_components > 1:
+            pairs, weights = self.request.bridges()
+            tree = tree.bridged(self.communities[pairs], weights)
+        return tree.merges(sizeable).labels(tree.quotient.n - k)[self.communities]
+
+    def _roundings(self, k: int) -> list[Ints]:
+        vectors = self.spectrum(k).vectors
         report_progress("rounding")
-        starts, is_mesh = self._roundings(pairs.vectors, k), pairs.solver == "multilevel"
-        if self._regularized is not None or self._cut_only_whiskers(starts[0], k, pairs):
-            start = self._roundings(self._regularized_pairs(k)[1], k, regularized=True)[0]
-            remedy = "the degrees were regularised, and the clusters"
-        else:
-            ranked = starts
-            if not self.rows.fits_one_process:  # only the first start is kept whole
-                ranked = sorted(starts, key=lambda labels: objective_value(graph, labels, self.mode))
-            labels = self._by_mass.refine(
-                partial(least_objective, pairs.values[:k], self.mode), ranked, is_mesh
-            )
-            if not self._cut_only_whiskers(labels, k, pairs):
-                self.notes.append("rounded the eigenvectors in two ways, and refined the clusters")
-                return labels
-            start, remedy = starts[0], "the clusters were"
-        self.notes.append(
-            Message(
-                f"the least cut would only snip off small dangling pieces (whiskers), so {remedy} refined ",
-                advice(
-                    "with a preference for sizeable ones; {} gives the least cut", Option("method", "refined")
-                ),
-            )
-        )
-        return self._by_volume.refine(partial(without_whiskers, k), [start, starts[1]], is_mesh)
+        return self._by_cost(roundings(vectors, k, self.graph.rows.comm))
 
-    def _cut_only_whiskers(self, labels: Ints, k: int, pairs: Spectrum) -> bool:
-        """Whether whiskers have won: loose clusters, or in a network small ones that no gap sets apart."""
-        if not self.guarded or _FEWEST_PER_CLUSTER * k > self.graph.n_vertices:
-            return False
-        if self.mode == "normalized" and pairs.values[1] > _NO_WHISKER:
-            return False
-        graph, rows, scale = self.graph, self.rows, overflow_scale(self.graph)
-        conductances = part_cuts(graph, labels, scale) / rows.totals(labels, graph.degrees * scale).clip(
-            np.finfo(float).tiny
-        )
-        stats = cluster_stats(rows.totals(labels), rows.totals(labels, rows.neighbor_counts), conductances)
-        if stats.loose.any():
-            return True
-        if not (stats.small.any() and spreads_like_network(self._degree_histogram())):
-            return False
-        if len(pairs.values) == k:
-            pairs = self.pairs(k + 1, 0.1)
-        return bool(pairs.values[k] < _CLEAR_RATIO * pairs.values[k - 1])
+    def _by_cost(self, starts: list[Ints]) -> list[Ints]:
+        """Ten digits decide, since a change of unit moves the later ones."""
+        costs = [objective_value(self.graph, labels, self.request.mode) for labels in starts]
+        return starts[::-1] if costs[1] < (1 - 1e-10) * costs[0] else starts
 
-    def _regularized_pairs(self, count: int) -> tuple[Floats, Floats]:
-        if self._regularized is None:
-            report_progress("regularising")
-            tau = regularizer(self.rows.mean(self._unitless.degrees), self._degree_histogram())
-            self._regularized = regularized_pairs(self._unitless, count, tau)
-        return self._regularized
+    def _shares(self, labels: Ints, mode: Mode) -> Floats:
+        masses = self.graph.rows.totals(labels, self.graph.masses(mode) * overflow_scale(self.graph))
+        return masses / masses.sum()
 
-    def pairs(self, count: int, tol: float) -> Spectrum:
-        """The lowest eigenpairs.
+    def _modularity_terms(self, labels: Ints) -> tuple[float, float]:
+        """The share of the weight that is cut, and the share that random edges would give.
 
-        An iteration to a loose tolerance would magnify the rounding errors of a change of unit, and
-        so change labels. It is run on weights that are the same in any unit, unless they lose the lightest.
+        Modularity is greatest where cut - resolution * chance is least. Both are rounded, so that a change
+        of unit changes nothing.
         """
-        graph, weights = self.graph, self.graph.weights.data
-        exact = tol == 0 or count <= graph.n_components or is_dense(graph.n_vertices, count)
-        if exact or self._unitless is graph or weights.min() <= LIGHTEST * weights.max():
-            return spectrum(graph, count, mode=self.mode, tol=tol)
-        found = spectrum(self._unitless, count, mode=self.mode, tol=tol)
-        unit = 1.0 if self.mode == "normalized" else self._by_mass.whole.unit
-        errors = found.errors + 2 * WEIGHT_ERROR * found.values
-        return replace(found, values=found.values * unit, errors=errors * unit, graph=graph)
+        graph, scale, shares = self.graph, overflow_scale(self.graph), self._shares(labels, "normalized")
+        cut = part_cuts(graph, labels, scale).sum() / graph.rows.totals(labels, graph.degrees * scale).sum()
+        return float(np.float32(cut)), float(np.float32(shares @ (1 - shares)))
 
-    def _ranked(self, values: Floats, vectors: Floats, mode: Mode) -> list[choice.Candidate]:
-        return choice.ranked_candidates(values, vectors, self.graph.masses(mode), self.rows)
+    def _more_modular(self, first: Ints, second: Ints) -> Ints:
+        (cut, chance), (other_cut, other_chance) = map(self._modularity_terms, (first, second))
+        resolution = _JUDGING_RESOLUTION * cut / max(chance, _JUDGING_RESOLUTION * cut, LIGHTEST)
+        return second if other_cut - cut < resolution * (other_chance - chance) else first
 
-    def _roundings(self, vectors: Floats, k: int, regularized: bool = False) -> list[Ints]:
-        return roundings(vectors, k, regularized, self.rows.comm)
+    def _least_objective(self, starts: list[Ints], k: int, least_share: float) -> Ints:
+        bound = 0.0 if self.pairs is None else float(self.pairs.values[:k].sum())
+        routine = partial(_least_objective, k, least_share, bound, self.request.mode)
+        return self._by_mass.refine(routine, starts, self.tree.geometry.flat)
 
-    def _degree_histogram(self) -> Ints:
-        return self.rows.totals(self.rows.neighbor_counts)
+    def _most_modular(self, start: Ints, k: int, cycle: bool) -> Ints:
+        cut, chance = self._modularity_terms(start)
+        if cut == 0:
+            return start
+        resolution = _OWN_RESOLUTION * cut / max(chance, _OWN_RESOLUTION * cut)
+        routine = partial(
+            _most_modular, k, _KEPT_MASS * self._shares(start, "normalized").min(), resolution, cycle
+        )
+        report_progress("refining")
+        return self._by_volume.refine(routine, [start], False)
 
 
-def least_objective(values: Floats, mode: Mode, small: Contracted) -> Ints:
-    """Refine two roundings into as many clusters as there are eigenvalues."""
-    graph, objective = small.graph, Objective(RATIO_SUM, len(values))
-    best, other = sorted(
-        (evaluate(graph, labels, objective) for labels in small.labels), key=lambda start: start.cost
-    )
-    values = values / small.unit if mode == "ratio" else values
-    if (
-        graph.work > SMALL_WORK
-        and other.cost <= _NEAR_BOUND * values.sum()
-        and np.count_nonzero(best.labels != other.labels) < 0.01 * graph.n
-    ):
-        found = fm_refine(graph, best.labels, objective, best.boundary)
+def whole_components(graph: Graph, k: int) -> Ints:
+    """The components, shared out among k clusters as evenly by size as may be."""
+    return onto_lightest(graph.component_sizes.astype(float), np.zeros(k))[graph.components]
+
+
+def tree_of(request: Request, wanted: int, small: Contracted) -> tuple[Ints, ClusterTree]:
+    """`grow_tree`, as a routine for a `Contraction` whose masses are volumes."""
+    return grow_tree(small.graph, small.squares, request.sampled, max(request.resolution, 1.0), wanted)
+
+
+def _least_objective(k: int, least_share: float, bound: float, mode: Mode, small: Contracted) -> Ints:
+    """Refine two starts, the cheaper first. `bound` is the sum of the eigenvalues."""
+    graph, (first, second) = small.graph, (labels.astype(np.int32, copy=False) for labels in small.labels)
+    objective = Objective(RATIO_SUM, k, min_mass=least_share * graph.masses.sum())
+    bound = bound / small.unit if mode == "ratio" else bound
+    if graph.work > SMALL_WORK and evaluate(graph, second, objective).cost <= _NEAR_BOUND * bound:
+        return _with_light_vertices_placed(graph, fm_refine(graph, first, objective).labels)
+    return _with_light_vertices_placed(graph, refine_multilevel(graph, (first, second), objective).labels)
+
+
+def _most_modular(k: int, least_share: float, resolution: float, cycle: bool, small: Contracted) -> Ints:
+    """Move single vertices; with `cycle`, groups of them too."""
+    graph, labels = small.graph, small.labels[0].astype(np.int32, copy=False)
+    objective = Objective(MODULARITY, k, min_mass=least_share * graph.masses.sum(), resolution=resolution)
+    if cycle:
+        state = v_cycle(graph, evaluate(graph, labels, objective), objective, np.random.default_rng(0))
     else:
-        found = refine_multilevel(graph, (best.labels, other.labels), objective)
-    return _with_light_vertices_placed(graph, found.labels)
-
-
-def without_whiskers(k: int, small: Contracted) -> Ints:
-    """From a rounding free of whiskers and a plain one: keep real small clusters, and refine the others."""
-    graph, (start, plain) = small.graph, small.labels
-    labels = fm_refine(graph, _with_minor_pieces_attached(graph, start), Objective(RATIO_SUM, k)).labels
-    found = evaluate(graph, labels, Objective(RATIO_SUM, k))
-    free = ~cluster_stats(
-        found.parts[:, SIZE], np.bincount(labels, small.neighbor_counts, k), found.costs
-    ).real
-    count, vertices = int(free.sum()), np.flatnonzero(free[labels])
-    if count > 1:
-        rest = graph if count == k else graph.induced(vertices)
-        start = (np.cumsum(free, dtype=np.int32) - 1)[labels[vertices]]
-        other = plain[vertices] % count
-        labels[vertices] = np.flatnonzero(free)[
-            refine_multilevel(rest, (start, other), Objective(COHESION, count)).labels
-        ]
-    return _with_light_vertices_placed(graph, _with_minor_pieces_attached(graph, labels))
-
-
-def _with_minor_pieces_attached(graph: WeightedGraph, labels: Ints) -> Ints:
-    """Give each minor connected piece of a cluster the label of the nearest major piece of any.
-
-    Regularised eigenvectors fade to noise along a whisker, and every cost that rewards mass tempts a
-    small cluster to collect whiskers from all over the graph.
-    """
-    from scipy.sparse.csgraph import dijkstra
-
-    pieces = traverse(drop_cut_edges(graph, labels).matrix)
-    owners = labels[pieces.order[pieces.starts[:-1]]]
-    quotient = contract(graph, pieces.labels, len(owners))
-    heaviest = np.zeros(labels.max() + 1)
-    np.maximum.at(heaviest, owners, quotient.masses)
-    major = np.flatnonzero(2 * quotient.masses >= heaviest[owners])
-    lengths = quotient._replace(weights=1 / quotient.weights).matrix
-    nearest = dijkstra(lengths, indices=major, min_only=True, return_predecessors=True)[2]
-    return np.where(nearest >= 0, owners[nearest.clip(0)], owners)[pieces.labels]
+        state = fm_refine(graph, labels, objective)
+    return _with_light_vertices_placed(graph, state.labels)
 
 
 def _with_light_vertices_placed(graph: WeightedGraph, labels: Ints) -> Ints:

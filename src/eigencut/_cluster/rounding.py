@@ -69,12 +69,6 @@ def kmeans_axes(sample: Sample, pivots: Ints) -> Floats:
     return axes
 
 
-def direction_axes(sample: Sample, pivots: Ints) -> Floats:
-    """k-means on the directions of the rows."""
-    points = unit_rows(sample.rows)
-    return unit_rows(lloyd_rounds(points, points[pivots], _KMEANS_ROUNDS, sample.counts).centres).T
-
-
 def unit_rows(rows: Floats) -> Floats:
     """Each row scaled to length 1, however short it is. Rows of zeros stay."""
     rows = rows / np.maximum(np.abs(rows).max(axis=1), np.finfo(float).tiny)[:, None]
@@ -93,15 +87,14 @@ def furthest_axes(vectors: Floats, axes: Floats) -> Ints:
     return labels
 
 
-def roundings(vectors: Floats, k: int, regularized: bool = False, comm: Communicator = SERIAL) -> list[Ints]:
+def roundings(vectors: Floats, k: int, comm: Communicator = SERIAL) -> list[Ints]:
     """Two labellings by the first k columns, each of which uses all k labels: by k-means, and by QR."""
     vectors = vectors[:, :k]
     sample = sample_rows(vectors, comm)
 
     def fit() -> tuple[Ints, Floats, Floats]:
         pivots = pivot_rows(sample.rows, k)
-        fitted = (direction_axes if regularized else kmeans_axes)(sample, pivots)
-        return sample.vertices[pivots], fitted, orthogonal_axes(sample.rows[pivots])
+        return sample.vertices[pivots], kmeans_axes(sample, pivots), orthogonal_axes(sample.rows[pivots])
 
     seeds, *both = comm.on_root(fit)
     results, seeds = [furthest_axes(vectors, axes) for axes in both], seeds - comm.offset(len(vectors))

@@ -42,6 +42,9 @@ class Score:
         other part without edges makes it undefined (NaN).
     ratio_cut : float
         The sum over parts of cut / size.
+    modularity : float
+        The share of the weight that lies inside parts, less the share that random edges with the same
+        degrees would put there (Newman and Girvan 2004). NaN for a graph without edges.
     parts : list
         The label of each part, sorted where labels can be. The arrays below follow this order.
     sizes, volumes, cuts : ndarray
@@ -53,6 +56,7 @@ class Score:
     cut: float
     ncut: float
     ratio_cut: float
+    modularity: float
     parts: list[Hashable]
     sizes: Ints
     volumes: Floats
@@ -168,6 +172,7 @@ def score(g: GraphLike, labels: Any) -> Score:
             cut=float(cuts.sum() / 2 / scale),
             ncut=float((cuts[active] / volumes[active]).sum()) if defined else np.nan,
             ratio_cut=float((cuts / sizes).sum() / scale),
+            modularity=float(1 - cuts.sum() / volumes.sum() - np.square(volumes / volumes.sum()).sum()),
             parts=parts,
             sizes=sizes,
             volumes=volumes / scale,

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Hashable, Iterable, Sequence
 from functools import cached_property
-from typing import Any, Literal, TypeAlias
+from typing import Any, ClassVar, Literal, TypeAlias
 
 import numpy as np
 from scipy import sparse
@@ -65,6 +65,8 @@ class Graph:
     notes: tuple[str, ...] = ()
     vertex_weights: Floats | None = None
     all_vertex_weights: Floats | None = None
+    #: Whether the vertices are a random sample of points, in which chance makes gaps and clumps.
+    sampled: ClassVar[bool] = False
 
     def __init__(
         self,

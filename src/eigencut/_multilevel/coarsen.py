@@ -40,7 +40,7 @@ class GraphHierarchy(NamedTuple):
     def coarsest_labels(self, labels: Ints) -> Ints:
         """A copy of the finest level's labels for the coarsest. A mixed group takes its last vertex's."""
         for groups, level in zip(self.groups, self.levels[1:], strict=True):
-            labels = _group_labels(labels, groups, level.n)
+            labels = group_labels(labels, groups, level.n)
         return labels.copy()
 
 
@@ -68,7 +68,7 @@ def coarsen(
         vertices, weights = np.arange(n, dtype=np.int32), graph.sizes + size_per_mass * graph.masses
         max_weight = weights.sum() * min(_MAX_GROWTH / n, _MAX_COARSEST_GROWTH / coarsest_n)
         groups = _Groups(vertices.copy(), np.zeros(n, bool), np.full(n, -1, np.int32), weights, max_weight)
-        _join_neighbours(graph, labels, vertices if rng is None else _shuffled(n, rng), groups, np.zeros(n))
+        _join_neighbours(graph, labels, vertices if rng is None else shuffled(n, rng), groups, np.zeros(n))
         if np.count_nonzero(groups.grouped) < _MIN_GROUPED * n:
             _join_two_hop(labels, groups, np.full(2 * n, -1, np.int32))
         numbers = (groups.leaders == vertices).cumsum(dtype=np.int32)
@@ -76,20 +76,20 @@ def coarsen(
         if count > _MAX_KEPT * n:
             break
         group_of = numbers.take(groups.leaders) - 1
-        graph, labels = contract(graph, group_of, count), _group_labels(labels, group_of, count)
+        graph, labels = contract(graph, group_of, count), group_labels(labels, group_of, count)
         hierarchy.levels.append(graph)
         hierarchy.groups.append(group_of)
     return hierarchy
 
 
-def _shuffled(n: int, rng: Generator) -> Ints:
+def shuffled(n: int, rng: Generator) -> Ints:
     if n <= 4 * _SHUFFLE_BLOCK:
         return rng.permutation(n).astype(np.int32)
     order = np.add.outer(np.arange(0, n, _SHUFFLE_BLOCK), rng.permutation(_SHUFFLE_BLOCK), dtype=np.int32)
     return order[order < n]
 
 
-def _group_labels(labels: Ints, groups: Ints, count: int) -> Ints:
+def group_labels(labels: Ints, groups: Ints, count: int) -> Ints:
     coarse = np.empty(count, np.int32)
     coarse[groups] = labels
     return coarse

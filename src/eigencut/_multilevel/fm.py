@@ -11,13 +11,13 @@ import numpy as np
 from eigencut._multilevel.graph import EXTERNAL_CUT, MASS, SIZE, WeightedGraph
 from eigencut._multilevel.objective import (
     BALANCED_CUT,
-    COHESION,
     COST,
     CUT,
     EVENNESS_PENALTY,
     MAX_MASS,
     MIN_MASS,
     MIN_SIZE,
+    MODULARITY,
     NEGLIGIBLE,
     OVERLOAD_PENALTY,
     RATIO_MAX,
@@ -120,9 +120,7 @@ def grow_halves(
 @subroutine
 def _cost_per_cut(kind: int, mass: float) -> float:
     """What one unit of cut costs a part."""
-    if kind == BALANCED_CUT:
-        return 0.5
-    return np.sqrt(np.sqrt(mass)) / mass if kind == COHESION else 1 / mass
+    return 0.5 if kind == BALANCED_CUT or kind == MODULARITY else 1 / mass  # noqa: SIM109
 
 
 @subroutine
@@ -130,7 +128,9 @@ def _part_cost(kind: int, parts: Floats, part: int, cut: float, mass: float, siz
     """What a part would cost with these totals."""
     if size < parts[part, MIN_SIZE] or mass < parts[part, MIN_MASS]:
         return np.inf
-    cost = (cut - mass if kind == COHESION else cut) * _cost_per_cut(kind, mass)
+    cost = cut * _cost_per_cut(kind, mass)
+    if kind == MODULARITY:
+        cost += parts[part, EVENNESS_PENALTY] * mass * mass
     if kind == BALANCED_CUT:
         excess = mass - parts[part, MAX_MASS]
         overload = parts[part, OVERLOAD_PENALTY] * excess if excess > 0 else 0.0

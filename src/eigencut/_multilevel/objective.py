@@ -11,7 +11,7 @@ from eigencut._multilevel.graph import EXTERNAL_CUT, MASS, WeightedGraph
 from eigencut._typing import Bools, Floats, Ints
 
 #: The kinds of `Objective`.
-RATIO_SUM, RATIO_MAX, COHESION, BALANCED_CUT = range(4)
+RATIO_SUM, RATIO_MAX, MODULARITY, BALANCED_CUT = range(4)
 #: The columns of `Labelling.parts`. CUT, MASS and SIZE lie as in `WeightedGraph.vertex_weights`.
 CUT = EXTERNAL_CUT
 MIN_SIZE, MIN_MASS, MAX_MASS, OVERLOAD_PENALTY, EVENNESS_PENALTY, COST, N_COLUMNS = range(3, 10)
@@ -32,8 +32,8 @@ class Objective:
 
     - RATIO_SUM: the sum of cut / mass, which is Ncut or RatioCut;
     - RATIO_MAX: the greater cut / mass of two parts, which is conductance;
-    - COHESION: the sum of (cut - mass) / mass^(3/4). With the power 1 this would be Ncut - k; the
-      lower power makes a part count for less the smaller it is;
+    - MODULARITY: the sum of (cut + resolution mass^2 / total mass) / 2, which is 1 - Q times the total
+      edge weight, for Newman's modularity Q;
     - BALANCED_CUT: the sum of cut / 2 + OVERLOAD_PENALTY max(mass - max_mass, 0) + EVENNESS_PENALTY mass^2.
       At `strictness` 1, an excess of one average vertex costs as much as cutting all its edges.
     """
@@ -44,6 +44,7 @@ class Objective:
     min_mass: float = 0.0
     max_mass: float | Floats = np.inf
     strictness: float = 1.0
+    resolution: float = 1.0
 
     @property
     def balanced(self) -> bool:
@@ -53,6 +54,8 @@ class Objective:
         """A table for `Labelling.parts`, with the limits and penalties for this graph and totals of zero."""
         parts = np.zeros((self.k, N_COLUMNS))
         parts[:, MIN_SIZE] = self.min_size
+        if self.kind == MODULARITY:
+            parts[:, EVENNESS_PENALTY] = self.resolution / (2 * graph.masses.sum())
         if not self.balanced:
             parts[:, MIN_MASS] = self.min_mass
             return parts

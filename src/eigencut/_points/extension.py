@@ -11,8 +11,9 @@ from scipy import sparse
 
 from eigencut._points.build.duplicates import first_copies
 from eigencut._points.build.geometry import DISTANCE_TIE, Metric, in_metric
-from eigencut._points.build.neighbors import NeighborSearch
+from eigencut._points.build.neighbors import Neighbors, NeighborSearch
 from eigencut._points.build.point_set import PointRows, PointSet, PointsLike, as_point_set
+from eigencut._points.build.scaling import Scaling
 from eigencut._runtime.context import session
 from eigencut._typing import Floats, Ints
 from eigencut.errors import InputError
@@ -32,32 +33,53 @@ class Extension:
     n_fitted: int
     metric: Metric
     n_neighbors: int = 10
+    scaling: Scaling | None = None  #: applied to fitted and new points alike, before the metric
 
     @classmethod
-    def of(cls, X: PointsLike, metric: Metric = "euclidean", among: Ints | None = None) -> Extension:
+    def of(
+        cls,
+        X: PointsLike,
+        metric: Metric = "euclidean",
+        among: Ints | None = None,
+        scaling: Scaling | None = None,
+    ) -> Extension:
         """Keep a copy of the fitted points, or of those with the indices `among`."""
         points = as_point_set(X)
         n = points.rows.shape[0]
         vertices = np.arange(n) if among is None else among
-        return cls(PointSet(points.rows[vertices], None, points.columns), vertices, n, metric)
+        return cls(
+            PointSet(points.rows[vertices], None, points.columns), vertices, n, metric, scaling=scaling
+        )
 
-    def weights(self, X_new: PointsLike) -> sparse.csr_array:
-        """A matrix with a row for each new point and a column for each fitted one. Rows sum to 1."""
+    def nearest(self, X_new: PointsLike) -> Neighbors:
+        """The fitted points that place each new one, and the first that is left out."""
         with session():
-            queries = in_metric(self._matching_rows(X_new), self.metric)
-            search, vertices = self._search
+            search, vertices, _ = self._search
+            queries = self._in_metric(self._matching_rows(X_new))
             indices, distances = search.query(queries, min(self.n_neighbors + 1, len(vertices)))
+        return Neighbors(vertices[indices], distances)
+
+    def reaches(self) -> Floats:
+        """For each fitted point, the last distance that `nearest` gives; infinite if it is not consulted."""
+        search, vertices, first_copy = self._search
+        reaches = np.full(self.n_fitted, np.inf)
+        count = min(self.n_neighbors, len(vertices) - 1)
+        reaches[vertices] = search.self_query(count, exact=False).distances[:, -1] if count else 0.0
+        reaches[self.vertices] = reaches[self.vertices[first_copy]]
+        return reaches
+
+    def weights(self, X_new: PointsLike | Neighbors) -> sparse.csr_array:
+        """A matrix with a row for each new point and a column for each fitted one. Rows sum to 1."""
+        indices, distances = X_new if isinstance(X_new, Neighbors) else self.nearest(X_new)
         starts = np.arange(0, indices.size + 1, indices.shape[1])
-        entries = _shares(
-            distances, self.n_neighbors, DISTANCE_TIE if self.metric == "cosine" else 0.0
-        ).ravel()
-        return sparse.csr_array((entries, vertices[indices].ravel(), starts), (len(indices), self.n_fitted))
+        entries = _shares(distances, self.n_neighbors, DISTANCE_TIE if self.metric == "cosine" else 0.0)
+        return sparse.csr_array((entries.ravel(), indices.ravel(), starts), (len(indices), self.n_fitted))
 
     def interpolate(self, X_new: PointsLike, values: Floats) -> Floats:
         """Extend an array with one row for each fitted point to the new points."""
         return self.weights(X_new) @ values
 
-    def vote(self, X_new: PointsLike, labels: Ints) -> Ints:
+    def vote(self, X_new: PointsLike | Neighbors, labels: Ints) -> Ints:
         """Extend non-negative labels to the new points. A tied vote goes to the lower label."""
         weights = self.weights(X_new)
         if not weights.shape[0]:
@@ -68,11 +90,15 @@ class Extension:
         return np.where(totals == np.max(totals, axis=1, keepdims=True), choices, labels.max()).min(axis=1)
 
     @cached_property
-    def _search(self) -> tuple[NeighborSearch, Ints]:
-        """The search among the distinct fitted points, and their indices."""
-        rows = in_metric(self.points.rows, self.metric)
-        distinct = first_copies(rows, self.metric) == np.arange(rows.shape[0])
-        return NeighborSearch(rows if distinct.all() else rows[distinct]), self.vertices[distinct]
+    def _search(self) -> tuple[NeighborSearch, Ints, Ints]:
+        """The search among the distinct fitted points, their indices, and the first copy of each row."""
+        rows = self._in_metric(self.points.rows)
+        first_copy = first_copies(rows, self.metric)
+        distinct = first_copy == np.arange(rows.shape[0])
+        return NeighborSearch(rows if distinct.all() else rows[distinct]), self.vertices[distinct], first_copy
+
+    def _in_metric(self, rows: PointRows) -> PointRows:
+        return in_metric(rows if self.scaling is None else self.scaling.applied(rows), self.metric)
 
     def _matching_rows(self, X_new: PointsLike) -> PointRows:
         """New points, with named columns put in the fitted order. A flat list may be one point."""

@@ -9,7 +9,6 @@ from scipy import linalg, sparse
 from scipy.sparse import csgraph
 from scipy.spatial import KDTree
 
-from eigencut._cluster.degenerate_cuts import is_network
 from eigencut._report.data import ReportData
 from eigencut._report.stats import PICTURE_TOL, ReportStats
 from eigencut._spectral.embedding import embed
@@ -76,7 +75,7 @@ def stress_layout(data: ReportData) -> Floats:
 def spectral_layout(stats: ReportStats) -> VertexLayout:
     """The view of the eigenvectors that shows most. The graph must have an edge."""
     data, core = stats.data, stats.core
-    if is_network(core):
+    if stats.is_network:
         wanted = min(2 * data.k + 6, core.n_vertices // 8) if _has_corners(data) else 0
         count = min(max(wanted, data.k, 3), _MOST_PROJECTED, core.n_vertices)
         _, vectors = regularized_pairs(core, count, float((core.degrees / core.n_vertices).sum()))

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import numpy as np
 
-from eigencut._cluster.degenerate_cuts import is_network
 from eigencut._cuts.sweep import Cut
 from eigencut._report.bound_gap import OBJECTIVE_NAMES
 from eigencut._report.chart import (
@@ -104,7 +103,7 @@ def _sweep(data: ReportData, cut: Cut) -> Chart:
 
 def _matrix(stats: ReportStats) -> Chart:
     data, graph = stats.data, stats.data.graph
-    if is_network(graph):
+    if stats.is_network:
         order = stats.by_centrality
     else:
         along = np.zeros(graph.n_vertices)

@@ -26,6 +26,10 @@ class CutEdge(NamedTuple):
     weight: float
 
 
+# Fitted: neighbour counts vary by more than this share of their mean in networks, and by less in meshes.
+_NETWORK_SPREAD = 0.9
+
+
 class ReportStats:
     """The costly facts behind a report's pictures and tables, each worked out once if it is needed."""
 
@@ -36,6 +40,12 @@ class ReportStats:
     def core(self) -> Graph:
         """The graph without the vertices that were set aside."""
         return self.data.graph.subgraph(self.data.kept)
+
+    @cached_property
+    def is_network(self) -> bool:
+        """Whether the numbers of neighbours vary as they do in social, citation and web graphs."""
+        counts = np.diff(self.core.weights.indptr)
+        return bool(counts.std() > _NETWORK_SPREAD * counts.mean())
 
     @cached_property
     def pairs(self) -> Spectrum:

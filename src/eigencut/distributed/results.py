@@ -14,7 +14,7 @@ import dask
 import numpy as np
 from distributed import Client
 
-from eigencut._cluster.cluster import Clustering
+from eigencut._cluster.result import Clustering
 from eigencut._cuts.scores import NumberedLabels
 from eigencut._graph.result import VertexResult
 from eigencut._graph.sharded import Sharded, unavailable
@@ -24,7 +24,7 @@ from eigencut._validation import check_choice
 from eigencut.errors import InputError
 
 # The fields of results of which each shard holds its own vertices' part.
-_BY_VERTEX = ("vectors", "coordinates", "vector", "labels", "isolates")
+_BY_VERTEX = ("vectors", "coordinates", "vector", "labels", "isolates", "confidence")
 
 
 class ShardedResult(Sharded):

@@ -11,7 +11,9 @@ from sklearn.base import ClusterMixin
 from sklearn.metrics.pairwise import kernel_metrics, pairwise_kernels
 from sklearn.utils import check_random_state
 
-from eigencut._cluster.cluster import Clustering, cluster
+from eigencut._cluster import notes
+from eigencut._cluster.cluster import cluster
+from eigencut._cluster.result import Clustering
 from eigencut._cluster.rounding import orthogonal_axes, unit_rows
 from eigencut._cuts.scores import objective_value
 from eigencut._graph.graph import Graph
@@ -173,6 +175,8 @@ class SpectralClustering(ClusterMixin, SpectralEstimator):
             graph, result = self._graph_and_clustering(X, k)
             if self.affinity != "auto":
                 affinities.warn_if_disconnected(graph)
+                if notes.looks_like_distances(graph):
+                    warnings.warn(f"In this affinity {notes.DISTANCES_NOTE}.", stacklevel=2)
             k = k or max(cast(Clustering, result).k, 1)
             pairs = self._eigenpairs(graph, result, max(k, self.n_components or k), tol)
             labels = self._label(pairs, k, result)

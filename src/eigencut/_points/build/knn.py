@@ -21,9 +21,12 @@ Weighting = Literal["local", "uniform"]
 
 # Fitted: the default neighbours in up to so many dimensions, and in more, where fewer picks are mutual.
 _FEW_COLUMNS, _NEIGHBORS_IN_FEW, _NEIGHBORS_IN_MANY = 8, 10, 15
-# Fitted: a point's scale is the distance to its neighbour of this rank, and neighbourhoods count as no more
-# than this many times wider or narrower than the median one.
-_SCALE_RANK, _DENSITY_RANGE = 5, 10.0
+# Fitted: on a line one chance gap breaks a cluster, so a fifth of the points are neighbours, up to this many.
+_NEIGHBORS_ON_A_LINE = 30
+# Fitted: neighbourhoods count as no more than this many times wider or narrower than the median one.
+_DENSITY_RANGE = 10.0
+# Fitted: a point that is picked more than this many times as often as it picks is a hub.
+_HUB = 2
 # Derived: no neighbour weighs less, so that outliers stay attached, and degrees within reach of float32.
 _MIN_WEIGHT = 1e-6
 
@@ -56,8 +59,8 @@ def knn_graph(
         One row a point: an array, a SciPy sparse matrix, a data frame or the result of `read_points`.
         A flat array is one column. A frame's index names the vertices, unless it has repeats.
     n_neighbors
-        How many neighbours each point picks: by default 10, or 15 beyond eight columns, and fewer
-        among very few points.
+        How many neighbours each point picks: by default 10, or 15 beyond eight columns, up to 30 in a
+        single column, and fewer among very few points.
     metric
         ``"euclidean"``, or ``"cosine"`` to compare directions.
     join
@@ -101,6 +104,8 @@ def knn_graph(
 def _neighbor_count(asked: int | None, n: int, columns: int, distinct: int) -> int:
     if asked is None:
         usual = _NEIGHBORS_IN_FEW if columns <= _FEW_COLUMNS else _NEIGHBORS_IN_MANY
+        if columns == 1:
+            usual = min(max(usual, distinct // 5), _NEIGHBORS_ON_A_LINE)
         return min(usual, max(distinct // 3, 2), distinct - 1)
     count = min(check_count("n_neighbors", asked, 1, max(n - 1, 1), f"there are {n} points"), distinct - 1)
     check_fits(distinct * count, f"{count:,} neighbours for each point", "lower n_neighbors")
@@ -108,31 +113,36 @@ def _neighbor_count(asked: int | None, n: int, columns: int, distinct: int) -> i
 
 
 class _LocalSimilarity:
-    """The weights exp(-d^2 / (s_i s_j)) sqrt(c_i c_j), from each point's ascending neighbour distances.
+    """Point i's pick of j weighs exp(-d^2 / (r_i r_j)) (c_i c_j)^(5/4) h_j.
 
-    The local scale s (Zelnik-Manor and Perona 2004) makes sparse and dense clusters equally cohesive. The
-    density c, at most 1, is inverse to the last neighbour's distance, and draws cuts to where points are few.
+    The local scale r (Zelnik-Manor and Perona 2004), the distance to the last neighbour, makes sparse and
+    dense clusters equally cohesive. The density c draws cuts to where points are few. It is inverse to the
+    geometric mean of a point's r and its neighbours' r, so that it tells a wide valley from a chance gap.
+    And h, at most 1, shares out what a hub may receive: an empty row among texts is nearest to every other.
     """
 
-    def __init__(self, distances: Floats) -> None:
-        tiny = np.finfo(np.float64).tiny
-        self.scales = np.maximum(distances[:, :_SCALE_RANK][:, -1], tiny)
-        radii = np.maximum(distances[:, -1], tiny)
-        typical = np.median(radii)
-        radii = radii.clip(typical / _DENSITY_RANGE, typical * _DENSITY_RANGE)
-        self.root_density = np.sqrt(radii.min() / radii)
+    def __init__(self, indices: Ints, distances: Floats) -> None:
+        self.radii = np.maximum(distances[:, -1], np.finfo(np.float64).tiny)
+        typical = np.median(self.radii)
+        logs = np.log(self.radii.clip(typical / _DENSITY_RANGE, typical * _DENSITY_RANGE) / typical)
+        logs = (logs + sum(logs[column] for column in indices.T) / indices.shape[1]) / 2
+        self.picking = np.exp(1.25 * (logs.min() - logs))
+        allowed = _HUB * indices.shape[1]
+        self.picked = (
+            self.picking * allowed / np.bincount(indices.ravel(), minlength=len(indices)).clip(allowed)
+        )
 
     def weights(self, block: slice, indices: Ints, distances: Floats) -> Floats:
         with np.errstate(over="ignore", invalid="ignore"):
-            gaussian = np.exp(-(distances / self.scales[block, None]) * (distances / self.scales[indices]))
-        return np.fmax(gaussian * (self.root_density[block, None] * self.root_density[indices]), _MIN_WEIGHT)
+            gaussian = np.exp(-(distances / self.radii[block, None]) * (distances / self.radii[indices]))
+        return np.fmax(gaussian * (self.picking[block, None] * self.picked[indices]), _MIN_WEIGHT)
 
 
 def _join_lists(found: Neighbors, join: Join, weights: Weighting) -> sparse.csr_array:
     """The symmetric weights. The lists are overwritten, since they are most of the memory in use."""
     indices, entries = np.ascontiguousarray(found.indices), np.ascontiguousarray(found.distances)
     n, count = indices.shape
-    similarity = _LocalSimilarity(entries) if weights == "local" else None
+    similarity = _LocalSimilarity(indices, entries) if weights == "local" else None
 
     def weigh(block: slice) -> None:
         """Sort each list by index, and replace its distances by the roots of its weights."""

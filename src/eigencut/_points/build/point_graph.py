@@ -30,6 +30,7 @@ class PointGraph(Graph):
     """A `Graph` with one vertex a point, which remembers the `metric` that compared them."""
 
     metric: Metric
+    sampled = True
 
     @classmethod
     def of(cls, points: PointSet, weights: sparse.csr_array, metric: Metric) -> Self:

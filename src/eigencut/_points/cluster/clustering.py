@@ -6,25 +6,29 @@ import os
 from collections.abc import Callable
 from copy import copy
 from dataclasses import dataclass, field, replace
+from functools import cache, cached_property
 from typing import Any
 
 import numpy as np
+from scipy import sparse
 
-from eigencut._cluster.cluster import Clustering, Method, cluster
+from eigencut._cluster.cluster import Options, checked_options, cluster_graph
+from eigencut._cluster.evidence import confidence
+from eigencut._cluster.result import Clustering, Method
 from eigencut._cuts.scores import objective_value
 from eigencut._graph.graph import Graph, GraphLike, as_graph
+from eigencut._points.build.geometry import in_metric
 from eigencut._points.build.knn import NeighborGraph, knn_graph
 from eigencut._points.build.point_set import PointSet, PointsLike, as_point_set
-from eigencut._points.cluster.outliers import lowest_members
-from eigencut._points.cluster.pipeline import OutlierAwareClustering
+from eigencut._points.build.scaling import Scaling, swamping_note
+from eigencut._points.cluster.bridges import bridges, lowest_members
+from eigencut._points.cluster.outliers import Outliers, find_outliers
 from eigencut._points.extension import Extension
 from eigencut._points.saving.state import restore, result_state
 from eigencut._runtime.context import Device, Progress, session
-from eigencut._typing import Floats, Ints
-from eigencut._validation import Mode, check_count
+from eigencut._typing import Bools, Floats, Ints
+from eigencut._validation import Mode, check_count, check_flag
 from eigencut.errors import InputError
-
-_DEFAULT_SETTINGS = {"mode": "normalized", "method": "auto", "normalize_rows": False}
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -47,6 +51,36 @@ class PointClustering(Clustering):
         """The cluster of each new point, by a weighted vote of the nearest fitted points."""
         with session(threads, progress):
             return self.extension.vote(X_new, self.labels)
+
+    def predict_proba(
+        self, X_new: PointsLike, *, threads: int | None = None, progress: Progress = None
+    ) -> Floats:
+        """The share of `predict`'s vote that each of the k clusters gets, with a row for each new point."""
+        with session(threads, progress):
+            clustered = np.flatnonzero(self.labels < self.k)
+            members = np.ones(len(clustered)), (clustered, self.labels[clustered])
+            return (
+                self.extension.weights(X_new) @ sparse.csr_array(members, (len(self.labels), self.k))
+            ).toarray()
+
+    @property
+    def outliers(self) -> Bools:
+        """Which fitted points lie far from the rest of their cluster; found when this is first read."""
+        return self._outliers.flags
+
+    def is_outlier(
+        self, X_new: PointsLike, *, threads: int | None = None, progress: Progress = None
+    ) -> Bools:
+        """Which new points lie far from the cluster that they would join, or nearest to an outlier."""
+        with session(threads, progress):
+            (flags, fences), nearest = self._outliers, self.extension.nearest(X_new)
+            far = nearest.distances[:, -1] > fences[self.extension.vote(nearest, self.labels)]
+            return far | flags[nearest.indices[:, 0]]
+
+    @cached_property
+    def _outliers(self) -> Outliers:
+        with session():
+            return find_outliers(self.extension.reaches(), self.labels, self.k, self.graph.components)
 
     def transform(
         self, X_new: PointsLike, *, threads: int | None = None, progress: Progress = None
@@ -77,6 +111,10 @@ def cluster_points(
     mode: Mode = "normalized",
     method: Method = "auto",
     normalize_rows: bool = False,
+    standardize: bool = False,
+    resolution: float = 1,
+    min_k: int = 1,
+    max_k: int | None = None,
     device: Device | None = None,
     threads: int | None = None,
     progress: Progress = None,
@@ -85,18 +123,20 @@ def cluster_points(
     """Divide points into k clusters, with nothing to tune.
 
     With the default graph, mode and method, every point gets a label from 0 to k - 1, equal rows
-    stay together, and small outlying groups join the nearest cluster instead of using one up.
+    stay together, and small outlying groups join the nearest cluster if sizeable groups need all k.
 
     Parameters
     ----------
     X
         One row a point: an array, a SciPy sparse matrix, a data frame or the result of `read_points`.
-        Columns count by their size, so standardise them first if their units differ.
     k
         The number of clusters, or None to choose it.
     graph
         Any deterministic function from the points to a graph with one vertex a point.
-    mode, method, normalize_rows, device
+    standardize
+        Give each column mean 0 and standard deviation 1 first, in new points too. Columns count by their
+        size, so use this if their units differ. Sparse points are scaled, but not centred.
+    mode, method, normalize_rows, resolution, min_k, max_k, device
         As for `cluster`.
     **graph_options
         Passed on to `graph`: for the default, `n_neighbors`, `metric` and the rest of `knn_graph`.
@@ -115,22 +155,28 @@ def cluster_points(
     >>> result.predict([[0.0, 0.9], [-3.2, 0.0]]).tolist()
     [0, 1]
     """
+    options = checked_options(Options(k, mode, method, normalize_rows, resolution, min_k, max_k))
+    check_flag("standardize", standardize)
+    if not callable(graph):
+        raise InputError("graph must be a function such as knn_graph; for a finished graph use cluster")
     with session(threads, progress, device):
-        points = as_point_set(X)
-        n = points.rows.shape[0]
+        given = as_point_set(X)
         if k is not None:
-            k = check_count("k", k, 1, n, f"the points number {n:,}")
-        if not callable(graph):
-            raise InputError("graph must be a function such as knn_graph; for a finished graph use cluster")
+            check_count("k", k, 1, given.rows.shape[0], f"the points number {given.rows.shape[0]:,}")
+        scaling = Scaling.of(given.rows) if standardize else None
+        points = given if scaling is None else given._replace(rows=scaling.applied(given.rows))
         default_rule = getattr(graph, "func", graph) is knn_graph  # perhaps under functools.partial
-        built = _graph_of(points, graph(points if default_rule else X, **graph_options))
-        settings: dict[str, Any] = {"mode": mode, "method": method, "normalize_rows": normalize_rows}
+        built = _graph_of(
+            points, graph(points if default_rule else points.rows if standardize else X, **graph_options)
+        )
         if default_rule and isinstance(built, NeighborGraph):
-            result = _cluster_neighbors(built, points, k, settings)
+            result = _cluster_neighbors(built, points, options)
         else:
-            result = cluster(built, k, **settings)
+            result = cluster_graph(built, options)
+        if note := swamping_note(points, built.weights):
+            result = replace(result, notes=(*result.notes, note))
         clustered = np.flatnonzero(result.labels < result.k) if result.k else None
-        extension = Extension.of(points, getattr(built, "metric", "euclidean"), clustered)
+        extension = Extension.of(given, getattr(built, "metric", "euclidean"), clustered, scaling)
         return PointClustering(**vars(result), extension=extension)
 
 
@@ -144,20 +190,19 @@ def _graph_of(points: PointSet, made: GraphLike) -> Graph:
     return graph
 
 
-def _cluster_neighbors(
-    graph: NeighborGraph, points: PointSet, k: int | None, settings: dict[str, Any]
-) -> Clustering:
-    """Cluster so that equal rows stay together."""
+def _cluster_neighbors(graph: NeighborGraph, points: PointSet, options: Options) -> Clustering:
+    """Cluster so that equal rows stay together, and near components too."""
     distinct = np.flatnonzero(graph.first_copy == np.arange(graph.n_vertices))
-    if k is not None or len(distinct) == 1:
-        k = check_count("k", k or 1, 1, len(distinct), f"the distinct points number {len(distinct):,}")
+    name, least = ("min_k", options.min_k) if options.k is None else ("k", options.k)
+    check_count(name, least, 1, len(distinct), f"the distinct points number {len(distinct):,}")
+    options = options._replace(max_k=min(options.max_k or len(distinct), len(distinct)))
     if graph.n_vertices == 1:  # a lone point is a cluster, though it has no edge to give it volume
-        return replace(cluster(graph, 1, **settings), k=1, status="ok", isolates=distinct[:0])
-    if settings == _DEFAULT_SETTINGS and not len(graph.isolates):
-        result = OutlierAwareClustering(graph, points.rows).run(k)
-    else:
-        result = cluster(graph, k, **settings)
-    return _with_copies_together(result, graph, distinct)
+        alone = cluster_graph(graph, options)
+        return replace(alone, k=1, status="ok", isolates=distinct[:0], confidence=np.ones(1))
+    gaps = None
+    if options.method == "auto" and not len(graph.isolates):
+        gaps = cache(lambda: bridges(in_metric(points.rows, graph.metric), graph.components))
+    return _with_copies_together(cluster_graph(graph, options, bridges=gaps), graph, distinct)
 
 
 def _with_copies_together(result: Clustering, graph: NeighborGraph, distinct: Ints) -> Clustering:
@@ -172,4 +217,5 @@ def _with_copies_together(result: Clustering, graph: NeighborGraph, distinct: In
     spare = np.setdiff1d(distinct[labels[distinct] < result.k], lowest_members(labels))
     labels[spare[np.argsort(graph.degrees[spare], kind="stable")[: len(emptied)]]] = emptied
     labels = labels[graph.first_copy]
-    return replace(result, labels=labels, objective=objective_value(result.graph, labels, result.mode))
+    objective = objective_value(graph, labels, result.mode)
+    return replace(result, labels=labels, objective=objective, confidence=confidence(graph, labels))

@@ -4,11 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from itertools import chain
-from typing import Any
+from typing import Any, get_args
 
 import numpy as np
 from scipy import sparse
 
+from eigencut._cluster.evidence import Evidence
 from eigencut._graph.checks import checked_weights
 from eigencut._points.build.point_set import as_point_set
 from eigencut._points.saving.state import PUBLIC_NAMES, State
@@ -35,6 +36,9 @@ def _check_result(state: State) -> None:
     _check_indices("isolates", state["isolates"], None, n)
     _check_indices("fragments", np.fromiter(chain(*state["fragments"]), np.intp), None, n)
     check_count("k", state["k"], 0, n)
+    if state["version"] > 1:
+        check_choice("evidence", state["evidence"], get_args(Evidence))
+        _check_array("confidence", state["confidence"], (n,))
     _check_names("names", graph["names"], n)
     if graph["vertex_weights"] is not None:
         _check_array("vertex_weights", graph["vertex_weights"], (n,), "iuf")
@@ -74,6 +78,8 @@ def _check_points(placement: State, n: int) -> int:
     count, width = points.shape
     as_point_set(points)  # all finite
     _check_indices("vertices", placement["vertices"], count, n)
+    for name, column in (placement.get("scaling") or {}).items():
+        _check_array(name, column, (width,))
     if placement["columns"] is not None:
         _check_names("columns", placement["columns"], width)
     return width

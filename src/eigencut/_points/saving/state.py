@@ -1,7 +1,7 @@
 """The state of a model: nested dicts of arrays and plain values, as laid out in docs/points.md.
 
 Files and pickles hold the state, never the objects, so its keys outlive any renaming in the code. To
-change it, raise `VERSION` and have `restore` and `checked` first convert each earlier version to the next.
+change it, raise `VERSION`, and have `restore` and `checked` fill in what each earlier version lacks.
 """
 
 from __future__ import annotations
@@ -12,17 +12,20 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from eigencut._cluster.choose_k import Candidate
+from eigencut._cluster.evidence import Candidate, confidence, judge
+from eigencut._cluster.pipeline import ClusterPipeline, Request
 from eigencut._graph.graph import Graph
 from eigencut._points.build.point_graph import PointGraph
 from eigencut._points.build.point_set import PointSet
+from eigencut._points.build.scaling import Scaling
 from eigencut._points.extension import Extension
+from eigencut._runtime.context import session
 from eigencut._spectral.spectrum import Spectrum
 from eigencut.errors import InputError
 
 State: TypeAlias = dict[str, Any]
 
-VERSION = 1
+VERSION = 2
 _HEADING = {"format": "eigencut", "version": VERSION}
 #: The class of each kind of model. Classes are found by their public names, as pickle would find them.
 PUBLIC_NAMES = {
@@ -31,7 +34,18 @@ PUBLIC_NAMES = {
     "SpectralEmbedding": "eigencut.sklearn:SpectralEmbedding",
 }
 # Public attributes that are stored as they are, under their own names.
-_RESULT = ("labels", "k", "objective", "lower_bound", "isolates", "status", "notes", "mode", "method")
+_RESULT = (
+    "labels",
+    "k",
+    "evidence",
+    "confidence",
+    "objective",
+    "isolates",
+    "status",
+    "notes",
+    "mode",
+    "method",
+)
 _SPECTRUM = ("values", "vectors", "errors", "splits_eigenspace", "solver", "mode")
 _GRAPH = ("weights", "names", "notes", "vertex_weights")
 
@@ -78,6 +92,7 @@ def _placement(extension: Any) -> State:
     common = {"neighbors": extension.n_neighbors, "vertices": extension.vertices}
     if isinstance(extension, Extension):
         points = {"points": extension.points.rows, "columns": extension.points.columns}
+        points["scaling"] = extension.scaling and extension.scaling._asdict()
         return {"rule": "shepard", **common, **points, "metric": extension.metric, "n": extension.n_fitted}
     fitted = {"fingerprints": extension.fingerprints, "eigenvalues": extension.eigenvalues}
     return {"rule": "nystrom", **common, **fitted}
@@ -110,14 +125,23 @@ def _result_fields(state: State) -> dict[str, Any]:
     graph.vertex_weights = stored["vertex_weights"]
     if isinstance(graph, PointGraph):
         graph.metric = stored["metric"]
+    if state["version"] == 1:  # it held no evidence, which the graph and the labels give
+        state = state | _evidence(graph, state["labels"], state["k"])
     return {
         **{name: state[name] for name in _RESULT},
         "fragments": tuple(np.array(fragment, np.intp) for fragment in state["fragments"]),
         "candidates": tuple(Candidate(k, strength) for k, strength in state["candidates"]),
         "graph": graph,
-        "spectrum": pairs and _spectrum(pairs, graph),
+        "_pairs": pairs and _spectrum(pairs, graph),
         "extension": _extension(state["placement"]),
     }
+
+
+def _evidence(graph: Graph, labels: Any, k: int) -> State:
+    with session():
+        found = ClusterPipeline(graph, Request("normalized", sampled=graph.sampled), k, None)
+        evidence = judge(graph.rows, labels, found.communities, found.tree, found.groups) if k > 1 else "none"
+        return {"evidence": evidence, "confidence": confidence(graph, labels)}
 
 
 def _spectrum(stored: State, graph: Graph) -> Spectrum:
@@ -129,5 +153,6 @@ def _extension(placement: State, estimator: Any = None) -> Any:
     vertices, neighbors = placement["vertices"], placement["neighbors"]
     if placement["rule"] == "shepard":
         points = PointSet(placement["points"], None, placement["columns"])
-        return Extension(points, vertices, placement["n"], placement["metric"], neighbors)
+        scaling = Scaling(**placement["scaling"]) if placement.get("scaling") else None
+        return Extension(points, vertices, placement["n"], placement["metric"], neighbors, scaling)
     return estimator._RowExtension(placement["fingerprints"], vertices, placement["eigenvalues"], neighbors)

@@ -1,0 +1,139 @@
+"""The tree of clusters: split a graph finely by modularity, and merge the pieces."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.random import Generator
+from scipy import sparse
+
+from eigencut._cluster import boundaries
+from eigencut._cluster.agglomeration import Merges, merge_all, merge_unreal
+from eigencut._cluster.boundaries import BISECTION, INNER, ROOTS, SIZE, SQUARES, VOLUME, Geometry, Thresholds
+from eigencut._multilevel.coarsen import group_labels
+from eigencut._multilevel.graph import LIGHTEST, MASS, WeightedGraph, contract, drop_cut_edges
+from eigencut._multilevel.modularity import communities, open_cells, subcommunities
+from eigencut._multilevel.objective import BALANCED_CUT, CUT, Objective
+from eigencut._multilevel.split_merge import bisect_parts
+from eigencut._runtime.context import report_progress
+from eigencut._typing import Floats, Ints
+
+# Fitted: a community is taken apart where a boundary inside it is below this multiple of b*, times
+# growth - 1 if that is more than 1; but never above the second multiple. The boundary is judged again later.
+_APART, _MOST_APART = 0.35, 1.0
+# Fitted: a half may have this share of its community's volume, and pays this much for more.
+_HALF, _STRICTNESS = 0.55, 4.0
+# Fitted: a sample's limits are lowered by this power of the number of groups over that of communities.
+_DISCOVERY_POWER = 0.25
+# Fitted: real boundaries are far stronger in a flat graph than in many dimensions. So there the merges are
+# ordered under this share of the limits, which doubts a boundary that barely stands.
+_FLAT_DOUBT = 0.7
+# Fitted: a flat graph is first contracted by cells, down to this many or to this many for each community
+# that is wanted, for as long as a step keeps no more than this share of them.
+_ENOUGH, _CELLS_A_COMMUNITY, _LEAST_SHRINKING = 12_000, 100, 0.7
+# An isolate is given this volume, which can be divided by, and whose square does not underflow.
+_NO_VOLUME = 1e-100
+# Where more communities are needed, the resolution is raised at most this often. Their number goes as its
+# power 2/3 in the plane, and this many times as many are aimed at.
+_MOST_RAISES, _SURPLUS = 4, 1.3
+
+
+class ClusterTree(NamedTuple):
+    """The graph of the communities, with all that merging them needs."""
+
+    quotient: WeightedGraph
+    totals: Floats  #: see `boundaries`
+    limits: Thresholds
+    geometry: Geometry
+
+    def groups(self, resolution: float = 1.0) -> Merges:
+        """The merges that leave only real boundaries."""
+        return merge_unreal(self.quotient, self.totals, self._limits_at(resolution))
+
+    def merges(self, sizeable: float) -> Merges:
+        """The merges down to the components. Clusters below the share `sizeable` count for less."""
+        limits = self._limits_at(1.0)._replace(resolution=_FLAT_DOUBT if self.geometry.flat else 1.0)
+        totals = sizeable * self.totals.sum(axis=0)
+        if self.geometry.sampled:  # there, volume tells of density and not of importance
+            totals[VOLUME] = np.inf
+        return merge_all(self.quotient, self.totals, limits, totals)
+
+    def _limits_at(self, resolution: float) -> Thresholds:
+        """The limits, which for a sample are stricter the fewer boundaries stand among those tested.
+
+        Some of a sample's boundaries are cheap by chance, so this controls false discoveries.
+        """
+        limits, sizes = self.limits._replace(resolution=resolution), self.totals[:, SIZE]
+        if not self.geometry.sampled:
+            return limits
+        labels = merge_unreal(self.quotient, self.totals, limits).labels()
+        factor = (
+            float(np.square(sizes).sum() / np.square(np.bincount(labels, sizes)).sum()) ** _DISCOVERY_POWER
+        )
+        return limits._replace(insides=factor * limits.insides, plain=factor * limits.plain)
+
+    def bridged(self, pairs: Ints, weights: Floats) -> ClusterTree:
+        """The tree with more edges, between these pairs of communities."""
+        half = sparse.csr_array((weights, pairs.T), (self.quotient.n,) * 2)
+        matrix, kind = self.quotient.matrix + half + half.T, self.quotient.indptr.dtype
+        edges = matrix.indptr.astype(kind), matrix.indices.astype(np.int32), matrix.data
+        return self._replace(quotient=WeightedGraph(*edges, self.quotient.vertex_weights))
+
+
+def grow_tree(
+    graph: WeightedGraph, squares: Floats, sampled: bool, resolution: float, wanted: int
+) -> tuple[Ints, ClusterTree]:
+    """The tree of a graph whose masses are volumes, with at least `wanted` communities if that can be done.
+
+    `squares` adds up the squared edge weights at each vertex. Community c has the halves 2c and 2c + 1,
+    and the first result is each vertex's half.
+    """
+    if not graph.masses.all():
+        graph = graph._replace(vertex_weights=np.maximum(graph.vertex_weights, [0, _NO_VOLUME, 0]))
+    rng, geometry = np.random.default_rng(0), boundaries.geometry_of(graph, sampled)
+    cells: Ints = np.arange(graph.n, dtype=np.int32)
+    while geometry.flat and graph.n > max(_ENOUGH, _CELLS_A_COMMUNITY * wanted):
+        coarser = open_cells(graph, resolution, rng)
+        if (count := int(coarser.max()) + 1) > _LEAST_SHRINKING * graph.n:
+            break
+        graph, cells = contract(graph, coarser, count), coarser[cells]
+        squares = np.bincount(coarser, squares).astype(np.float64)
+    apart = _APART if sampled else min(_APART * max(geometry.growth - 1, 1), _MOST_APART)
+    for _ in range(1 + _MOST_RAISES):
+        report_progress("finding communities")
+        labels = _taken_apart(graph, squares, communities(graph, resolution, rng), apart, rng)
+        if (count := int(labels.max()) + 1) >= wanted:
+            break
+        resolution *= (_SURPLUS * wanted / count) ** 1.5
+    report_progress("judging boundaries")
+    quotient, totals = _quotient(graph, squares, labels)
+    limit = np.repeat(_HALF * totals[:, VOLUME], 2)
+    objective = Objective(BALANCED_CUT, 2 * count, max_mass=limit, strictness=_STRICTNESS)
+    halves = bisect_parts(graph, labels, objective, rng)
+    between = (halves.parts[:, CUT].reshape(-1, 2).sum(axis=1) - quotient.degrees).clip(0) / 2
+    evenness = 4 * np.prod(halves.parts[:, MASS].reshape(-1, 2) / totals[:, VOLUME, None], axis=1)
+    np.divide(between, evenness, out=totals[:, BISECTION], where=evenness > 0)
+    return halves.labels[cells], ClusterTree(
+        quotient, totals, boundaries.thresholds(totals, geometry), geometry
+    )
+
+
+def _quotient(graph: WeightedGraph, squares: Floats, labels: Ints) -> tuple[WeightedGraph, Floats]:
+    """The graph of some clusters, and their totals, with the bisections that random edges would give."""
+    quotient = contract(graph, labels, int(labels.max()) + 1)
+    totals = np.empty((quotient.n, boundaries.N_TOTALS))
+    totals[:, VOLUME], totals[:, SIZE] = quotient.masses, quotient.sizes
+    totals[:, INNER] = (quotient.masses - quotient.degrees).clip(0) / 2
+    totals[:, SQUARES] = np.maximum(np.bincount(labels, squares), LIGHTEST)
+    totals[:, ROOTS] = np.bincount(labels, np.sqrt(squares * graph.sizes))
+    totals[:, BISECTION] = boundaries.expected_bisections(totals)
+    return quotient, totals
+
+
+def _taken_apart(graph: WeightedGraph, squares: Floats, labels: Ints, limit: float, rng: Generator) -> Ints:
+    """Undo modularity's resolution limit: split each community into cells, and merge them again."""
+    cells = subcommunities(graph, labels, rng)
+    quotient, totals = _quotient(graph, squares, cells)
+    inside = drop_cut_edges(quotient, group_labels(labels, cells, quotient.n))
+    return merge_unreal(inside, totals, Thresholds(limit, 0.0, limit)).labels().take(cells)

@@ -1,0 +1,131 @@
+"""Communities of high modularity, by the Leiden method (Traag, Waltman and van Eck 2019).
+
+It minimises the MODULARITY objective with the number of parts left open, and coarsens by its own moves.
+"""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.random import Generator
+
+from eigencut._multilevel.coarsen import GraphHierarchy, group_labels, shuffled
+from eigencut._multilevel.graph import MASS, WeightedGraph, contract
+from eigencut._multilevel.objective import NEGLIGIBLE
+from eigencut._runtime.jit import kernel
+from eigencut._typing import Array, Floats, Ints
+
+# Fitted: a second V-cycle mends most of what the first one merged wrongly, and a third adds little.
+_CYCLES = 2
+# Fitted: local moving ends when the queue is empty, or after this many visits a vertex on average.
+_MAX_VISITS = 8
+# Fitted: a cell of a mesh has more than this share of its volume towards some neighbour. A group has less.
+_OPEN_LINK = 0.06
+_ONE_REGION = np.zeros(0, np.int32)
+
+
+class Moves(NamedTuple):
+    """The rules of local moving. A vertex v gains w(v, P) - price mass(v) mass(P) by being in the part P."""
+
+    regions: Ints  #: no part spans two of them; not read if there is only one price
+    prices: Floats  #: resolution / total mass, for each region
+    least_link: float = 0.0  #: a vertex joins no part where it gains less than this share of its mass
+    lone_only: bool = False  #: one pass from singletons, in which a vertex that another has joined stays
+
+
+def communities(graph: WeightedGraph, resolution: float, rng: Generator) -> Ints:
+    """Labels from 0 for a graph whose masses are volumes."""
+    labels: Ints = _singletons(graph)
+    for _ in range(_CYCLES):
+        labels = _v_cycle(graph, labels, resolution / graph.masses.sum(), rng)
+    return labels
+
+
+def subcommunities(graph: WeightedGraph, labels: Ints, rng: Generator) -> Ints:
+    """Small cells inside each part: where local moving ends, under the modularity of that part alone."""
+    return _moved(graph, _singletons(graph), Moves(labels, 1 / np.bincount(labels, graph.masses)), rng)
+
+
+def open_cells(graph: WeightedGraph, resolution: float, rng: Generator) -> Ints:
+    """Small cells where local moving ends. A vertex that has nearly all its weight inside it stays alone."""
+    moves = Moves(_ONE_REGION, np.array([resolution / graph.masses.sum()]), _OPEN_LINK)
+    return _moved(graph, _singletons(graph), moves, rng)
+
+
+def _singletons(graph: WeightedGraph) -> Ints:
+    return np.arange(graph.n, dtype=np.int32)
+
+
+def _v_cycle(graph: WeightedGraph, labels: Ints, price: float, rng: Generator) -> Ints:
+    """Move vertices, contract connected cells inside the communities, and repeat; then move on each level."""
+    hierarchy, free = GraphHierarchy([graph], []), Moves(_ONE_REGION, np.array([price]))
+    while True:
+        labels = _moved(graph, labels, free, rng)
+        inside = Moves(labels, np.full(labels.max() + 1, price), lone_only=True)
+        cells = _moved(graph, _singletons(graph), inside, rng)
+        if (count := int(cells.max()) + 1) == graph.n:
+            break
+        graph, labels = contract(graph, cells, count), group_labels(labels, cells, count)
+        hierarchy.levels.append(graph)
+        hierarchy.groups.append(cells)
+    for graph, cells in zip(hierarchy.levels[-2::-1], hierarchy.groups[::-1], strict=True):
+        labels = _moved(graph, labels.take(cells), free, rng)
+    return labels
+
+
+def _moved(graph: WeightedGraph, labels: Ints, moves: Moves, rng: Generator) -> Ints:
+    """The labels after local moving, numbered from 0. The labels given are overwritten."""
+    masses: Array = np.bincount(labels, graph.masses, graph.n)
+    move_locally(graph, labels, masses, moves, shuffled(graph.n, rng))
+    return (np.cumsum(np.bincount(labels) > 0, dtype=np.int32) - 1).take(labels)
+
+
+@kernel
+def move_locally(graph: WeightedGraph, labels: Ints, masses: Floats, moves: Moves, queue: Ints) -> None:
+    """Move each vertex of a circular queue to the part where it gains most, and keep up the parts' `masses`.
+
+    A move puts the neighbours that it leaves behind back in the queue, if they were ever in it.
+    """
+    indptr, indices, weights, vertex_weights = graph
+    regions, prices, least_link, lone_only = moves
+    n, idle, undivided = len(queue), np.zeros(len(labels), np.bool_), len(prices) == 1
+    links, adjacent = np.zeros(len(masses)), np.empty(len(masses) + 1, np.uint32)
+    head, queued = 0, n
+    for _ in range(_MAX_VISITS * n):
+        if queued == 0:
+            break
+        vertex = queue[head]
+        head, queued = head + 1 if head + 1 < n else 0, queued - 1
+        if idle[vertex]:
+            continue
+        idle[vertex], own, region, count = True, labels[vertex], 0 if undivided else regions[vertex], 0
+        edges = range(np.uint64(indptr[vertex]), np.uint64(indptr[vertex + 1]))
+        for edge in edges:
+            other = np.uint32(indices[edge])
+            if undivided or regions[other] == region:
+                part = adjacent[count] = np.uint32(labels[other])
+                count += 1 if links[part] == 0 else 0
+                links[part] += weights[edge]
+        mass = vertex_weights[vertex, MASS]
+        price, target = prices[region] * mass, own
+        best = max(links[own] - price * (masses[own] - mass), least_link * mass if least_link else -np.inf)
+        best += NEGLIGIBLE * mass
+        for at in range(count):
+            part = adjacent[at]
+            gain, links[part] = links[part] - price * masses[part], 0.0
+            if gain > best:
+                best, target = gain, np.int32(part)
+        if target == own:
+            continue
+        labels[vertex] = target
+        masses[own] -= mass
+        masses[target] += mass
+        if lone_only:
+            idle[target] = True
+            continue
+        for edge in edges:
+            other = np.uint32(indices[edge])
+            if idle[other] and labels[other] != target:
+                idle[other], queue[(head + queued) % n] = False, other
+                queued += 1
