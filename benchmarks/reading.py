@@ -2,7 +2,6 @@
 
 The peers stop at a one-directional CSR matrix. eigencut also renumbers the vertices, drops loops,
 merges repeated pairs and makes the matrix symmetric.
-``--without-pyarrow`` times it as on an install without extras.
 """
 
 import argparse
@@ -19,7 +18,6 @@ from scipy import sparse
 
 import eigencut
 from benchmarks.measure import best_time
-from eigencut.io import text_table
 
 
 def with_loadtxt(path: Path) -> sparse.csr_array:
@@ -66,10 +64,7 @@ def main() -> None:
     parser.add_argument("kinds", nargs="*", default=list(PEERS), help=", ".join(PEERS))
     parser.add_argument("--edges", type=int, default=10_000_000)
     parser.add_argument("--folder", type=Path, help="keep the generated files here between runs")
-    parser.add_argument("--without-pyarrow", action="store_true")
     arguments = parser.parse_args()
-    if arguments.without_pyarrow:
-        text_table.arrow_if_installed = lambda: None
     with tempfile.TemporaryDirectory() as scratch:
         for kind in arguments.kinds:
             path = (arguments.folder or Path(scratch)) / f"{kind}-{arguments.edges}.csv"

@@ -154,7 +154,7 @@ def test_faults_are_named_with_their_place(container, matrix, message):
         None,
         3,
         "edges.csv",
-        {0: [1], 1: [0]},
+        {"a": ["b"], "b": ["a"]},
         [[0, 1], [1]],
         [["0", "1"], ["1", "0"]],
         [[0, None], [None, 0]],

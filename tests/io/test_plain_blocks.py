@@ -1,7 +1,6 @@
 """What pyarrow and NumPy read from a block must be just what the full rules give."""
 
 import random
-import sys
 
 import numpy as np
 import pytest
@@ -37,7 +36,7 @@ ODD_CELLS = [
 @pytest.fixture(params=["pyarrow", "numpy"])
 def parser(request, monkeypatch):
     if request.param == "numpy":
-        monkeypatch.setitem(sys.modules, "pyarrow.compute", None)
+        monkeypatch.setattr(text_table, "load_arrow", lambda: None)
 
 
 def outcome(text, **options):

@@ -92,6 +92,9 @@ class Clustering(VertexResult):
     def _entries(self) -> Array:
         return self.labels
 
+    def _columns(self) -> dict[str, Array]:
+        return {**super()._columns(), "confidence": self.confidence}
+
     def __repr__(self) -> str:
         n = len(self.labels)
         at_hand = not isinstance(self._pairs, DeferredSolve) or "spectrum" in vars(self) or is_dense(n, 1)

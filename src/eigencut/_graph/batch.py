@@ -9,11 +9,19 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy import sparse
 
-from eigencut._graph.arrays import as_array
+from eigencut._graph.arrays import untracked
 from eigencut._graph.checks import MAX_VERTICES
-from eigencut._graph.edge_list import EdgeList, Merge, as_matrix, assemble, check_weights, with_weights
+from eigencut._graph.edge_list import Merge, assemble
 from eigencut._graph.foreign import is_foreign_graph
 from eigencut._graph.graph import Graph, as_graph
+from eigencut._graph.numbered import (
+    edge_index_array,
+    edge_index_records,
+    geometric_fields,
+    is_geometric,
+    refuse_edges,
+    whole_numbers,
+)
 from eigencut._typing import Array, Ints
 from eigencut.errors import InputError
 
@@ -31,19 +39,25 @@ class GraphBatch(NamedTuple):
 
 
 def as_batch(graphs: Any, edge_weight: Any = None, merge: Merge | None = None) -> GraphBatch:
-    """Check a sequence of graphs, or a pair (edge_index, ptr)."""
+    """Check a sequence of graphs, a pair (edge_index, ptr), or PyTorch Geometric's `Batch` or `Data`."""
     if isinstance(graphs, tuple | list) and len(graphs) == 2 and _is_flat(graphs[1]):
         return _from_edge_index(graphs[0], graphs[1], edge_weight, merge)
-    if edge_weight is not None or merge is not None:
-        raise InputError(
-            "edge_weight and merge go with (edge_index, ptr); other graphs carry their own weights"
-        )
+    if is_geometric(graphs):
+        ends, n, weights = geometric_fields(graphs)
+        ptr = [0, n] if getattr(graphs, "ptr", None) is None else graphs.ptr
+        return _from_edge_index(ends, ptr, weights if edge_weight is None else edge_weight, merge)
     is_graph = isinstance(graphs, Graph) or is_foreign_graph(graphs) or getattr(graphs, "ndim", 0) == 2
-    if is_graph or not isinstance(graphs, Iterable) or hasattr(graphs, "edge_index"):
+    if is_graph or not isinstance(graphs, Iterable):
         remedy = "; put a single graph in a list" if is_graph else ""
         kind = type(graphs).__name__
         raise InputError(f"expected a sequence of graphs or a pair (edge_index, ptr), not one {kind}{remedy}")
     members = list(graphs)
+    if members and edge_weight is None and all(map(is_geometric, members)):
+        return _from_geometric(members, merge)
+    if edge_weight is not None or merge is not None:
+        raise InputError(
+            "edge_weight and merge go with (edge_index, ptr); other graphs carry their own weights"
+        )
     # Checking the union once is far quicker than checking each member, and is at least as strict.
     with suppress(InputError):
         return _from_members(members)
@@ -92,37 +106,27 @@ def _rows(member: Any) -> tuple[Array, Array, Array]:
     return member.indptr[1:] - member.indptr[:-1], member.indices[:count], member.data[:count]
 
 
-def _whole_numbers(data: Any, name: str) -> Ints:
-    array = as_array(data, f"an array for {name}")
-    if array.size and array.dtype.kind not in "iu":
-        raise InputError(f"{name} must hold whole numbers, not {array.dtype}")
-    return array.astype(np.intp)
+def _from_geometric(members: list[Any], merge: Merge | None) -> GraphBatch:
+    """Join `Data` objects as a `Batch` would."""
+    edges, sizes, weights = zip(*map(geometric_fields, members), strict=True)
+    ptr, counts = np.append(0, np.cumsum(sizes)), [ends.shape[1] for ends in edges]
+    ends, joined = np.hstack(edges), None
+    refuse_edges(ends, (ends < 0) | (ends >= np.repeat(sizes, counts)), "leaves its graph")
+    if any(each is not None for each in weights):
+        filled = [
+            np.ones(m) if each is None else untracked(each) for each, m in zip(weights, counts, strict=True)
+        ]
+        if [np.shape(each) for each in filled] != [(count,) for count in counts]:
+            raise InputError("each edge_weight must have one entry for each edge")
+        joined = np.concatenate(filled)
+    return _from_edge_index(ends + np.repeat(ptr[:-1], counts), ptr, joined, merge)
 
 
 def _from_edge_index(edge_index: Any, starts: Any, edge_weight: Any, merge: Merge | None) -> GraphBatch:
-    ends, ptr = _whole_numbers(edge_index, "edge_index"), _whole_numbers(starts, "ptr")
+    ends, ptr = edge_index_array(edge_index), whole_numbers(starts, "ptr").copy()
     if not len(ptr) or ptr[0] != 0 or (np.diff(ptr) < 0).any() or ptr[-1] > MAX_VERTICES:
         raise InputError("ptr must rise from 0 to the number of vertices, with graph i starting at ptr[i]")
-    if ends.size and (ends.ndim != 2 or 2 not in ends.shape):
-        raise InputError(f"edge_index must have shape (2, edges), not {ends.shape}")
-    ends = (ends if len(ends) == 2 else ends.T).reshape(2, -1)
-    if edge_weight is not None and np.shape(edge_weight) != ends.shape[1:]:
-        raise InputError(
-            f"edge_weight has shape {np.shape(edge_weight)}, but there are {ends.shape[1]:,} edges"
-        )
-    outside = ((ends < 0) | (ends >= ptr[-1])).any(axis=0)
-    _refuse(ends, outside, f"leaves the {ptr[-1]:,} vertices that ptr gives")
-    owners = np.repeat(np.arange(len(ptr) - 1), np.diff(ptr))
-    _refuse(ends, owners[ends[0]] != owners[ends[1]], "joins two graphs")
-    records = EdgeList(ends[0], ends[1], None, range(ptr[-1]))
-    records = records if edge_weight is None else with_weights(records, edge_weight)
-    if merge is None:  # PyTorch Geometric adds up parallel edges
-        check_weights(records)
-        records = as_matrix(records)
+    records = edge_index_records(ends, ptr[-1], edge_weight, merge)
+    owners = np.repeat(np.arange(len(ptr) - 1), np.diff(ptr))[ends]
+    refuse_edges(ends, owners != owners[0], "joins two graphs; number the vertices across the whole batch")
     return GraphBatch(Graph.unchecked(*assemble(records, merge)), ptr)
-
-
-def _refuse(ends: Ints, wrong: Array, fault: str) -> None:
-    if wrong.any():
-        source, target = ends[:, wrong.argmax()]
-        raise InputError(f"the edge {source} - {target} {fault}; number the vertices across the whole batch")

@@ -76,7 +76,7 @@ def weights_from_edges(
             f"vertex names must be hashable, such as numbers, strings or tuples: {error}"
         ) from None
     records = EdgeList(rows, columns, None, names, "position {}".format)
-    _refuse_missing_names(records)
+    refuse_missing_names(records)
     return assemble(records if weights is None else with_weights(records, weights), merge)
 
 
@@ -99,7 +99,8 @@ def _is_missing(name: Any) -> bool:
         return True
 
 
-def _refuse_missing_names(records: EdgeList) -> None:
+def refuse_missing_names(records: EdgeList) -> None:
+    """Refuse the first record with an end that is None, NaN or the like."""
     if set(map(type, records.names)) <= {int, str}:
         return
     for code, name in enumerate(records.names):

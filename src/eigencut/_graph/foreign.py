@@ -10,6 +10,8 @@ from typing import Any, get_args
 import numpy as np
 
 from eigencut._graph.edge_list import EdgeList, GraphParts, Merge, assemble, with_weights
+from eigencut._graph.frames import CellNames
+from eigencut._graph.numbered import geometric_records, is_geometric
 from eigencut._typing import Array, Ints
 from eigencut._validation import check_choice
 from eigencut.errors import InputError
@@ -23,8 +25,38 @@ def _is_of(library: str, kind: str, data: Any) -> bool:
 
 
 def is_foreign_graph(data: Any) -> bool:
-    """Whether something is a NetworkX or igraph graph."""
-    return _is_of("networkx", "Graph", data) or _is_of("igraph", "Graph", data)
+    """Whether something is a graph of NetworkX, igraph or PyTorch Geometric."""
+    is_object = _is_of("networkx", "Graph", data) or _is_of("igraph", "Graph", data)
+    return is_object or (not is_frame(data) and is_geometric(data))
+
+
+def is_frame(data: Any) -> bool:
+    """Whether something is a table of pandas, Polars or Arrow."""
+    kinds = ("pandas", "DataFrame"), ("polars", "DataFrame"), ("pyarrow", "Table")
+    return any(_is_of(*kind, data) for kind in kinds)
+
+
+def is_anndata(data: Any) -> bool:
+    """Whether something is like an `anndata.AnnData`."""
+    return hasattr(data, "obs_names") and hasattr(data, "obsp")
+
+
+def cell_names(cells: Any) -> CellNames:
+    """The names of an AnnData's rows, by which results find their way back into it."""
+    if len(set(names := CellNames(cells.obs_names))) < len(names):
+        raise InputError("the AnnData's obs_names have repeats; call its obs_names_make_unique() first")
+    return names
+
+
+def cell_neighbors(cells: Any) -> Any:
+    """The matrix of weights that `scanpy.pp.neighbors` left in an AnnData."""
+    key = getattr(cells, "uns", {}).get("neighbors", {}).get("connectivities_key", "connectivities")
+    if key not in cells.obsp:
+        raise InputError(
+            f"the AnnData has no obsp[{key!r}]; run scanpy.pp.neighbors first, "
+            "or pass it to cluster_points or knn_graph, which find the neighbours themselves"
+        )
+    return cells.obsp[key]
 
 
 def frame_matrix(data: Any) -> tuple[Any, list[Hashable] | None]:
@@ -52,13 +84,20 @@ def frame_matrix(data: Any) -> tuple[Any, list[Hashable] | None]:
 
 
 def foreign_edges(data: Any, merge: Merge | None) -> GraphParts | None:
-    """Assemble a NetworkX or igraph graph; None for anything else."""
+    """Assemble a graph of NetworkX, igraph or PyTorch Geometric; None for anything else."""
     if _is_of("networkx", "Graph", data):
         records = networkx_records(data)
     elif _is_of("igraph", "Graph", data):
         records = _igraph_records(data)
+    elif is_foreign_graph(data):
+        records = geometric_records(data, merge)
     else:
         return None
+    return assemble_unasked(records, merge)
+
+
+def assemble_unasked(records: EdgeList, merge: Merge | None) -> GraphParts:
+    """`assemble` for the constructor of `Graph`, which calls the rule for merging `symmetrize`."""
     check_choice("symmetrize", merge, (None, *get_args(Merge)))
     return assemble(records._replace(merge_advice='Graph(data, symmetrize="sum"), "max" or "mean"'), merge)
 

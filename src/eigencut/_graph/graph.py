@@ -4,19 +4,20 @@ from __future__ import annotations
 
 from collections.abc import Hashable, Iterable, Sequence
 from functools import cached_property
-from typing import Any, ClassVar, Literal, TypeAlias
+from typing import Any, Literal, TypeAlias
 
 import numpy as np
 from scipy import sparse
 
+from eigencut._graph import foreign
 from eigencut._graph.checks import checked_weights, compact
-from eigencut._graph.edge_list import Merge, weights_from_edges
-from eigencut._graph.foreign import foreign_edges, frame_matrix
+from eigencut._graph.edge_list import GraphParts, Merge, assemble, weights_from_edges
 from eigencut._graph.local_rows import LocalRows
+from eigencut._graph.numbered import adjacency_matrix
 from eigencut._graph.sharded import Sharded, unavailable
 from eigencut._graph.traversal import Traversal, traverse
 from eigencut._typing import Bools, Floats, Ints
-from eigencut._validation import Mode
+from eigencut._validation import Mode, check_switches
 from eigencut.errors import InputError
 
 #: A `Graph`, or anything that its constructor accepts.
@@ -29,9 +30,11 @@ class Graph:
     Parameters
     ----------
     data
-        A square matrix of weights (any SciPy sparse format, an array or a data frame), or a NetworkX
-        or igraph graph. A matrix must be finite, non-negative and symmetric, with a zero diagonal;
-        asymmetry at float32 rounding level is averaged. Graph objects are lists of edges: see `from_edges`.
+        A square matrix of weights: any SciPy sparse format, an array or a data frame. It must be finite,
+        non-negative and symmetric, with a zero diagonal; asymmetry at float32 rounding level is averaged.
+        Or edges, which are merged as in `from_edges`: a data frame of them (see `from_frame`), a NetworkX
+        or igraph graph, or a `Data` of PyTorch Geometric. Or pymetis's adjacency lists, or an AnnData
+        with scanpy's neighbours.
     symmetrize
         How to combine the entries (i, j) and (j, i) of an asymmetric matrix, or the disagreeing
         edges of a graph object.
@@ -66,7 +69,7 @@ class Graph:
     vertex_weights: Floats | None = None
     all_vertex_weights: Floats | None = None
     #: Whether the vertices are a random sample of points, in which chance makes gaps and clumps.
-    sampled: ClassVar[bool] = False
+    sampled: bool = False
 
     def __init__(
         self,
@@ -79,12 +82,55 @@ class Graph:
             vars(self).update(vars(data))
         elif isinstance(data, Sharded):
             raise unavailable("this call")
-        elif (edges := foreign_edges(data, symmetrize)) is not None:
+        elif (edges := foreign.foreign_edges(data, symmetrize) or _frame_edges(data, symmetrize)) is not None:
             self.weights, self.names, self.notes = edges
+        elif foreign.is_anndata(data):
+            self.weights, self.notes = checked_weights(foreign.cell_neighbors(data), symmetrize, True)
+            self.names, self.sampled = foreign.cell_names(data), True
         else:
-            matrix, names = frame_matrix(data)
+            lists = adjacency_matrix(data, one_sided=symmetrize is not None)
+            matrix, names = foreign.frame_matrix(data) if lists is None else (lists, None)
             self.weights, self.notes = checked_weights(matrix, symmetrize, drop_self_loops)
             self.names = names or range(self.n_vertices)
+
+    @classmethod
+    def from_frame(
+        cls,
+        frame: Any,
+        source: Any = None,
+        target: Any = None,
+        weight: Any = None,
+        *,
+        merge: Merge | None = None,
+        bipartite: bool | None = None,
+    ) -> Graph:
+        """Build a graph from a pandas, Polars or Arrow table with one edge a row.
+
+        Parameters
+        ----------
+        source, target, weight
+            Labels of columns, or of a pandas index's levels. Those left at None are found by their headings
+            as in `read_graph`, and `notes` says which. ``weight=False`` gives each edge the weight 1.
+        merge
+            As in `from_edges`.
+        bipartite
+            Whether source and target are two kinds of thing, so that user 1 is not item 1.
+
+        Examples
+        --------
+        >>> import pandas as pd
+        >>> calls = pd.DataFrame({"from": ["Ann", "Bo"], "to": ["Bo", "Cy"], "minutes": [3, 5]})
+        >>> Graph.from_frame(calls, weight="minutes").degrees
+        array([3., 8., 5.])
+        """
+        from eigencut.io.frames import EdgeChoice, frame_edges
+
+        if not foreign.is_frame(frame):
+            raise InputError(f"expected a pandas, Polars or Arrow table, not this {type(frame).__name__}")
+        check_switches(bipartite=bipartite)
+        return cls.unchecked(
+            *assemble(frame_edges(frame, EdgeChoice(source, target, weight, bipartite)), merge)
+        )
 
     @classmethod
     def from_edges(
@@ -195,6 +241,16 @@ class Graph:
     def __repr__(self) -> str:
         n, m = self.n_vertices, self.n_edges
         return f"Graph({n:,} {'vertex' if n == 1 else 'vertices'}, {m:,} edge{'' if m == 1 else 's'})"
+
+
+def _frame_edges(data: Any, merge: Merge | None) -> GraphParts | None:
+    """Assemble a data frame of edges; None for one that is a matrix, and for anything else."""
+    if not foreign.is_frame(data):
+        return None
+    from eigencut.io.frames import unannounced_edges
+
+    records = unannounced_edges(data)
+    return records and foreign.assemble_unasked(records._replace(from_file=False), merge)
 
 
 def as_graph(data: GraphLike) -> Graph:

@@ -21,14 +21,12 @@ _MOST_RUNS = 4
 _SPAN = 1 << 17
 
 
-def arrow_if_installed() -> Any:
-    """pyarrow, which only makes reading faster, or None."""
-    with suppress(ImportError):
-        import pyarrow.compute
-        import pyarrow.csv
+def load_arrow() -> Any:
+    """pyarrow with the modules that we use. Its import outlasts a small job, so it waits for a need."""
+    import pyarrow.compute
+    import pyarrow.csv
 
-        return pyarrow
-    return None
+    return pyarrow
 
 
 def in_spans(work: Callable[[slice], Any], length: int) -> list[Any]:
@@ -53,14 +51,14 @@ def number_arrow(items: Any) -> tuple[Ints, list[Any]]:
     runs = parallel_map(encode, [items[start:stop] for start, stop in pairwise(bounds.tolist())])
     if len(runs) == 1:
         return runs[0][0], runs[0][1].to_pylist()
-    common, distinct = encode(arrow_if_installed().chunked_array([dictionary for _, dictionary in runs]))
+    common, distinct = encode(load_arrow().chunked_array([dictionary for _, dictionary in runs]))
     tables = np.split(common, np.cumsum([len(dictionary) for _, dictionary in runs]))
     return np.concatenate([tables[at][codes] for at, (codes, _) in enumerate(runs)]), distinct.to_pylist()
 
 
 def interleaved(columns: Sequence[Any]) -> Any:
     """The entries of chunked Arrow arrays of one type and length, row after row."""
-    arrow = arrow_if_installed()
+    arrow = load_arrow()
     order = np.arange(len(columns) * len(columns[0])).reshape(len(columns), -1).T.ravel()
     indices = arrow.Array.from_buffers(arrow.int64(), len(order), [None, arrow.py_buffer(order)])
     return arrow.chunked_array([chunk for column in columns for chunk in column.chunks]).take(indices)
@@ -84,8 +82,8 @@ def number_integers(parts: Sequence[Ints]) -> tuple[Ints, list[int]]:
 
 def _number_sparse_integers(integers: Ints) -> tuple[Ints, list[int]]:
     codes: Any = slice(None)
-    if len(integers) >= _FEWEST_FOR_ARROW and (arrow := arrow_if_installed()):  # then sort each only once
-        codes, met = number_arrow(arrow.chunked_array([integers]))
+    if len(integers) >= _FEWEST_FOR_ARROW:  # then sort each only once
+        codes, met = number_arrow(load_arrow().chunked_array([integers]))
         integers = np.array(met, integers.dtype)
     distinct, ranks = np.unique(integers, return_inverse=True)
     return ranks.astype(np.int32)[codes], distinct.tolist()
@@ -100,7 +98,7 @@ def number_columns(columns: Sequence[Any]) -> tuple[list[Ints], Sequence[Hashabl
     if arrays := _as_arrow(columns):
         codes, names = number_arrow(interleaved(arrays))
     else:
-        codes, names = number_objects(chain.from_iterable(zip(*map(_as_objects, columns), strict=True)))
+        codes, names = number_objects(chain.from_iterable(zip(*map(as_objects, columns), strict=True)))
     if all(isinstance(name, int | np.integer) for name in names):
         order = sorted(range(len(names)), key=names.__getitem__)
         codes, names = np.argsort(order).astype(np.int32)[codes], [names[at] for at in order]
@@ -123,8 +121,9 @@ def _as_integers(column: Any) -> Ints | None:
 def _as_arrow(columns: Sequence[Any]) -> list[Any]:
     """Long typed columns as Arrow arrays, if all hold text or all hold floats, and none has a gap."""
     untyped = any(isinstance(each, list | tuple) or getattr(each, "dtype", "") == object for each in columns)  # noqa: E721
-    if untyped or len(columns[0]) < _FEWEST_FOR_ARROW or not (arrow := arrow_if_installed()):
+    if untyped or len(columns[0]) < _FEWEST_FOR_ARROW:
         return []
+    arrow = load_arrow()
     with suppress(arrow.ArrowException, TypeError, UnicodeError):
         arrays = arrow.table(list(columns), names=[""] * len(columns)).columns
         kinds = {str(getattr(array.type, "value_type", array.type)) for array in arrays}
@@ -134,7 +133,8 @@ def _as_arrow(columns: Sequence[Any]) -> list[Any]:
     return []
 
 
-def _as_objects(column: Any) -> Iterable[Any]:
+def as_objects(column: Any) -> Iterable[Any]:
+    """The entries of any library's column as Python's own objects."""
     if hasattr(column, "to_pylist"):  # Arrow
         return column.to_pylist()
     keeps_type = isinstance(column, np.ndarray) and column.dtype.kind in "mM"  # tolist gives bare counts

@@ -8,7 +8,9 @@ from typing import Any
 import numpy as np
 
 from eigencut._graph.arrays import untracked
+from eigencut._graph.foreign import is_frame
 from eigencut._graph.graph import Graph
+from eigencut._graph.names import as_objects
 from eigencut._graph.result import VertexResult
 from eigencut._typing import Array, Ints
 from eigencut.errors import InputError
@@ -84,6 +86,8 @@ def vertex_labels(graph: Graph, labels: Any) -> tuple[Ints, list[Hashable]]:
 
     Parts follow the sorted labels, or first appearance where the labels cannot be sorted.
     """
+    if is_frame(labels) and {"vertex", "cluster"} <= set(getattr(labels, "column_names", labels.columns)):
+        labels = dict(zip(as_objects(labels["vertex"]), as_objects(labels["cluster"]), strict=True))
     entries = _in_vertex_order(graph, _from_communities(graph, labels), "labels")
     if isinstance(entries, np.ndarray) and entries.ndim != 1:
         raise InputError(f"labels has shape {entries.shape}; give one label for each vertex")

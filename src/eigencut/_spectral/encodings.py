@@ -11,6 +11,7 @@ import numpy as np
 from eigencut._eigen.batched import solve_small_graphs
 from eigencut._graph.batch import GraphBatch, as_batch
 from eigencut._graph.edge_list import Merge
+from eigencut._graph.frames import FrameLibrary, frame_of, headed
 from eigencut._graph.graph import Graph
 from eigencut._graph.operators import normalized_weights
 from eigencut._runtime.context import Progress, report_progress, session
@@ -61,6 +62,11 @@ class PositionalEncodings:
     def __iter__(self) -> Iterator[Floats]:
         return map(self.__getitem__, range(len(self)))
 
+    def to_frame(self, library: FrameLibrary = "pandas") -> Any:
+        """A data frame with a row for each vertex: its number in the batch, its graph, and v1, v2, ..."""
+        graphs = np.repeat(np.arange(len(self)), np.diff(self.ptr))
+        return frame_of(range(len(graphs)), {"graph": graphs, **headed("v", self.vectors)}, library)
+
     def __repr__(self) -> str:
         n, dim = self.vectors.shape
         return f"PositionalEncodings({len(self):,} graphs, {n:,} vertices, dim={dim})"
@@ -86,9 +92,10 @@ def positional_encodings(
     Parameters
     ----------
     graphs
-        A sequence of graphs, or a pair ``(edge_index, ptr)``: a 2 x m array of edges between vertices
-        numbered across the batch, and the first vertex of each graph followed by the total. An edge may
-        be listed in one direction or in both, and loops are dropped.
+        A sequence of graphs; a `Data`, `Batch` or data set of PyTorch Geometric; or a pair
+        ``(edge_index, ptr)``: a 2 x m array of edges between vertices numbered across the batch, and the
+        first vertex of each graph followed by the total. An edge may be listed in one direction or in
+        both, and loops are dropped.
     dim
         The number of columns.
     components

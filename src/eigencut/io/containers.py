@@ -106,7 +106,8 @@ def partition_of(file: Path, root: Path) -> Partition:
 
 def with_partition(table: Any, partition: Partition) -> Any:
     """An Arrow table with the columns that its file's folders stand for, as text."""
-    arrow = import_extra("pyarrow", "pyarrow", "Parquet")
+    import pyarrow as arrow
+
     for key in [key for key in partition if key not in table.column_names]:
         table = table.append_column(key, arrow.repeat(arrow.scalar(partition[key], "string"), len(table)))
     return table
@@ -114,7 +115,9 @@ def with_partition(table: Any, partition: Partition) -> Any:
 
 def joined_parquet(folder: Path) -> IO[bytes]:
     """The parts in a folder, as Spark, Dask and pandas write them, as one Parquet file."""
-    arrow, parquet = (import_extra(name, "pyarrow", "folders") for name in ("pyarrow", "pyarrow.parquet"))
+    import pyarrow as arrow
+    from pyarrow import parquet
+
     tables, joined = [], io.BytesIO()
     for file in files_in(folder):
         with refusing(f"a folder must hold only Parquet files, unlike {file.name}"):

@@ -6,13 +6,13 @@ from typing import IO, Any
 
 import numpy as np
 
+from eigencut._graph.names import load_arrow
 from eigencut._typing import Array, Floats
 from eigencut.errors import InputError
 from eigencut.io.cells import number_cells, read_numbers
 from eigencut.io.containers import Partition, check_expansion, refusing, sheet_text, with_partition
 from eigencut.io.formats import refuse_options
 from eigencut.io.matrices import read_npy
-from eigencut.io.messages import import_extra
 from eigencut.io.sniff import HeaderTest, TextOptions
 from eigencut.io.source import Source
 from eigencut.io.table import Columns, Kind, NoRows, Table, row_place, stored_columns
@@ -29,8 +29,9 @@ class ParquetTable(Table):
     """
 
     def __init__(self, stream: IO[bytes], partition: Partition, share: tuple[int, int] = (0, 1)) -> None:
-        parquet = import_extra("pyarrow.parquet", "pyarrow", "Parquet")
-        self._arrow = import_extra("pyarrow", "pyarrow", "Parquet")
+        from pyarrow import parquet
+
+        self._arrow = load_arrow()
         self._partition, self._size = partition, stream.seek(0, 2)
         with refusing(_FAULT):
             self._file = file = parquet.ParquetFile(stream)

@@ -16,7 +16,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from eigencut._graph.names import arrow_if_installed, interleaved
+from eigencut._graph.names import interleaved, load_arrow
 from eigencut._runtime.pool import free_threads, parallel_map
 from eigencut._typing import Array, Floats, Ints
 from eigencut.errors import InputError
@@ -116,7 +116,7 @@ class TextTable(Table):
             self._decimal = self._decimal or decimal_mark(cells, str, self.spec.separator)
         first = list(islice(self.blocks, _BLOCKS_FOR_ARROW))
         is_loaded = "pyarrow" in sys.modules and sum(map(len, first)) > _CHARACTERS_FOR_ARROW
-        arrow = arrow_if_installed() if is_loaded or len(first) == _BLOCKS_FOR_ARROW else None
+        arrow = load_arrow() if is_loaded or len(first) == _BLOCKS_FOR_ARROW else None
         texts, values, lines = chain(first, self.blocks), [], []
 
         def names_by_block() -> Iterator[Any]:
@@ -255,7 +255,7 @@ def _block(columns: Any, text: str, data: Array, names: Sequence[int], numbers: 
         is_plain = True
     elif hasattr(cells[0], "chunks"):  # pyarrow's strings
         cells = interleaved(cells)
-        compute = arrow_if_installed().compute
+        compute = load_arrow().compute
         is_plain = compute.min(compute.binary_length(cells)).as_py()
     elif (cells := np.stack(cells, axis=1).ravel()).dtype == object:
         cells = list(map(str.strip, cells.tolist()))

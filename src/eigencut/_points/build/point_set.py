@@ -10,7 +10,7 @@ import numpy as np
 from scipy import sparse
 
 from eigencut._graph.arrays import as_array
-from eigencut._graph.foreign import is_foreign_graph
+from eigencut._graph.foreign import cell_names, is_anndata, is_foreign_graph
 from eigencut._graph.graph import Graph
 from eigencut._typing import Array
 from eigencut.errors import InputError
@@ -43,6 +43,9 @@ def as_point_set(data: PointsLike, *, allow_empty: bool = False) -> PointSet:
     if isinstance(data, Graph) or is_foreign_graph(data):
         raise InputError("this is a graph already, not a table of points; to divide it, use cluster")
     names, columns = _row_names(data), getattr(data, "column_names", getattr(data, "columns", None))
+    if is_anndata(data):
+        names, columns = cell_names(data), None if "X_pca" in data.obsm else data.var_names
+        data = data.obsm["X_pca"] if columns is None else data.X
     columns = None if columns is None else list(columns)
     values = data if sparse.issparse(data) else _as_array(data)
     if values.ndim == 1:

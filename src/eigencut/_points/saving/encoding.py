@@ -133,6 +133,8 @@ def _plainest(value: Any) -> Any:
         return ZoneInfo(value.zone) if value.zone else dt.timezone(value.utcoffset(None) or dt.timedelta())
     if isinstance(value, tuple):
         return tuple(value)
+    if isinstance(value, list):
+        return list(value)
     return value.tocsr() if sparse.issparse(value) else value
 
 

@@ -1,0 +1,100 @@
+"""A pandas, Polars or Arrow table of edges, whose columns are chosen by the rules for files."""
+
+from collections.abc import Hashable, Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from eigencut._graph.edge_list import EdgeList, refuse_missing_names, with_weights
+from eigencut._graph.names import as_objects, number_columns
+from eigencut.errors import Function, InputError
+from eigencut.io import edge_columns
+from eigencut.io.cells import number_cells
+from eigencut.io.edge_columns import EdgeChoice, called_weight, named_ends
+from eigencut.io.edge_list import read_edge_list
+from eigencut.io.messages import listed, refusal
+from eigencut.io.table import Column, Columns, Table, are_default_headings, words
+
+_SAMPLE_ROWS = 100
+_PLACE = "row {}".format
+
+
+class FrameTable(Table):
+    """A data frame as a `Table`. Its columns are found by their labels, and names keep their types."""
+
+    def __init__(self, frame: Any) -> None:
+        if hasattr(frame, "iloc"):
+            self._labels = list(frame.columns)
+            self._columns = [frame.iloc[:, at].reset_index(drop=True) for at in range(frame.shape[1])]
+            levels = [name for name in frame.index.names if name is not None and name not in self._labels]
+            self.index_columns = range(len(self._labels), len(self._labels) + len(levels))
+            self._labels += levels  # grouping by the two ends leaves them in the index
+            self._columns += [frame.index.get_level_values(name) for name in levels]
+        else:
+            arrow = frame.to_arrow() if hasattr(frame, "to_arrow") else frame
+            self._labels, self._columns = arrow.column_names, arrow.columns
+        self.header, self.width, self.notes = list(map(str, self._labels)), len(self._labels), []
+        self._first = [list(as_objects(column[:_SAMPLE_ROWS])) for column in self._columns]
+        self.sample = [
+            ["" if cell is None else str(cell) for cell in row] for row in zip(*self._first, strict=True)
+        ]
+
+    def find(self, wanted: Column) -> int:
+        if self._labels.count(wanted) != 1:
+            raise InputError(
+                f"no one column is called {wanted!r}; there are {listed(map(repr, self._labels))}"
+            )
+        return int(self._labels.index(wanted))
+
+    def read(self, names: Sequence[int], numbers: Sequence[int]) -> Columns:
+        try:
+            (rows, columns), distinct = number_columns([self._columns[column] for column in names])
+        except TypeError as error:
+            raise InputError(f"{self.describe(names)} must hold one name a row: {error}") from None
+        records, codes = EdgeList(rows, columns, None, distinct, _PLACE), np.column_stack([rows, columns])
+        refuse_missing_names(records)
+        if {type(self._first[column][0]) for column in names} == {int, str}:  # matched as a file's ids are
+            spelled, distinct = number_cells([list(map(str, distinct))])
+            codes = spelled[codes]
+        weights: Any = [with_weights(records, np.asarray(self._columns[c])).weights for c in numbers]
+        return Columns(codes, distinct, np.column_stack([np.zeros((len(rows), 0)), *weights]), _PLACE)
+
+
+def frame_edges(frame: Any, choice: EdgeChoice) -> EdgeList:
+    """The edge records of a data frame."""
+    if not len(frame):
+        raise InputError("the data frame has no rows, so there are no edges")
+    try:
+        records = read_edge_list(FrameTable(frame), choice)[0]
+    except InputError as error:
+        parts = [
+            replace(p, name="cluster_points") if isinstance(p, Function) else p for p in error.message.parts
+        ]
+        raise InputError(*parts, " (these are options of Graph.from_frame)" * bool(error.options)) from None
+    return records._replace(notes=records.notes[1:], from_file=True)
+
+
+def unannounced_edges(frame: Any) -> EdgeList | None:
+    """The edges of a frame that was passed as a graph, or None if it is a matrix of weights.
+
+    Whole numbers under other headings than those of ends may as well be measurements, so they are refused.
+    """
+    n_rows, width = frame.shape
+    header: list[Hashable] = list(getattr(frame, "column_names", frame.columns))
+    if n_rows == width and set(map(str, getattr(frame, "index", ()))) == set(map(str, header)):
+        return None
+    table = FrameTable(frame)
+    is_numeric = [table.kind(column) == "numbers" for column in range(table.width)]
+    has_roles = named_ends(table.header) or called_weight(table.header, edge_columns.WEIGHT_WORDS[:1])
+    if n_rows == width and all(is_numeric[:width]) and not has_roles:
+        return None
+    paired = edge_columns.paired_ends(table.header)
+    are_ids = all(not edge_columns.VERTEX_WORDS.isdisjoint(words(heading)) for heading in table.header[:2])
+    is_bare = width <= 3 and are_default_headings(table.header)
+    if any(is_numeric[:2]) and not (has_roles or are_ids or is_bare or (paired and "x" not in table.header)):
+        raise refusal(
+            f"a weight matrix must be square, and this data frame has shape {(n_rows, width)}",
+            "for edges use Graph.from_frame with {source} and {target}, and for points cluster_points",
+        )
+    return frame_edges(frame, EdgeChoice())
