@@ -26,6 +26,8 @@ if TYPE_CHECKING:
     from eigencut._points.cluster.clustering import PointClustering, cluster_points
     from eigencut._points.saving.files import load
     from eigencut._points.saving.state import restore
+    from eigencut._spectral.diffusion import DiffusionMap, diffusion_map
+    from eigencut._spectral.eigenpairs import Eigenpairs, eigenpairs
     from eigencut._spectral.embedding import Embedding, Fiedler, algebraic_connectivity, embed, fiedler
     from eigencut._spectral.encodings import PositionalEncodings, positional_encodings
     from eigencut._spectral.null_space import null_space
@@ -63,6 +65,8 @@ _HOMES = {
     "_points.saving.files": ("load",),
     "_points.saving.state": ("restore",),
     "_eigen.work": ("Work",),
+    "_spectral.diffusion": ("DiffusionMap", "diffusion_map"),
+    "_spectral.eigenpairs": ("Eigenpairs", "eigenpairs"),
     "_spectral.embedding": ("Embedding", "Fiedler", "algebraic_connectivity", "embed", "fiedler"),
     "_spectral.encodings": ("PositionalEncodings", "positional_encodings"),
     "_spectral.null_space": ("null_space",),

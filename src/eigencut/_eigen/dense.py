@@ -38,10 +38,12 @@ def dense_pairs(problem: Eigenproblem, count: int) -> Pairs:
     matrix /= -root[:, None]
     np.fill_diagonal(matrix, ratios := problem.diagonal / problem.masses)
     null, most = (root / linalg.norm(root))[:, None][:, : problem.n_null], n - problem.n_null
+    metric = problem.consistent and problem.consistent.matrix.toarray() / root / root[:, None]
     if problem.n_null:  # with the null vector moved to the top, nearly null ones come out orthogonal to it
-        matrix += 1.25 * bound * null * null.T
+        image = null if metric is None else metric @ null
+        matrix += 1.25 * bound * image * image.T
     for asked in (count + 4, n):
-        values, vectors = _lowest_of(matrix, asked)
+        values, vectors = _lowest_of(matrix, asked) if metric is None else linalg.eigh(matrix, metric)
         values, vectors = values[:most], vectors[:, :most]
         # LAPACK's error is a rounding unit of the matrix norm, times a slowly growing function of n.
         errors, scales = np.full((2, len(values)), [[n**0.5 / 4 * EPS * bound], [bound]])

@@ -38,6 +38,7 @@ class FallbackChain:
         self.count = self.first_count = math.ceil((tolerance.count + guards) / plan.lanes)  # of panels
         self.last: Attempt | None = None
         self.widening = Widening.AT_ONCE
+        self.can_filter = workspace.supports(Stage("filtered", np.float64))
         self.tied = False  # whether one eigenspace has been seen to fill the block
 
     def solve(self) -> Attempt | None:
@@ -66,7 +67,9 @@ class FallbackChain:
                 if (attempt := self._attempt(stage, forced, last_chance)) is None:
                     return None
             self.last, reason = attempt, attempt.outcome.reason
-            if reason is StopReason.EIGENSPACE_FILLS_BLOCK or self._is_in_bulk(attempt.outcome):
+            if reason is StopReason.EIGENSPACE_FILLS_BLOCK or (
+                self.can_filter and self._is_in_bulk(attempt.outcome)
+            ):
                 stage, forced, self.tied = Stage("filtered", np.float64), True, True
                 if self.widening is Widening.AT_ONCE:
                     self.widening = Widening.AFTER_STALL
@@ -89,7 +92,7 @@ class FallbackChain:
             math.inf if last_chance else _PATIENCE[stage.method],
             self.widening,
             warm_up=_WARM_UP if self.last and len(self.last.outcome.panels) < count else 0,
-            may_filter=not filtered and stage.dtype is np.float64,
+            may_filter=self.can_filter and not filtered and stage.dtype is np.float64,
         )
 
         def iterate(blocks: Blocks) -> Outcome:

@@ -41,7 +41,7 @@ def iterative_pairs(problem: Eigenproblem, plan: Plan, tolerance: Tolerance, tal
         return _export(workspace.scaled, attempt, count)._replace(converged=converged)
     below, end = eigenspace_around(count, found.values, found.errors, found.scales)
     pairs = _export(workspace.scaled, attempt, end)
-    if end < len(found.values) or found.values[count - 1] < bound / UNFILTERABLE:
+    if end < len(found.values) or found.values[count - 1] < bound / UNFILTERABLE or problem.consistent:
         return pairs
     del attempt  # frees its blocks
     return _complete_eigenspace(workspace, pairs, below, tolerance, tally) or pairs

@@ -61,6 +61,9 @@ class Operator:
     `bound` is needed only if there are negative weights.
     """
 
+    #: M, if `masses` is only its lumped form.
+    mass_matrix: Csr | None = None
+
     def __init__(
         self,
         matrix: Csr,
@@ -90,6 +93,8 @@ class Operator:
         """The same operator with its arrays rounded."""
         rounded, matrix = copy.copy(self), self.matrix._replace(data=self.matrix.data.astype(np.float32))
         rounded._store(matrix, self.diagonal, self.masses, self.potential)
+        if self.mass_matrix:
+            rounded.mass_matrix = self.mass_matrix._replace(data=self.mass_matrix.data.astype(np.float32))
         return rounded
 
 
@@ -120,8 +125,10 @@ class ScaledProblem:
         diagonal = problem.diagonal.take(self.order) * scale
         masses = diagonal if problem.normalized else problem.masses.take(self.order) * mass_scale
         potential = None if problem.potential is None else problem.potential.take(self.order) * scale
-        bound = problem.bound / self.unit if problem.signed else 0.0
+        bound = problem.bound / self.unit if problem.signed or problem.consistent else 0.0
         self.operator = Operator(matrix, diagonal, masses, potential, problem.rows.comm, bound)
+        if problem.consistent:
+            self.operator.mass_matrix = _renumbered(Csr.of(problem.consistent.matrix), self.order, mass_scale)
 
 
 def _renumbered(old: Csr, order: Ints, scale: float) -> Csr:

@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from typing import NamedTuple
 
 import numpy as np
+from scipy import sparse
 
 from eigencut._graph.graph import Graph
 from eigencut._typing import Array, Bools, Floats
@@ -12,6 +14,13 @@ from eigencut._validation import Mode
 
 # Fitted: the greatest ratio of two degrees, or two masses, at which float32 is tried.
 _FLOAT32_RANGE = 1e10
+
+
+class ConsistentMass(NamedTuple):
+    """A positive definite M that is not diagonal, and a `floor` such that x'Mx >= floor x' diag(masses) x."""
+
+    matrix: sparse.csr_array
+    floor: float
 
 
 class Eigenproblem:
@@ -28,7 +37,10 @@ class Eigenproblem:
     masses
         By default the diagonal of A, which makes the problem *normalized*.
     signed
-        Whether weights or the potential may be negative. The preconditioners need them not to be.
+        Whether weights or the potential may be negative.
+    consistent
+        M itself, if `masses` is only its lumped form, with the same total in each component. That still
+        serves for scaling and on coarse levels, so vectors are M-orthonormal once divided by its root.
 
     Attributes
     ----------
@@ -43,13 +55,14 @@ class Eigenproblem:
         masses: Floats | None = None,
         potential: Floats | None = None,
         signed: bool = False,
+        consistent: ConsistentMass | None = None,
     ) -> None:
         potential = None if singular.all() else potential  # it is A times the constant vector
         self.graph, self.singular, self.potential, self.signed = graph, singular, potential, signed
         self.rows, self.size, self.n_null = graph.rows, graph.n_vertices, int(np.count_nonzero(singular))
         self.diagonal = graph.degrees if potential is None else graph.degrees + potential
         self.normalized, self.masses = masses is None, self.diagonal if masses is None else masses
-        self.bound = 2.0
+        self.consistent, self.bound = consistent, 2.0 / consistent.floor if consistent else 2.0
         if signed or not self.normalized:
             radii = np.maximum(self.diagonal, abs(graph.weights).sum(axis=1)) if signed else self.diagonal
             self.bound *= float(self.rows.comm.allreduce((radii / self.masses).max(initial=0), max))
@@ -69,9 +82,11 @@ class Eigenproblem:
         """The problem on the chosen components."""
         kept = chosen[self.graph.components]
         masses, potential = self._vertex_data(lambda values: values[kept])
-        return Eigenproblem(
-            self.graph.on_components(chosen), self.singular[chosen], masses, potential, self.signed
+        consistent = self.consistent and self.consistent._replace(
+            matrix=self.consistent.matrix[kept][:, kept]
         )
+        graph = self.graph.on_components(chosen)
+        return Eigenproblem(graph, self.singular[chosen], masses, potential, self.signed, consistent)
 
     def gathered(self) -> Eigenproblem | None:
         """The whole problem on rank 0; None on the others."""

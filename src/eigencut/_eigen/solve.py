@@ -49,9 +49,11 @@ def choose_plan(problem: Eigenproblem, count: int, solver: Solver, backend: Back
     first: Iteration = "filtered"
     if solver != "auto" and solver != "dense":
         first = solver
-    elif not backend.filters_first and _has_tiny_values(problem, backend):
+    elif problem.consistent or (not backend.filters_first and _has_tiny_values(problem, backend)):
         first = "multilevel"
-    iterations = backend.methods[:1] if problem.signed else backend.methods[backend.methods.index(first) :]
+    iterations = backend.methods[backend.methods.index(first) :]
+    if problem.signed and problem.normalized:  # a signed network's low vectors are not smooth
+        iterations = backend.methods[:1]
     affordable = rows.fits_one_process if rows.is_shard else problem.size <= _LAST_RESORT_SIZE
     # Spare columns shorten a filter by more than they cost, but do little for the multilevel solver.
     lanes = backend.fewest_lanes if iterations[0] == "multilevel" and count <= LANES // 4 else LANES

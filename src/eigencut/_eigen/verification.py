@@ -67,6 +67,11 @@ def checked(problem: Eigenproblem, pairs: Pairs, tol: float) -> Pairs:
 def measure_residuals(problem: Eigenproblem, values: Floats, vectors: Floats) -> tuple[Floats, Floats]:
     """|r| and v'r for the last columns v of `vectors`, where r = M^(-1/2) A M^(-1/2) v - value v."""
     rows, unit = problem.rows, min(max(problem.bound, 1e-300), 1e300)
+    if problem.consistent:
+        root = np.sqrt(problem.masses)[:, None]
+        x = vectors[:, vectors.shape[1] - len(values) :] / root
+        r = problem.diagonal[:, None] * x - rows.weights @ x - problem.consistent.matrix @ x * values
+        return np.linalg.norm(r / root / unit, axis=0) * unit, np.einsum("ij,ij->j", r, x)
     inverse_roots = rows.with_ghosts(1 / np.sqrt(problem.masses + (problem.masses == 0)))
     potential = np.zeros(0) if problem.potential is None else problem.potential
     arrays = _Normalized(Csr.of(rows.weights), potential, inverse_roots)

@@ -32,8 +32,17 @@ class GraphBatch(NamedTuple):
     union: Graph
     ptr: Ints
 
+    @classmethod
+    def of_components(cls, graph: Graph) -> tuple[GraphBatch, Ints]:
+        """A graph's components as a batch, and the graph's vertex behind each of the union's."""
+        order = np.argsort(graph.components, kind="stable")
+        union = graph if (np.diff(order) > 0).all() else Graph.unchecked(graph.weights[order][:, order])
+        return cls(union, graph.traversal.starts.astype(np.intp)), order
+
     def member(self, index: int) -> Graph:
         """One of the graphs."""
+        if len(self.ptr) == 2:
+            return self.union
         span = slice(self.ptr[index], self.ptr[index + 1])
         return Graph.unchecked(self.union.weights[span, span])
 

@@ -12,7 +12,6 @@ from eigencut._eigen.batched import solve_small_graphs
 from eigencut._graph.batch import GraphBatch, as_batch
 from eigencut._graph.edge_list import Merge
 from eigencut._graph.frames import FrameLibrary, frame_of, headed
-from eigencut._graph.graph import Graph
 from eigencut._graph.operators import normalized_weights
 from eigencut._runtime.context import Progress, report_progress, session
 from eigencut._runtime.pool import free_threads, parallel_map
@@ -127,13 +126,11 @@ def positional_encodings(
         if components == "joint":
             vectors, values = _encode(batch, dim, tol)
             return PositionalEncodings(vectors, values, ptr, owners, values)
-        order = np.argsort(union.components, kind="stable")
-        starts, in_order = union.traversal.starts.astype(np.intp), (np.diff(order) > 0).all()
-        grouped = union if in_order else Graph.unchecked(union.weights[order][:, order])
-        vectors, component_values = _encode(GraphBatch(grouped, starts), dim, tol)
-    if not in_order:
+        pieces, order = GraphBatch.of_components(union)
+        vectors, component_values = _encode(pieces, dim, tol)
+    if pieces.union is not union:
         vectors[order] = vectors.copy()
-    owners = owners[order[starts[:-1]]]
+    owners = owners[order[pieces.ptr[:-1]]]
     by_size = np.lexsort((-union.component_sizes, owners))
     filled, largest = np.unique(owners[by_size], return_index=True)
     values = np.zeros((len(ptr) - 1, dim))

@@ -49,6 +49,8 @@ class Workspace(ABC):
         """Whether this problem can be tried on that stage. A multigrid hierarchy is always in float32."""
         if stage.method == "multilevel":
             return self.fits_float32 and self.coarsens()
+        if stage.method == "filtered" and self.operator.mass_matrix:  # it would need the inverse of M
+            return False
         return self.fits_float32 or stage.dtype is np.float64
 
     @abstractmethod

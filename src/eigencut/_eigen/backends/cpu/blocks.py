@@ -98,7 +98,8 @@ class ThreadedBlocks(Storage):
             np.zeros((chunks.count, *shape), self.wide_row),
             np.zeros((chunks.count, shape[1]), self.wide_row),
         )
-        chunks.run(kernels.gram, operator.arrays, self.storage, _ids(panels), known, sums, weight=4)
+        pencil = operator.arrays, operator.mass_matrix
+        chunks.run(kernels.gram, *pencil, self.storage, _ids(panels), known, sums, weight=4)
 
         width, old = len(panels) * lanes, known * lanes
         upper, means = np.zeros((2, width, width)), np.zeros(width)
@@ -131,7 +132,8 @@ class ThreadedBlocks(Storage):
             sums = np.zeros((operator.chunks.count, 3), self.wide_row)
             spare = self._spare() if into else self.storage[:1, :0]
             x, value = self.storage[panels[t]], as_rows(by_panel[t], row_type(operator.dtype, self.lanes))
-            operator.chunks.run(kernels.eigen_residual, operator.arrays, x, value, spare[0], sums, weight=2)
+            pencil = operator.arrays, operator.mass_matrix
+            operator.chunks.run(kernels.eigen_residual, *pencil, x, value, spare[0], sums, weight=2)
             if into:
                 sums[:, 2] = self._precondition(spare, self.storage[into[t]])
                 self._spares.append(spare)

@@ -1,6 +1,7 @@
 """Kernels on panels, behind `ThreadedBlocks` and the multigrid levels. Most handle one `ChunkRange`.
 
 They compute in the precision of the operator or of their scratch space, which may exceed the panels'.
+`mass` is the operator's `mass_matrix`; Numba drops the branches on it when it compiles.
 """
 
 from typing import NamedTuple
@@ -67,7 +68,13 @@ def recurrence_step(
 
 @compiled
 def gram(
-    operator: OperatorArrays, storage: Array, panels: Ints, known: int, sums: GramSums, part: ChunkRange
+    operator: OperatorArrays,
+    mass: Csr | None,
+    storage: Array,
+    panels: Ints,
+    known: int,
+    sums: GramSums,
+    part: ChunkRange,
 ) -> None:
     """Add S_l' A S_r to grams[chunk, 0, r, l] and S_l' M S_r to grams[chunk, 1, r, l], for l <= r."""
     (matrix, _, masses, potential), (scratch, grams, means), (bounds, first, last) = operator, sums, part
@@ -81,8 +88,12 @@ def gram(
                     own = load_as(x, start + t, masses)
                     image = times(potential[start + t], own) if len(potential) else times(0.0, own)
                     store(images, t, add_differences(matrix, x, start + t, image))
-                    store(weighted, t, times(masses[start + t], own))
-                    total = fma(masses[start + t], own, total)
+                    if mass is None:
+                        store(weighted, t, times(masses[start + t], own))
+                        total = fma(masses[start + t], own, total)
+                    else:
+                        store(weighted, t, add_entries(mass, x, start + t, zeros(images)))
+                        total = fma(1.0, load(weighted, t), total)
                 store(means[chunk], right, fma(1.0, total, load(means[chunk], right)))
                 for left in range(known + right + 1):
                     for kind in range(2):
@@ -132,7 +143,13 @@ def export(storage: Array, terms: Combination, scratch: Array, to: Export, part:
 
 @compiled
 def eigen_residual(
-    operator: OperatorArrays, x: Array, values: Array, out: Array, sums: Array, part: ChunkRange
+    operator: OperatorArrays,
+    mass: Csr | None,
+    x: Array,
+    values: Array,
+    out: Array,
+    sums: Array,
+    part: ChunkRange,
 ) -> None:
     """r = A x - M x diag(values) into `out`, if that has rows; r' M^-1 r and x' diag(A) x into `sums`."""
     (matrix, diagonal, masses, potential), value = operator, load(values, 0)
@@ -144,7 +161,10 @@ def eigen_residual(
             image = add_differences(
                 matrix, x, i, times(potential[i], own) if len(potential) else times(0.0, own)
             )
-            row = fma(value, times(-masses[i], own), image)
+            if mass is None:
+                row = fma(value, times(-masses[i], own), image)
+            else:
+                row = fma(times(-1.0, value), add_entries(mass, x, i, zeros(values)), image)
             square = fma(row, times(1 / masses[i], row), square)
             scale = fma(own, times(diagonal[i], own), scale)
             if len(out):

@@ -13,6 +13,7 @@ from eigencut._eigen.backends.protocol import Storage
 from eigencut._eigen.backends.workspace import Attempt, Stage, Workspace
 from eigencut._eigen.convergence import Tolerance
 from eigencut._eigen.precond.approximate_cholesky import Factor, factorize
+from eigencut._eigen.precond.exact_cholesky import signed_factor
 from eigencut._eigen.work import Tally
 from eigencut._runtime.context import report_progress
 
@@ -23,10 +24,12 @@ class CpuWorkspace(Workspace):
     @cached_property
     def multigrid(self) -> CpuLevel | CoarsestLevel | None:
         report_progress("coarsening")
-        return hierarchy(self.operator.float32)
+        return hierarchy(self.operator.float32, eliminating=not self.scaled.problem.signed)
 
     @cached_property
     def factor(self) -> Factor:
+        if self.scaled.problem.signed:
+            return signed_factor(self.operator, int(self.scaled.problem.graph.traversal.widths.max()))
         return factorize(self.operator)
 
     def coarsens(self) -> bool:
