@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from eigencut import Graph, InputError, cluster, image_graph
+from eigencut import Graph, InputError, cluster, image_graph, spectrum
 
 
 def shapes():
@@ -83,9 +83,73 @@ def test_coins_become_segments():
         (np.ones(5), "height, width"),
         (np.ones((0, 5)), "height, width"),
         (np.ones((3, 20, 20)), "channels first"),
+        (np.ones((20, 20, 20)), "two readings; pass channel_axis=None"),
         ("photo.png", "read_image"),
     ],
 )
 def test_bad_images_are_named(image, message):
     with pytest.raises(InputError, match=message):
         image_graph(image)
+
+
+@pytest.mark.parametrize("shape", [(3, 4, 5), (1, 6, 2), (4, 1, 1)])
+def test_voxels_join_their_six_neighbours(shape):
+    volume, places = np.random.default_rng(0).random(shape), np.argwhere(np.ones(shape))
+    weights = image_graph(volume, channel_axis=None).weights
+    np.testing.assert_array_equal(weights.toarray() > 0, abs(places[:, None] - places).sum(axis=2) == 1)
+    np.testing.assert_array_equal(Graph(weights).weights.indices, weights.indices)
+    for same in (
+        image_graph(volume, spacing=[2, 2, 2]),
+        image_graph(volume, mask=np.ones(shape)),
+        image_graph(volume[..., None]),
+        image_graph(np.array([volume] * 9), channel_axis=0),
+    ):
+        np.testing.assert_allclose(same.weights.data, weights.data)
+
+
+def test_a_blank_volume_has_the_modes_of_a_box_of_its_true_size():
+    shape, spacing = np.array([5, 6, 9]), np.array([3.0, 1, 1.2])
+    found = spectrum(image_graph(np.ones(shape), spacing=spacing), 3, mode="ratio").values
+    np.testing.assert_allclose(
+        found[1:], np.sort(4 * np.sin(np.pi / 2 / shape) ** 2 / spacing**2)[:2], rtol=2e-4
+    )
+
+
+def test_a_noisy_ball_inside_a_mask_becomes_a_segment():
+    distances = np.linalg.norm(np.indices((14, 28, 28)).T * [2, 1, 1] - 13.5, axis=-1).T
+    volume, mask = np.random.default_rng(0).normal(distances < 8, 0.1), distances < 14
+    labels = cluster(image_graph(volume, mask=mask, spacing=(2, 1, 1)), 2).labels.reshape(mask.shape)
+    assert overlaps(labels[mask], (distances < 8)[mask].astype(int)).min() > 0.95
+    assert labels[~mask].min() >= 2
+
+
+@pytest.mark.parametrize("hidden", [-9999, np.nan, np.inf])
+def test_hidden_pixels_have_no_effect(hidden):
+    picture, mask = np.random.default_rng(0).random((60, 80, 3)), shapes() > 0
+    expected, spoilt = image_graph(picture, mask=mask), np.where(mask[..., None], picture, hidden)
+    np.testing.assert_array_equal(expected.isolates, np.flatnonzero(~mask))
+    planes = np.ma.masked_where(np.array([~mask] * 3), np.moveaxis(spoilt, -1, 0))
+    for graph in (image_graph(spoilt, mask=mask), image_graph(planes, channel_axis=0)):
+        assert (graph.weights != expected.weights).nnz == 0
+
+
+def test_a_rectangular_mask_is_a_crop_and_an_empty_one_leaves_no_edge():
+    picture, mask = np.random.default_rng(0).random((60, 80)), shapes() == 2
+    inner = image_graph(picture, mask=mask).subgraph(np.flatnonzero(mask))
+    np.testing.assert_array_equal(inner.weights.data, image_graph(picture[35:55, 30:70]).weights.data)
+    assert image_graph(picture, mask=0 * mask).n_edges == 0
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"mask": np.ones((6, 5))}, "each of 5 x 6 pixels"),
+        ({"spacing": [1, 1, 1]}, "2 positive lengths"),
+        ({"spacing": [1, 0]}, "2 positive lengths"),
+        ({"spacing": [1, np.nan]}, "2 positive lengths"),
+        ({"channel_axis": 0}, "height, width"),
+    ],
+)
+def test_bad_options_are_named(options, message):
+    with pytest.raises(InputError, match=message):
+        image_graph(np.ones((5, 6)), **options)
