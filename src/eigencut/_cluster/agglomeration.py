@@ -28,6 +28,9 @@ from eigencut._typing import Floats, Ints
 # A cluster looks for a partner again when its volume has grown by this factor, so that a hub which takes in
 # many small clusters does not scan its edges for each.
 _REGROWTH = 1.1
+# Fitted: a neighbour counts as having this share of a cluster's volume at least. Else a tiny clump behind a
+# real boundary would be the partner of each cluster beside it, and keep those from merging with one another.
+_LEAST_PARTNER = 0.1
 # A merge changes its neighbours' worth too. Among this few clusters, all are rated afresh after each.
 _EXACT_MERGES = 100
 
@@ -84,8 +87,8 @@ def _root(parents: Ints, member: int) -> int:
 
 
 @subroutine
-def _per_volume(weight: float, cluster: Floats) -> float:
-    return weight / cluster[VOLUME] / np.sqrt(np.sqrt(cluster[VOLUME]))
+def _per_volume(weight: float, volume: float) -> float:
+    return weight / volume / np.sqrt(np.sqrt(volume))
 
 
 @subroutine
@@ -140,8 +143,9 @@ def _agglomerate(
                 member = following[member]
             partner, cut, linkage, merges.strengths[own] = -1, 0.0, -1.0, np.inf
             for other in adjacent[:found]:
-                if other != own and _per_volume(links[other], totals[other]) > linkage:
-                    partner, cut, linkage = other, links[other], _per_volume(links[other], totals[other])
+                rate = _per_volume(links[other], max(totals[other, VOLUME], _LEAST_PARTNER * scanned[own]))
+                if other != own and rate > linkage:
+                    partner, cut, linkage = other, links[other], rate
                 links[other] = 0.0
             if partner < 0:
                 alone[own] = True
@@ -151,7 +155,7 @@ def _agglomerate(
             )
             _fill_union(union, totals[light], totals[heavy], cut)
             ratio = merges.strengths[own] = strength(cut, totals[light], totals[heavy], union, limits)
-            key = -_per_volume(linkage, totals[own])
+            key = -_per_volume(linkage, scanned[own])
             if merges_all:
                 key = _worth(totals[light], totals[heavy], sizeable, cut, ratio)
             if heap and key > heap[0][0]:

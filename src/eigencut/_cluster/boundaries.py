@@ -7,6 +7,7 @@ weight c is the factor by which c could grow and still pass three tests, so that
 2. Insides: c is less than a multiple of b* = sqrt(b_A b_B v_A / v_B), where A is the lighter cluster.
    For equal volumes, c / b* is the relative interconnectivity of Karypis, Han and Kumar (1999). A uniform
    cloud has cheaper cuts the fewer dimensions it has, so the multiple rises with the graph's `growth`.
+   In very many dimensions it is enough to beat chance by far: there, cheap cuts inside are groups too.
 3. Scale: c is less than a share of v_A v_B / v(V), so that modularity would keep the boundary. Or it
    is so far below b* that modularity's resolution limit must not hide it.
 
@@ -47,6 +48,11 @@ _THIN_GROWTH, _THIN_POWER = 1.7, 16
 _SCALE, _PLAIN = 0.7, 0.42
 # Fitted: in a sample, a cluster of this many neighbourhoods has twice the b that its place would give it.
 _CLUMP = 1.2
+# Fitted: b* is at least this share of b_A, so that a compact group stands out beside a long, thin one.
+_OWN_INSIDE = 0.05
+# Fitted: from the second growth up, no cloud without groups has a cut below this share of the chance limit.
+# The share falls to 0 at the first.
+_SURE_GROWTHS, _SURE = (6.0, 9.0), 0.25
 # Fitted: a ball is grown from this many seeds, until it holds this many neighbourhoods. It follows the
 # edges that have this share of the heaviest at their vertex.
 _SEEDS, _BALL, _FOLLOWED = 64, 4, 0.02
@@ -63,6 +69,7 @@ class Thresholds(NamedTuple):
     plain: float  #: times b*, in place of `scale`
     clump_size: float = 0.0  #: b* is divided by 1 + clump_size / (the smaller cluster's size)
     fewest: float = 0.0  #: see `FEWEST_REAL`
+    sure: float = 0.0  #: times the chance limit, in place of `insides`
     resolution: float = 1.0  #: times all the limits
 
 
@@ -86,7 +93,8 @@ def thresholds(totals: Floats, geometry: Geometry) -> Thresholds:
         excess = max(geometry.growth - 1, 0.05)
         thin = min(excess / (_THIN_GROWTH - 1), 1) ** (_THIN_POWER / geometry.neighbours)
         insides = _INSIDES_SAMPLED * excess ** (2 / 3) * thin
-        return Thresholds(insides, scale, _PLAIN, _CLUMP * geometry.neighbours, float(FEWEST_REAL))
+        sure = float(np.interp(geometry.growth, _SURE_GROWTHS, (0, _SURE)))
+        return Thresholds(insides, scale, _PLAIN, _CLUMP * geometry.neighbours, float(FEWEST_REAL), sure)
     # Communities that are as hard to bisect as random graphs have no geometry to explain a cheap boundary.
     # The limits are then up to four times as high, so that the chance test decides. But the small pieces of
     # a plane mesh are hard too, so this sets in only from the plane's growth of 2.
@@ -145,9 +153,9 @@ def strength(cut: float, light: Floats, heavy: Floats, union: Floats, limits: Th
     chance = share * union[INNER] * evenness(light, heavy)
     few, many = min(light[SIZE], heavy[SIZE]), max(light[SIZE], heavy[SIZE])
     inside = np.sqrt(light[BISECTION]) * np.sqrt(heavy[BISECTION] / heavy[VOLUME] * light[VOLUME])
-    inside /= 1 + limits.clump_size / few
+    inside = max(inside / (1 + limits.clump_size / few), _OWN_INSIDE * light[BISECTION])
     scale = max(limits.scale * light[VOLUME] * heavy[VOLUME], limits.plain * inside)
-    ratio = limits.resolution * min(chance, limits.insides * inside, scale) / cut
+    ratio = limits.resolution * min(chance, max(limits.insides * inside, limits.sure * chance), scale) / cut
     return min(ratio, 0.99) if few < limits.fewest and DWARFED * few < many else ratio
 
 

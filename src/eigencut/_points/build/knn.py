@@ -25,8 +25,9 @@ _FEW_COLUMNS, _NEIGHBORS_IN_FEW, _NEIGHBORS_IN_MANY = 8, 10, 15
 _NEIGHBORS_ON_A_LINE = 30
 # Fitted: neighbourhoods count as no more than this many times wider or narrower than the median one.
 _DENSITY_RANGE = 10.0
-# Fitted: a point that is picked more than this many times as often as it picks is a hub.
-_HUB = 2
+# Fitted: the power of the density, up to this intrinsic dimension. Beyond it the power falls in proportion,
+# since neighbours' distances there tell less of valleys, and more of near copies and of a text's length.
+_DENSITY_POWER, _FEW_DIMENSIONS = 1.25, 4
 # Derived: no neighbour weighs less, so that outliers stay attached, and degrees within reach of float32.
 _MIN_WEIGHT = 1e-6
 
@@ -113,12 +114,12 @@ def _neighbor_count(asked: int | None, n: int, columns: int, distinct: int) -> i
 
 
 class _LocalSimilarity:
-    """Point i's pick of j weighs exp(-d^2 / (r_i r_j)) (c_i c_j)^(5/4) h_j.
+    """Point i's pick of j weighs exp(-d^2 / (r_i r_j)) (c_i c_j)^p h_j.
 
     The local scale r (Zelnik-Manor and Perona 2004), the distance to the last neighbour, makes sparse and
     dense clusters equally cohesive. The density c draws cuts to where points are few. It is inverse to the
     geometric mean of a point's r and its neighbours' r, so that it tells a wide valley from a chance gap.
-    And h, at most 1, shares out what a hub may receive: an empty row among texts is nearest to every other.
+    And h lets no point receive more picks than it makes: an empty row among texts is nearest to every other.
     """
 
     def __init__(self, indices: Ints, distances: Floats) -> None:
@@ -126,16 +127,21 @@ class _LocalSimilarity:
         typical = np.median(self.radii)
         logs = np.log(self.radii.clip(typical / _DENSITY_RANGE, typical * _DENSITY_RANGE) / typical)
         logs = (logs + sum(logs[column] for column in indices.T) / indices.shape[1]) / 2
-        self.picking = np.exp(1.25 * (logs.min() - logs))
-        allowed = _HUB * indices.shape[1]
-        self.picked = (
-            self.picking * allowed / np.bincount(indices.ravel(), minlength=len(indices)).clip(allowed)
-        )
+        power = _DENSITY_POWER * _FEW_DIMENSIONS / max(_intrinsic_dimension(distances), _FEW_DIMENSIONS)
+        self.picking, count = np.exp(power * (logs.min() - logs)), indices.shape[1]
+        self.picked = self.picking * count / np.bincount(indices.ravel(), minlength=len(indices)).clip(count)
 
     def weights(self, block: slice, indices: Ints, distances: Floats) -> Floats:
         with np.errstate(over="ignore", invalid="ignore"):
             gaussian = np.exp(-(distances / self.radii[block, None]) * (distances / self.radii[indices]))
         return np.fmax(gaussian * (self.picking[block, None] * self.picked[indices]), _MIN_WEIGHT)
+
+
+def _intrinsic_dimension(distances: Floats) -> float:
+    """In d dimensions, the median distance to the j-th neighbour goes as (j - 1/3)^(1/d)."""
+    count, half = distances.shape[1], (distances.shape[1] + 1) // 2
+    sample = np.log(distances[:: 1 + len(distances) // 10_000, [half - 1, -1]].clip(np.finfo(float).tiny))
+    return float(np.log((count - 1 / 3) / (half - 1 / 3)) / max(np.median(np.diff(sample)), 1e-9))
 
 
 def _join_lists(found: Neighbors, join: Join, weights: Weighting) -> sparse.csr_array:
