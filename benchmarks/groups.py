@@ -140,6 +140,8 @@ def show_nulls(seed: int) -> None:
     rng = np.random.default_rng(seed)
     clouds = [rng.normal(size=(n, d)) for n in (100, 500, 3000) for d in (1, 2, 3, 5, 10, 50)]
     clouds += [rng.random((n, d)) for n in (100, 500, 3000) for d in (1, 2, 3, 5)]
+    spreads = 0.9 ** np.arange(30), 1 / np.arange(1, 51), np.r_[4, np.ones(49)]
+    clouds += [rng.normal(0, spread, (n, len(spread))) for n in (500, 3000) for spread in spreads]
     graphs = [nx.gnm_random_graph(n, n * m, seed) for n, m in ((300, 4), (3000, 3), (3000, 6))]
     graphs += [nx.barabasi_albert_graph(n, m, seed) for n, m in ((300, 3), (3000, 2), (3000, 6))]
     chosen = [eigencut.cluster_points(cloud).k for cloud in clouds] + [eigencut.cluster(g).k for g in graphs]

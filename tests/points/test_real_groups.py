@@ -46,6 +46,21 @@ def test_digits_fall_into_about_ten_groups():
     assert adjusted_rand_score(truth, result.labels) > 0.8 and result.evidence == "clear"
 
 
+@pytest.mark.parametrize("spreads", [0.92 ** np.arange(30), np.r_[4, np.ones(49)], np.r_[3, np.ones(9)]])
+def test_a_stretched_cloud_in_many_dimensions_is_not_sliced(spreads):
+    result = cluster_points(np.random.default_rng(1).normal(0, spreads, (2000, len(spreads))))
+    assert (result.k, result.evidence) == (1, "none")
+
+
+def test_tiny_clumps_around_a_ring_do_not_keep_its_arcs_apart():
+    rng = np.random.default_rng(0)
+    angle = rng.uniform(0, 2 * np.pi, 400)
+    ring = rng.normal(1.6 * np.c_[np.cos(angle), np.sin(angle)], 0.08)
+    corners = rng.normal(np.repeat([[3, 3], [3, -3], [-3, 3], [-3, -3]], 3, axis=0), 0.05)
+    labels = cluster_points(np.r_[ring, rng.normal(0, 0.2, (400, 2)), corners], 6).labels
+    assert np.bincount(labels).tolist() == [400, 400, 3, 3, 3, 3]
+
+
 def test_clouds_without_groups_are_one_cluster():
     rng = np.random.default_rng(0)
     clouds = [

@@ -42,6 +42,8 @@ _SHARE_A_DEGREE, _TREE_DEGREE, _LEAST_EXPECTED = 0.05, 1.9, 0.12
 _OWN_ALLOWANCE = 2.5
 # Fitted: the multiple of b* at a growth of 2, in a sample of points and in any other graph.
 _INSIDES_SAMPLED, _INSIDES = 0.76, 0.66
+# Fitted: the greatest multiple in a sample. With more, one cloud with correlated columns falls into slices.
+_MOST_INSIDES = 2.0
 # Fitted: a sample is thin below this growth, and its multiple falls by this power over its neighbours.
 _THIN_GROWTH, _THIN_POWER = 1.7, 16
 # Fitted: the share of v_A v_B / v(V), and the multiple of b* that overrules it.
@@ -92,7 +94,7 @@ def thresholds(totals: Floats, geometry: Geometry) -> Thresholds:
         # cuts a cluster in two. Such gaps are rarer the more neighbours there are.
         excess = max(geometry.growth - 1, 0.05)
         thin = min(excess / (_THIN_GROWTH - 1), 1) ** (_THIN_POWER / geometry.neighbours)
-        insides = _INSIDES_SAMPLED * excess ** (2 / 3) * thin
+        insides = min(_INSIDES_SAMPLED * excess ** (2 / 3) * thin, _MOST_INSIDES)
         sure = float(np.interp(geometry.growth, _SURE_GROWTHS, (0, _SURE)))
         return Thresholds(insides, scale, _PLAIN, _CLUMP * geometry.neighbours, float(FEWEST_REAL), sure)
     # Communities that are as hard to bisect as random graphs have no geometry to explain a cheap boundary.
