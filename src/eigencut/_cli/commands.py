@@ -10,10 +10,10 @@ from typer import Option
 
 import eigencut
 from eigencut import errors
-from eigencut._cli import partition, summaries
-from eigencut._cli.inputs import Input
-from eigencut._cli.options import in_panel
-from eigencut._cli.runner import with_shared_options
+from eigencut._cli import eigenvectors, partition, summaries
+from eigencut._cli.inputs import Input, load_input
+from eigencut._cli.options import Tolerance, in_panel
+from eigencut._cli.runner import Loader, with_shared_options
 from eigencut._cli.summaries import CommandResult
 from eigencut._validation import Mode
 from eigencut.errors import InputError
@@ -23,7 +23,6 @@ _DEFAULT_EIGENVALUES = 10
 ModeOption = Annotated[
     Mode, Option(help="Weigh each vertex by its degree (normalized), or all alike (ratio).")
 ]
-Tolerance = Annotated[float, Option(metavar="T", help="The relative error allowed in each eigenvalue.")]
 _label_file = in_panel("Reading LABELS")
 
 
@@ -41,8 +40,8 @@ app = typer.Typer(
 )
 
 
-def _command(*examples: str) -> Callable[[Callable[..., CommandResult]], object]:
-    return lambda compute: app.command(epilog=_examples(*examples))(with_shared_options(compute))
+def _command(*examples: str, load: Loader = load_input) -> Callable[[Callable[..., CommandResult]], object]:
+    return lambda compute: app.command(epilog=_examples(*examples))(with_shared_options(compute, load))
 
 
 def _show_version(asked: bool) -> None:
@@ -131,6 +130,11 @@ def spectrum(
     """Compute the lowest eigenvalues of the Laplacian."""
     count = k or min(_DEFAULT_EIGENVALUES, int((data.graph.masses(mode) > 0).sum()))
     return summaries.of_spectrum(eigencut.spectrum(data.graph, count, mode=mode, tol=tol), vectors)
+
+
+_command(eigenvectors.EIGENPAIRS_EXAMPLE, load=eigenvectors.load_matrix)(eigenvectors.eigenpairs)
+_command(eigenvectors.DIFFUSION_EXAMPLE)(eigenvectors.diffusion_map)
+_command(eigenvectors.ENCODINGS_EXAMPLE)(eigenvectors.positional_encodings)
 
 
 @_command("score edges.csv clusters.csv", "score mesh.graph mesh.graph.part.16 --json")

@@ -9,7 +9,15 @@ from pathlib import PurePath
 from typing import TYPE_CHECKING, Any
 
 import eigencut
-from eigencut._cli.options import EdgeOptions, FileOptions, PointOptions, SharedOptions, flag, given
+from eigencut._cli.options import (
+    EdgeOptions,
+    FileOptions,
+    ImageOptions,
+    PointOptions,
+    SharedOptions,
+    flag,
+    given,
+)
 from eigencut.errors import InputError
 
 if TYPE_CHECKING:
@@ -21,14 +29,17 @@ _IMAGE_SUFFIXES = (".png", ".jpg", ".jpeg")
 
 @dataclass
 class Input:
-    """A loaded input. One of `edges`, `points` and `image` is set."""
+    """A loaded input. One of `edges`, `points` and `matrix` is set."""
 
     #: What a vertex is called in messages.
     member: str
     notes: tuple[str, ...] = ()
     edges: eigencut.Graph | None = None
     points: Points | None = None
+    matrix: Any = None
+    #: The picture behind the `edges`; and its shape in space, or that of a volume.
     image: Floats | None = None
+    shape: tuple[int, ...] = ()
     #: How points are joined.
     neighborhood: dict[str, Any] = field(default_factory=dict)
 
@@ -37,7 +48,8 @@ class Input:
         """The graph that was read, or that of the points or pixels."""
         if self.points is not None:
             return eigencut.knn_graph(self.points, **self.neighborhood)
-        return eigencut.image_graph(self.image) if self.edges is None else self.edges
+        assert self.edges is not None
+        return self.edges
 
     @property
     def names(self) -> Sequence[Hashable]:
@@ -62,17 +74,21 @@ def is_image(source: FileOptions) -> bool:
 def load_input(options: SharedOptions) -> Input:
     """Read the input file. An option that does not apply to it is refused, never ignored."""
     source = options.source
-    if is_image(source):
-        _refuse("does not apply to an image", replace(source, format=None), options.edges, options.points)
-        return _load_image(source)
+    if is_image(source) or options.image.volume:
+        refuse_given(
+            "does not apply to an image", replace(source, format=None), options.edges, options.points
+        )
+        return _load_image(source, options.image)
+    refuse_given("applies to images, and to arrays with --volume", options.image)
     if options.points.points or source.format == "npy" or source.file.lower().endswith(".npy"):
-        _refuse("applies to graphs, not to points", options.edges)
+        refuse_given("applies to graphs, not to points", options.edges)
         return _load_points(source, options.points)
-    _refuse("applies to tables of points, which need --points", options.points)
+    refuse_given("applies to tables of points, which need --points", options.points)
     return _load_graph(source, options.edges)
 
 
-def _refuse(reason: str, *groups: Any) -> None:
+def refuse_given(reason: str, *groups: Any) -> None:
+    """Refuse any option of these groups that the user set."""
     if names := [name for group in groups for name in given(group)]:
         raise InputError(f"{flag(names[0])} {reason}")
 
@@ -130,8 +146,21 @@ def _standardized(values: Floats) -> Floats:
     return (bounded - bounded.mean(axis=0)) / (spreads + (spreads == 0))
 
 
-def _load_image(source: FileOptions) -> Input:
-    image = eigencut.read_image(source.file)
-    height, width = image.shape[:2]
-    note = f"image: {width:,} x {height:,} pixels, numbered row by row from 0"
-    return Input("pixel", (note,), image=image)
+def _load_image(source: FileOptions, chosen: ImageOptions) -> Input:
+    from eigencut.io.images import read_mask, read_volume
+
+    image, axes = (read_volume(source.file), 3) if chosen.volume else (eigencut.read_image(source.file), 2)
+    try:
+        spacing = None if chosen.spacing is None else list(map(float, chosen.spacing.split(",")))
+    except ValueError:
+        raise InputError(f"--spacing takes numbers between commas, not {chosen.spacing!r}") from None
+    mask, shape = None if chosen.mask is None else read_mask(chosen.mask), image.shape[:axes]
+    graph = eigencut.image_graph(
+        image, mask=mask, channel_axis=-1 if image.ndim > axes else None, spacing=spacing
+    )
+    size = " x ".join(f"{length:,}" for length in shape[::-1])
+    if chosen.volume:
+        return Input("voxel", (f"volume: {size} voxels, numbered slice by slice from 0",), graph, shape=shape)
+    return Input(
+        "pixel", (f"image: {size} pixels, numbered row by row from 0",), graph, image=image, shape=shape
+    )

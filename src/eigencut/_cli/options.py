@@ -9,6 +9,7 @@ import typer
 from eigencut.errors import Message, Option
 
 OutputFormat = Literal["csv", "tsv", "json", "part", "npy", "png"]
+Tolerance = Annotated[float, typer.Option(metavar="T", help="The relative error allowed in each eigenvalue.")]
 _OTHER_FLAGS = {"k": "-k", "n_neighbors": "--neighbors", "read_points": "--points"}
 
 
@@ -22,6 +23,7 @@ def in_panel(panel: str) -> Any:
 _any_file = in_panel("Reading (worked out from the file unless given)")
 _graph_file = in_panel("Reading a graph")
 _point_file = in_panel("Reading points")
+_image_file = in_panel("Reading an image")
 _output = in_panel("Output")
 _computing = in_panel("Computing")
 
@@ -89,6 +91,21 @@ class PointOptions:
 
 
 @dataclass(frozen=True)
+class ImageOptions:
+    """Which pixels count, and how far apart they are."""
+
+    volume: Annotated[
+        bool, _image_file("FILE is an .npy array of voxels, with any channels last.", "--volume")
+    ] = False
+    mask: Annotated[
+        str | None, _image_file("An image or .npy array that is 0 on pixels to leave out.", metavar="FILE")
+    ] = None
+    spacing: Annotated[
+        str | None, _image_file("A pixel's size by axis, such as 2.5,1,1.", metavar="LIST")
+    ] = None
+
+
+@dataclass(frozen=True)
 class OutputOptions:
     """Where the result goes."""
 
@@ -137,6 +154,7 @@ class SharedOptions:
     source: FileOptions
     edges: EdgeOptions
     points: PointOptions
+    image: ImageOptions
     output: OutputOptions
     computing: ComputeOptions
 

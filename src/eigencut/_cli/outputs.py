@@ -104,8 +104,8 @@ class OutputWriter:
                 return [writers.json_object(self._fields(data, outcome), table)]
             case "part":
                 return [writers.metis_part(table)]
-            case "npy" if data.image is not None and table.headings[0] == "vertex":
-                return [writers.npy(table.values.reshape(data.image.shape[:2] + table.values.shape[1:]))]
+            case "npy" if data.shape and table.headings[0] == "vertex":
+                return [writers.npy(table.values.reshape(data.shape + table.values.shape[1:]))]
             case "npy":
                 return [writers.npy(table.values)]
             case "png":

@@ -9,15 +9,17 @@ from inspect import Parameter
 from pathlib import Path
 from typing import Any, get_type_hints
 
-from eigencut._cli.inputs import load_input
+from eigencut._cli.inputs import Input
 from eigencut._cli.options import SharedOptions
 from eigencut._cli.terminal import is_terminal, plain_failures
 from eigencut._runtime.context import session
 
+#: How a command reads FILE.
+Loader = Callable[[SharedOptions], Input]
 _GROUPS = get_type_hints(SharedOptions)
 
 
-def with_shared_options(compute: Callable[..., Any]) -> Callable[..., None]:
+def with_shared_options(compute: Callable[..., Any], load: Loader) -> Callable[..., None]:
     """Make a command of a function from a `Subject`, and options of its own, to an `Answer`.
 
     Typer reads a command's options from its signature, so the shared ones are spliced into that.
@@ -30,7 +32,7 @@ def with_shared_options(compute: Callable[..., Any]) -> Callable[..., None]:
             for name, group in _GROUPS.items()
         }
         with plain_failures():
-            _run(compute, SharedOptions(**groups), values)
+            _run(compute, load, SharedOptions(**groups), values)
 
     _, *own = inspect.signature(compute).parameters.values()
     file, *shared = _shared_parameters()
@@ -45,10 +47,11 @@ def _shared_parameters() -> list[Parameter]:
     return [each for group in _GROUPS.values() for each in inspect.signature(group).parameters.values()]
 
 
-def _run(compute: Callable[..., Any], options: SharedOptions, own: dict[str, Any]) -> None:
+def _run(compute: Callable[..., Any], load: Loader, options: SharedOptions, own: dict[str, Any]) -> None:
     from eigencut._cli.outputs import OutputWriter
 
     inputs = [options.source.file, *(str(value) for value in own.values() if isinstance(value, Path))]
+    inputs += filter(None, [options.image.mask])
     progress = is_terminal(sys.stderr) and not options.output.quiet
     if options.computing.scheduler is not None:
         from eigencut._cli.sharded import run_sharded
@@ -56,7 +59,7 @@ def _run(compute: Callable[..., Any], options: SharedOptions, own: dict[str, Any
         return run_sharded(compute, options, own, inputs, progress)
     writer = OutputWriter(compute.__name__, options, inputs)
     with session(options.computing.threads, progress, options.computing.device):
-        data = load_input(options)
+        data = load(options)
         outcome = compute(data, **own)
         writer.write_files(data, outcome)
     writer.print(data, outcome)

@@ -57,7 +57,8 @@ def label_table(graph: eigencut.Graph, labels: Ints) -> OutputTable:
     return OutputTable("labels", ("vertex", "cluster"), graph.names, [labels])
 
 
-def _vector_table(key: str, heading: str, graph: eigencut.Graph, vectors: Array) -> OutputTable:
+def vector_table(key: str, heading: str, graph: eigencut.Graph, vectors: Array) -> OutputTable:
+    """A numbered column for each of the vectors."""
     headings = [f"{heading}{column + 1}" for column in range(vectors.shape[1])]
     return OutputTable(key, ("vertex", *headings), graph.names, list(vectors.T))
 
@@ -107,6 +108,11 @@ def of_bisection(result: eigencut.Bisection) -> CommandResult:
     return CommandResult("2 sides", report, lines, fields, label_table(result.graph, report.codes))
 
 
+def accuracy_line(result: eigencut.Spectrum | eigencut.Eigenpairs) -> tuple[str, str]:
+    """The greatest error of any eigenvalue."""
+    return "Accuracy", f"errors of about {result.errors.max(initial=0):.1g} at most (solver: {result.solver})"
+
+
 def _tie_note(tied: bool) -> list[str]:
     return ["the last eigenvalue ties with the next, so other vectors would do equally well"] * tied
 
@@ -115,7 +121,7 @@ def of_embedding(result: eigencut.Embedding) -> CommandResult:
     """The result of ``embed``."""
     lines = [("Eigenvalues", numbers(result.values.tolist())), ("Energy", number(result.energy))]
     fields = {"dim": len(result.values)} | pick(result, "mode", "values", "errors", "energy", "unique")
-    table = _vector_table("coordinates", "x", result.graph, result.coordinates)
+    table = vector_table("coordinates", "x", result.graph, result.coordinates)
     headline = f"an embedding in {counted(len(result.values), 'dimension')}"
     return CommandResult(headline, data_of(result), lines, fields, table, _tie_note(not result.unique))
 
@@ -123,13 +129,10 @@ def of_embedding(result: eigencut.Embedding) -> CommandResult:
 def of_spectrum(result: eigencut.Spectrum, vectors: bool) -> CommandResult:
     """The result of ``spectrum``, whose table holds the eigenvalues or else the `vectors`."""
     k = len(result.values)
-    lines = [
-        ("Eigenvalues", numbers(result.values.tolist())),
-        ("Accuracy", f"errors of about {result.errors.max(initial=0):.1g} at most (solver: {result.solver})"),
-    ]
+    lines = [("Eigenvalues", numbers(result.values.tolist())), accuracy_line(result)]
     fields = {"k": k} | pick(result, "mode", "values", "errors", "residuals", "splits_eigenspace", "solver")
     if vectors:
-        table = _vector_table("vectors", "v", result.graph, result.vectors)
+        table = vector_table("vectors", "v", result.graph, result.vectors)
     else:
         columns = [result.values, result.errors, result.residuals]
         table = OutputTable(

@@ -84,6 +84,13 @@ def data_of(result: VertexResult) -> ReportData:
         case eigencut.Fiedler():
             values = np.append(0, result.value)
             return ReportData(graph, result.mode, eigenvalues=values, embedding=result.vector[:, None])
+        case eigencut.Eigenpairs():
+            modes = result.vectors[:, np.count_nonzero(result.values == 0) :]
+            return ReportData(graph, eigenvalues=result.values, embedding=modes)
+        case eigencut.DiffusionMap():
+            return ReportData(
+                graph, eigenvalues=np.append(0, 1 - result.values), embedding=result.coordinates
+            )
         case eigencut.Clustering():
             return _of_clustering(result)
         case eigencut.Cut():

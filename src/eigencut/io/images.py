@@ -1,4 +1,4 @@
-"""`read_image`: PNG and JPEG files as arrays, through Pillow."""
+"""`read_image`: PNG and JPEG files as arrays, through Pillow; and volumes and masks."""
 
 import warnings
 from contextlib import suppress
@@ -6,9 +6,10 @@ from typing import IO, Any
 
 import numpy as np
 
-from eigencut._typing import Floats
+from eigencut._typing import Array, Floats
 from eigencut.errors import InputError
 from eigencut.io.containers import refusing
+from eigencut.io.matrices import read_npy
 from eigencut.io.messages import import_extra
 from eigencut.io.source import PathLike, open_source
 
@@ -49,6 +50,22 @@ def read_image(path: PathLike) -> Floats:
             turn = range(1, 9).index(image.getexif()[_ORIENTATION_TAG])
     values = values.swapaxes(0, 1) if turn >= 4 else values
     return np.ascontiguousarray(np.flip(values, [(), (1,), (0, 1), (0,)][turn % 4]))
+
+
+def read_volume(path: PathLike) -> Array:
+    """The voxels of an .npy file, which has three axes, or a fourth for channels."""
+    with open_source(path) as source:
+        if (volume := read_npy(source.stream)).ndim not in (3, 4):
+            raise InputError(f"a volume has the axes depth, height and width, not the shape {volume.shape}")
+    return volume
+
+
+def read_mask(path: PathLike) -> Array:
+    """An .npy array, or else where an image is not black."""
+    with open_source(path) as source:
+        if source.suffix == ".npy":
+            return read_npy(source.stream)
+    return np.asarray(np.atleast_3d(read_image(path)).any(axis=2))
 
 
 def _open(stream: IO[bytes]) -> Any:

@@ -10,7 +10,7 @@ import re
 import zipfile
 from collections.abc import Iterator, Sequence
 from itertools import chain
-from typing import IO
+from typing import IO, Any
 
 import numpy as np
 from numpy.lib import format as npy
@@ -20,9 +20,10 @@ from eigencut._graph.edge_list import EdgeList
 from eigencut._typing import Array
 from eigencut.errors import InputError
 from eigencut.io.containers import refusing
-from eigencut.io.formats import check_declared_size, vertex_indices
+from eigencut.io.formats import check_declared_size, choose_format, vertex_indices
 from eigencut.io.messages import quoted, refusal
 from eigencut.io.sniff import TextOptions
+from eigencut.io.source import PathLike, open_source
 from eigencut.io.table import Columns, NoRows, stored_columns
 from eigencut.io.text_table import TextTable
 
@@ -119,3 +120,23 @@ def read_npz(stream: IO[bytes]) -> EdgeList:
         entries = matrix.tocoo()
     weights = entries.data.astype(np.float64)
     return EdgeList(entries.row, entries.col, weights, range(matrix.shape[0]), notes=["format: SciPy npz"])
+
+
+def read_matrix(path: PathLike, format: str | None = None) -> Any:
+    """A square matrix with its diagonal and signs, or a column of numbers, from an mtx, npz or npy file."""
+    with open_source(path) as source:
+        found = choose_format(source, format, ["mtx", "npz", "npy"], "a matrix")
+        if found == "npy":
+            return read_npy(source.stream)
+        if found is None:
+            try:
+                return read_entries(source.blocks(), 0, [1]).numbers
+            except InputError:
+                raise InputError("give a matrix as mtx, npz or npy, or else one number a line") from None
+        entries = read_npz(source.stream) if found == "npz" else read_matrix_market(source.blocks(), True)
+        banner = _BANNER.match(source.start.decode(source.encoding, "replace").lstrip("\ufeff"))
+    values = np.ones(len(entries.rows)) if entries.weights is None else entries.weights
+    matrix = sparse.csr_array((values, (entries.rows, entries.columns)), (len(entries.names),) * 2)
+    if banner and banner[3].lower() != "general":  # one triangle stands for both
+        matrix = matrix + matrix.T - sparse.diags_array(matrix.diagonal())
+    return matrix
