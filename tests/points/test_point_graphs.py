@@ -224,7 +224,7 @@ def test_bad_points_are_named(rule, data, message):
     [
         (lambda X: knn_graph(X, 0), "n_neighbors=0"),
         (lambda X: knn_graph(X, 3), "n_neighbors=3 is too large"),
-        (lambda X: knn_graph(X, metric="manhattan"), "metric='manhattan'"),
+        (lambda X: knn_graph(X, metric="chebyshev"), "metric='chebyshev'"),
         (lambda X: knn_graph(X, metric="cosine"), "row 1 is all zeros"),
         (lambda X: radius_graph(X, -1), "radius"),
         (lambda X: gaussian_graph(X, 0), "sigma"),

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -9,9 +10,10 @@ from functools import cached_property
 import numpy as np
 from scipy import sparse
 
-from eigencut._points.build.duplicates import first_copies
-from eigencut._points.build.geometry import DISTANCE_TIE, Metric, in_metric
-from eigencut._points.build.neighbors import Neighbors, NeighborSearch
+from eigencut._points.build.distances import as_measured, distance_rows
+from eigencut._points.build.duplicates import first_copies, without_copies
+from eigencut._points.build.geometry import ANGULAR, DISTANCE_TIE, Metric, in_metric
+from eigencut._points.build.neighbors import Neighbors, NeighborSearch, known_only
 from eigencut._points.build.point_set import PointRows, PointSet, PointsLike, as_point_set
 from eigencut._points.build.scaling import Scaling
 from eigencut._runtime.context import session
@@ -44,9 +46,12 @@ class Extension:
         scaling: Scaling | None = None,
     ) -> Extension:
         """Keep a copy of the fitted points, or of those with the indices `among`."""
-        points = as_point_set(X)
+        points = as_measured(X, metric)
         n = points.rows.shape[0]
         vertices = np.arange(n) if among is None else among
+        if metric == "precomputed":
+            reaches = _given_reaches(points.rows, cls.n_neighbors)[vertices, None]
+            return DistanceExtension(PointSet(reaches, None, points.columns), vertices, n, metric)
         return cls(
             PointSet(points.rows[vertices], None, points.columns), vertices, n, metric, scaling=scaling
         )
@@ -72,7 +77,7 @@ class Extension:
         """A matrix with a row for each new point and a column for each fitted one. Rows sum to 1."""
         indices, distances = X_new if isinstance(X_new, Neighbors) else self.nearest(X_new)
         starts = np.arange(0, indices.size + 1, indices.shape[1])
-        entries = _shares(distances, self.n_neighbors, DISTANCE_TIE if self.metric == "cosine" else 0.0)
+        entries = _shares(distances, self.n_neighbors, DISTANCE_TIE if self.metric in ANGULAR else 0.0)
         return sparse.csr_array((entries.ravel(), indices.ravel(), starts), (len(indices), self.n_fitted))
 
     def interpolate(self, X_new: PointsLike, values: Floats) -> Floats:
@@ -95,7 +100,8 @@ class Extension:
         rows = self._in_metric(self.points.rows)
         first_copy = first_copies(rows, self.metric)
         distinct = first_copy == np.arange(rows.shape[0])
-        return NeighborSearch(rows if distinct.all() else rows[distinct]), self.vertices[distinct], first_copy
+        search = NeighborSearch(without_copies(rows, first_copy, self.metric), self.metric)
+        return search, self.vertices[distinct], first_copy
 
     def _in_metric(self, rows: PointRows) -> PointRows:
         return in_metric(rows if self.scaling is None else self.scaling.applied(rows), self.metric)
@@ -112,11 +118,57 @@ class Extension:
         return rows
 
 
+class DistanceExtension(Extension):
+    """An `Extension` to new points that come as their distances to the fitted ones.
+
+    Of the fitted distances it keeps only each point's reach, as the one column of `points`.
+    """
+
+    def nearest(self, X_new: PointsLike) -> Neighbors:
+        given, wanted = distance_rows(X_new), self.points.columns
+        rows = given.rows.T if given.rows.shape[1] == 1 and np.ndim(X_new) == 1 else given.rows
+        if wanted is not None and given.columns is not None and given.columns != wanted:
+            rows = rows[:, _positions(list(map(str, wanted)), list(map(str, given.columns)))]
+        if rows.shape[1] != self.n_fitted:
+            raise InputError(
+                f"each new point needs its distances to the {self.n_fitted:,} fitted ones, "
+                f"and these have {rows.shape[1]:,} columns"
+            )
+        count = len(self.vertices)
+        with session():
+            consulted = rows if count == self.n_fitted else rows[:, self.vertices]
+            found = NeighborSearch(consulted.T, "precomputed").query(
+                consulted, min(self.n_neighbors + 1, count)
+            )
+        if (lengths := (found.distances < np.inf).sum(axis=1)).min(initial=1) == 0:
+            raise InputError(
+                f"row {lengths.argmin()} has no distance to any clustered point; give its nearest"
+            )
+        indices, distances = known_only(found, found.indices[np.arange(len(lengths)), lengths - 1])
+        return Neighbors(self.vertices[indices], distances)
+
+    def reaches(self) -> Floats:
+        reaches = np.full(self.n_fitted, np.inf)
+        reaches[self.vertices] = self.points.rows[:, 0]
+        return reaches
+
+
+def _given_reaches(distances: PointRows, count: int) -> Floats:
+    """Each point's distance to the count-th nearest distinct one, or to the farthest that is known."""
+    first_copy = first_copies(distances, "precomputed")
+    distinct, places = np.unique(first_copy, return_inverse=True)
+    if len(distinct) == 1:
+        return np.zeros(len(places))
+    search = NeighborSearch(without_copies(distances, first_copy, "precomputed"), "precomputed")
+    return known_only(search.self_query(min(count, len(distinct) - 1)), distinct).distances[places, -1]
+
+
 def _positions(wanted: Sequence[Hashable], given: Sequence[Hashable]) -> list[int]:
+    counts, places = Counter(given), {name: at for at, name in enumerate(given)}
     for name in wanted:
-        if given.count(name) != 1:
+        if counts[name] != 1:
             raise InputError(f"the new points need exactly one column {name!r}, as the fitted ones had")
-    return [given.index(name) for name in wanted]
+    return [places[name] for name in wanted]
 
 
 def _shares(distances: Floats, n_neighbors: int, zero: float) -> Floats:

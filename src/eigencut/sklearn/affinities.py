@@ -12,9 +12,10 @@ from sklearn.utils import check_symmetric
 
 from eigencut._graph.graph import Graph
 from eigencut._graph.operators import diagonal_matrix
+from eigencut._points.build.distances import as_measured
+from eigencut._points.build.geometry import Metric, in_metric
 from eigencut._points.build.neighbors import NeighborSearch
 from eigencut._points.build.point_graph import check_fits
-from eigencut._points.build.point_set import as_point_set
 from eigencut._typing import Ints
 from eigencut._validation import check_count
 from eigencut.errors import InputError
@@ -36,12 +37,15 @@ def picks_matrix(picks: Ints, n: int) -> sparse.csr_array:
     return sparse.csr_array((np.ones(picks.size), picks.ravel(), starts), (len(picks), n))
 
 
-def neighbor_affinity(X: Any, n_neighbors: int) -> tuple[Any, Graph]:
+def neighbor_affinity(X: Any, n_neighbors: int, metric: Metric) -> tuple[Any, Graph]:
     """Each point picks itself and its n_neighbors - 1 nearest others; mutual picks weigh 1, others 1/2."""
     n = X.shape[0]
     others = check_count("n_neighbors", n_neighbors, 1, n, f"n_samples = {n}") - 1
     check_fits(n * others, f"{others:,} neighbours for each point", "lower n_neighbors")
-    picks = NeighborSearch(as_point_set(X).rows).self_query(others, exact=True).indices
+    rows = in_metric(as_measured(X, metric).rows, metric)
+    picks, distances = NeighborSearch(rows, metric).self_query(others, exact=True)
+    if np.isinf(distances).any():
+        raise InputError(f"some samples have fewer than {others} distances to others; lower n_neighbors")
     picked = picks_matrix(picks, n).T.tocsr()
     weights = picked + picked.T.tocsr()
     weights.data *= 0.5

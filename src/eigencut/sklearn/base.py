@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 from numbers import Integral
-from typing import Any
+from typing import Any, get_args
 
 import numpy as np
 from joblib import effective_n_jobs
@@ -15,6 +15,7 @@ from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from eigencut._graph.graph import Graph
+from eigencut._points.build.geometry import Metric
 from eigencut._points.extension import Extension
 from eigencut._points.saving.files import save_state
 from eigencut._points.saving.state import estimator_state, restore
@@ -72,6 +73,7 @@ class SpectralEstimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseE
 
     affinity: Any
     gamma: float | None
+    metric: Metric
     n_neighbors: int | None
     n_jobs: int | None
     embedding_: Array
@@ -84,6 +86,18 @@ class SpectralEstimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseE
             check_real("gamma", self.gamma, 0)
         if self.n_neighbors is not None:
             check_count("n_neighbors", self.n_neighbors, 1)
+        check_choice("metric", self.metric, get_args(Metric))
+        by_neighbors = self.affinity == "nearest_neighbors" or (
+            self.affinity == "auto" and self.gamma is None
+        )
+        if self.metric != "euclidean" and not by_neighbors:
+            raise InputError(
+                "metric finds neighbours, so it does not go with a kernel or a precomputed affinity"
+            )
+
+    @property
+    def _is_pairwise(self) -> bool:
+        return self.affinity in affinities.PRECOMPUTED or self.metric == "precomputed"
 
     def _threads(self) -> int | None:
         if not isinstance(self.n_jobs, Integral | None):
@@ -114,7 +128,7 @@ class SpectralEstimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseE
         if self.affinity in ("nearest_neighbors", "precomputed_nearest_neighbors"):
             self.n_neighbors_ = self.n_neighbors or min(max(n // 10, fewest), most, n)
         if self.affinity == "nearest_neighbors":
-            self.affinity_matrix_, graph = affinities.neighbor_affinity(X, self.n_neighbors_)
+            self.affinity_matrix_, graph = affinities.neighbor_affinity(X, self.n_neighbors_, self.metric)
             return graph
         if self.affinity == "precomputed_nearest_neighbors":
             picks = affinities.precomputed_picks(X, self.n_neighbors_)
@@ -130,7 +144,7 @@ class SpectralEstimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseE
             n_neighbors = None if self.affinity == "precomputed" else self.n_neighbors_
             self._extension = RowExtension.of(X, self.eigenvalues_, n_neighbors)
         else:
-            self._extension = Extension.of(X, "cosine" if self.affinity == "cosine" else "euclidean")
+            self._extension = Extension.of(X, "cosine" if self.affinity == "cosine" else self.metric)
 
     @property
     def _n_features_out(self) -> int:
@@ -172,7 +186,7 @@ class SpectralEstimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseE
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.input_tags.sparse = True
-        tags.input_tags.pairwise = self.affinity in affinities.PRECOMPUTED
+        tags.input_tags.pairwise = self._is_pairwise
         tags.transformer_tags.preserves_dtype = list(self._dtypes)
         return tags
 

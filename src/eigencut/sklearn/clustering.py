@@ -17,6 +17,7 @@ from eigencut._cluster.result import Clustering
 from eigencut._cluster.rounding import orthogonal_axes, unit_rows
 from eigencut._cuts.scores import objective_value
 from eigencut._graph.graph import Graph
+from eigencut._points.build.geometry import Metric
 from eigencut._points.build.knn import knn_graph
 from eigencut._points.build.point_set import as_point_set
 from eigencut._points.cluster.clustering import cluster_points
@@ -105,6 +106,8 @@ class SpectralClustering(ClusterMixin, SpectralEstimator):
         The number of threads; by default that of `joblib.parallel_config`, or else all cores.
     verbose
         Show progress.
+    metric
+        How neighbours are found, as in `knn_graph`. With ``"precomputed"``, `X` holds distances.
 
     Attributes
     ----------
@@ -149,6 +152,7 @@ class SpectralClustering(ClusterMixin, SpectralEstimator):
         kernel_params: dict[str, Any] | None = None,
         n_jobs: int | None = None,
         verbose: bool = False,
+        metric: Metric = "euclidean",
     ) -> None:
         self.n_clusters = n_clusters
         self.eigen_solver = eigen_solver
@@ -165,6 +169,7 @@ class SpectralClustering(ClusterMixin, SpectralEstimator):
         self.kernel_params = kernel_params
         self.n_jobs = n_jobs
         self.verbose = verbose
+        self.metric = metric
 
     def fit(self, X: Any, y: Any = None) -> SpectralClustering:
         """Cluster the samples, or the graph that a precomputed matrix describes. `y` is ignored."""
@@ -206,7 +211,7 @@ class SpectralClustering(ClusterMixin, SpectralEstimator):
         if not isinstance(self.kernel_params, dict | None):
             raise InputError(f"kernel_params must be a dict or None, not {self.kernel_params!r}")
         n = X.shape[0]
-        if n == X.shape[1] and self.affinity not in affinities.PRECOMPUTED:
+        if n == X.shape[1] and not self._is_pairwise:
             warnings.warn('X is square; if it holds affinities, set affinity="precomputed".', stacklevel=3)
         if self.n_components is not None:
             check_count("n_components", self.n_components, 1, n, f"n_samples = {n}")
@@ -225,8 +230,8 @@ class SpectralClustering(ClusterMixin, SpectralEstimator):
             return graph, cluster(graph) if k is None else None
         others = None if self.n_neighbors is None else max(min(self.n_neighbors, X.shape[0]) - 1, 1)
         own_rounding = k is None or self._rounding(k) == "auto"
-        result = cluster_points(X, k, n_neighbors=others) if own_rounding else None
-        graph = result.graph if result else knn_graph(X, others)
+        result = cluster_points(X, k, n_neighbors=others, metric=self.metric) if own_rounding else None
+        graph = result.graph if result else knn_graph(X, others, metric=self.metric)
         self.affinity_matrix_ = affinities.in_sparse_interface(graph.weights)
         return graph, result
 
@@ -272,12 +277,12 @@ class SpectralClustering(ClusterMixin, SpectralEstimator):
     def _adopt_leftovers(self, X: Any, labels: Ints, k: int) -> Ints:
         """Put each isolate or fragment, whole, in the nearest cluster, or else in the largest."""
         homes, clustered = np.arange(labels.max() + 1), np.flatnonzero(labels < k)
-        if self.affinity in affinities.PRECOMPUTED:
+        if self._is_pairwise:
             homes[k:] = np.bincount(labels[clustered]).argmax()
         elif len(clustered) < len(labels):
             points = as_point_set(X)
             leftovers, lowest = (part[k:] for part in np.unique(labels, return_index=True))
-            homes[leftovers] = Extension.of(points, among=clustered).vote(points.rows[lowest], labels)
+            homes[leftovers] = Extension.of(points, self.metric, clustered).vote(points.rows[lowest], labels)
         return homes[labels].astype(np.int32)
 
 

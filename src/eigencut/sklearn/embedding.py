@@ -9,6 +9,7 @@ from sklearn.metrics.pairwise import rbf_kernel
 from sklearn.utils import check_array
 
 from eigencut._graph.graph import Graph
+from eigencut._points.build.geometry import Metric
 from eigencut._runtime.context import session
 from eigencut._typing import Array, Floats
 from eigencut._validation import check_count
@@ -90,6 +91,8 @@ class SpectralEmbedding(SpectralEstimator):
         The neighbours of each sample, itself included. By default a tenth of the samples, from 3 to 100.
     n_jobs
         The number of threads; by default that of `joblib.parallel_config`, or else all cores.
+    metric
+        How neighbours are found, as in `knn_graph`. With ``"precomputed"``, `X` holds distances.
 
     Attributes
     ----------
@@ -123,6 +126,7 @@ class SpectralEmbedding(SpectralEstimator):
         eigen_tol: float | str = "auto",
         n_neighbors: int | None = None,
         n_jobs: int | None = None,
+        metric: Metric = "euclidean",
     ) -> None:
         self.n_components = n_components
         self.affinity = affinity
@@ -132,6 +136,7 @@ class SpectralEmbedding(SpectralEstimator):
         self.eigen_tol = eigen_tol
         self.n_neighbors = n_neighbors
         self.n_jobs = n_jobs
+        self.metric = metric
 
     def fit(self, X: Any, y: Any = None) -> SpectralEmbedding:
         """Embed the samples, or the graph that a precomputed matrix describes. `y` is ignored."""

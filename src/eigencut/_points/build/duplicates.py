@@ -5,7 +5,8 @@ from __future__ import annotations
 import numpy as np
 from scipy import sparse
 
-from eigencut._points.build.geometry import Metric, cached_rows, map_blocks
+from eigencut._points.build.distances import coincident, merged_distances
+from eigencut._points.build.geometry import ANGULAR, Metric, cached_rows, map_blocks
 from eigencut._points.build.point_set import PointRows
 from eigencut._typing import Array, Ints
 
@@ -15,7 +16,9 @@ _DIRECTION_GRID = 2.0**36
 
 def first_copies(rows: PointRows, metric: Metric = "euclidean") -> Ints:
     """For each row, the lowest row equal to it. Rows come from `in_metric`."""
-    if metric == "cosine":
+    if metric == "precomputed":
+        return coincident(rows)
+    if metric in ANGULAR:
         rows = (rows * _DIRECTION_GRID).rint() if sparse.issparse(rows) else np.rint(rows * _DIRECTION_GRID)
     if sparse.issparse(rows):
         seen: dict[bytes, int] = {}
@@ -32,6 +35,17 @@ def first_copies(rows: PointRows, metric: Metric = "euclidean") -> Ints:
         if len(collisions):
             first_copy[collisions] = collisions[_first_equal(rows[collisions] + 0)]
     return first_copy
+
+
+def without_copies(rows: PointRows, first_copy: Ints, metric: Metric) -> PointRows:
+    """The rows that are their own first copies; or the distances among them, if they are precomputed."""
+    if (distinct := first_copy == np.arange(len(first_copy))).all():
+        return rows
+    if metric != "precomputed":
+        return rows[distinct]
+    if sparse.issparse(rows):
+        return merged_distances(rows, (distinct.cumsum() - 1)[first_copy])
+    return rows[np.ix_(distinct, distinct)]
 
 
 def _first_equal(keys: Array) -> Ints:

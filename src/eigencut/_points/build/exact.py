@@ -51,13 +51,14 @@ class Shortlist(NamedTuple):
 
 
 class TreeSearch:
-    """Search in few dimensions."""
+    """Search in few dimensions, by the Minkowski distance of order `p`."""
 
     spare = 1  #: rows to list beyond those wanted
 
-    def __init__(self, rows: Array) -> None:
+    def __init__(self, rows: Array, p: int) -> None:
         from scipy.spatial import KDTree
 
+        self.p = p
         self.tree = KDTree(rows, leafsize=16, balanced_tree=False, compact_nodes=False)
         #: Queries in this order find their neighbours in cache.
         self.order = self.tree.indices
@@ -69,12 +70,14 @@ class TreeSearch:
     def shortlist(self, queries: Array, width: int) -> Shortlist:
         """The `width` nearest rows of each query."""
         queries = queries.astype(np.float64, copy=False).clip(-_FARTHEST, _FARTHEST)
-        distances, indices = (found.reshape(-1, width) for found in self.tree.query(queries, width))
+        distances, indices = (found.reshape(-1, width) for found in self.tree.query(queries, width, p=self.p))
         return Shortlist(indices, distances, distances[:, -1])
 
     def pairs(self, queries: Array, radius: float) -> tuple[Ints, Ints]:
         """Each query and row no farther apart than `radius`."""
-        found = type(self.tree)(queries).sparse_distance_matrix(self.tree, radius, output_type="ndarray")
+        found = type(self.tree)(queries).sparse_distance_matrix(
+            self.tree, radius, self.p, output_type="ndarray"
+        )
         return found["i"], found["j"]
 
 

@@ -5,7 +5,9 @@ from __future__ import annotations
 import numpy as np
 from scipy import sparse
 
+from eigencut._points.build.distances import as_measured
 from eigencut._points.build.geometry import (
+    ANGULAR,
     Metric,
     all_distances,
     cached_rows,
@@ -45,7 +47,7 @@ def radius_graph(
         A distance that ties with it up to rounding counts as inside. A radius that takes in more
         pairs than memory holds is refused.
     metric
-        Under ``"cosine"`` the distance is one minus the cosine of the angle.
+        As in `knn_graph`. Under ``"cosine"`` and ``"correlation"`` the distance is one minus that.
 
     Examples
     --------
@@ -54,15 +56,17 @@ def radius_graph(
     """
     radius = check_real("radius", radius, 0)
     with session(threads, progress):
-        points = as_point_set(X)
-        search, n = NeighborSearch(in_metric(points.rows, metric)), points.rows.shape[0]
-        reach = radius if metric == "euclidean" else (2 * radius) ** 0.5  # |x - y|^2 = 2 (1 - cos)
+        points = as_measured(X, metric)
+        search, n = NeighborSearch(in_metric(points.rows, metric), metric), points.rows.shape[0]
+        reach = (2 * radius) ** 0.5 if metric in ANGULAR else radius  # |x - y|^2 = 2 (1 - cos)
         if n > _ALWAYS_FITS:
             sample = np.random.default_rng(0).choice(n, _SAMPLE_SIZE, replace=False)
             edges = len(search.pairs_within(reach, sample)[0]) / _SAMPLE_SIZE * n / 2
             check_fits(edges, f"radius={radius:g}", "choose a smaller one, or use knn_graph")
         pairs = tuple(search.pairs_within(reach))
-        return PointGraph.of(points, sparse.csr_array((np.ones(len(pairs[0])), pairs), (n, n)), metric)
+        weights = sparse.csr_array((np.ones(len(pairs[0])), pairs), (n, n))
+        is_exact = metric not in ("manhattan", "precomputed")  # else rounding may part the two directions
+        return PointGraph.of(points, weights if is_exact else weights.maximum(weights.T), metric)
 
 
 def gaussian_graph(

@@ -15,7 +15,9 @@ from eigencut._typing import Floats, Ints
 from eigencut._validation import check_choice
 from eigencut.errors import InputError, Option
 
-Metric = Literal["euclidean", "cosine"]
+Metric = Literal["euclidean", "cosine", "correlation", "manhattan", "precomputed"]
+#: The metrics that compare directions, as Euclidean distances between rows of length 1.
+ANGULAR = ("cosine", "correlation")
 Result = TypeVar("Result")
 
 #: What progress reports call a search.
@@ -26,6 +28,8 @@ DISTANCE_TIE = 1e-10
 _CACHED_ENTRIES = 2**16
 # Derived: coordinates between two to the plus and minus this power can be squared as they are.
 _SAFE_EXPONENT = 100
+# Derived: sparse rows are made dense up to this many entries, which take 4 GB.
+_MOST_FILLED = 5e8
 
 
 def map_blocks(function: Callable[[slice], Result], n: int, size: int, stage: str = "") -> list[Result]:
@@ -111,19 +115,35 @@ def rescaled(rows: PointRows, exponent: int) -> PointRows:
 
 
 def in_metric(rows: PointRows, metric: Metric) -> PointRows:
-    """Rows whose Euclidean distances rank as the metric does: for cosine, those of length 1."""
+    """Rows as `NeighborSearch` takes them: of length 1 for cosine, and of mean 0 too for correlation."""
     check_choice("metric", metric, get_args(Metric))
-    if metric == "euclidean":
+    if metric not in ANGULAR:
         return rows
+    if metric == "correlation":
+        rows = _centred(rows)
     peaks = abs(rows).max(axis=1)
     peaks = peaks.toarray() if sparse.issparse(peaks) else peaks.astype(np.float64)
     if not peaks.all():
+        fault = (
+            "all zeros, so it has no direction"
+            if metric == "cosine"
+            else "constant, so it has no correlation"
+        )
         raise InputError(
-            f"row {int(peaks.argmin())} is all zeros, so it has no direction; leave it out, or use ",
-            Option("metric", "euclidean"),
+            f"row {int(peaks.argmin())} is {fault}; leave it out, or use ", Option("metric", "euclidean")
         )
     rows = _divided(rows, peaks)
     return _divided(rows, np.sqrt(squared_lengths(rows)))
+
+
+def _centred(rows: PointRows) -> Floats:
+    if sparse.issparse(rows):
+        if rows.shape[0] * rows.shape[1] > _MOST_FILLED:
+            raise InputError("correlation would fill these sparse rows; use ", Option("metric", "cosine"))
+        rows = rows.toarray()
+    shifted = np.subtract(rows, rows[:, :1], dtype=np.float64)  # so that a constant row is exactly 0
+    shifted -= shifted.mean(axis=1, keepdims=True)
+    return shifted
 
 
 def _divided(rows: PointRows, divisors: Floats) -> PointRows:

@@ -7,11 +7,12 @@ from typing import Literal, get_args
 import numpy as np
 from scipy import sparse
 
-from eigencut._points.build.duplicates import first_copies
+from eigencut._points.build.distances import as_measured
+from eigencut._points.build.duplicates import first_copies, without_copies
 from eigencut._points.build.geometry import Metric, cached_rows, in_metric, map_blocks
-from eigencut._points.build.neighbors import Neighbors, NeighborSearch
+from eigencut._points.build.neighbors import Neighbors, NeighborSearch, known_only
 from eigencut._points.build.point_graph import PointGraph, check_fits, edges_between
-from eigencut._points.build.point_set import PointsLike, as_point_set
+from eigencut._points.build.point_set import PointsLike
 from eigencut._runtime.context import Progress, session
 from eigencut._typing import Floats, Ints
 from eigencut._validation import check_choice, check_count
@@ -63,7 +64,10 @@ def knn_graph(
         How many neighbours each point picks: by default 10, or 15 beyond eight columns, up to 30 in a
         single column, and fewer among very few points.
     metric
-        ``"euclidean"``, or ``"cosine"`` to compare directions.
+        ``"euclidean"``; ``"manhattan"``, the sum of absolute differences; ``"cosine"`` to compare
+        directions; or ``"correlation"`` to compare them after each row's mean is taken off. With
+        ``"precomputed"``, `X` is a square matrix of distances, or their vector from `pdist`. A sparse
+        one need only store each point's nearest, and a stored 0 there means that two points are equal.
     join
         ``"union"`` makes an edge when either end picks the other, ``"mutual"`` when both do.
     weights
@@ -86,13 +90,14 @@ def knn_graph(
     check_choice("join", join, get_args(Join))
     check_choice("weights", weights, get_args(Weighting))
     with session(threads, progress):
-        points = as_point_set(X)
+        points = as_measured(X, metric)
         rows = in_metric(points.rows, metric)
         n, first_copy = rows.shape[0], first_copies(rows, metric)
         distinct = np.flatnonzero(first_copy == np.arange(n))
-        if count := _neighbor_count(n_neighbors, n, rows.shape[1], len(distinct)):
-            search = NeighborSearch(rows if len(distinct) == n else rows[distinct])
-            matrix = _join_lists(search.self_query(count, exact=exact), join, weights)
+        columns = _FEW_COLUMNS if metric == "precomputed" else rows.shape[1]
+        if count := _neighbor_count(n_neighbors, n, columns, len(distinct)):
+            search = NeighborSearch(without_copies(rows, first_copy, metric), metric)
+            matrix = _join_known(search.self_query(count, exact=exact), join, weights)
         else:
             matrix = sparse.csr_array((1, 1))
         if len(distinct) < n:
@@ -168,6 +173,15 @@ def _join_lists(found: Neighbors, join: Join, weights: Weighting) -> sparse.csr_
     matrix.data *= 0.5
     matrix.data **= 2
     return matrix
+
+
+def _join_known(found: Neighbors, join: Join, weights: Weighting) -> sparse.csr_array:
+    """As `_join_lists`. A point with too few known distances picks itself for the rest, to no effect."""
+    if found.distances[:, -1].max() < np.inf:
+        return _join_lists(found, join, weights)
+    selves = np.arange(len(found.indices), dtype=np.int32)
+    upper = sparse.triu(_join_lists(known_only(found, selves), join, weights), 1, "csr")
+    return upper + upper.T
 
 
 def _with_copies(

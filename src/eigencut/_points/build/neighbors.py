@@ -1,4 +1,4 @@
-"""Nearest neighbours by Euclidean distance, with ties to the lower index."""
+"""Nearest neighbours, with ties to the lower index."""
 
 from __future__ import annotations
 
@@ -12,11 +12,13 @@ from eigencut._points.build.exact import Neighbors, ProductSearch, Shortlist, Tr
 from eigencut._points.build.geometry import (
     DISTANCE_TIE,
     STAGE,
+    Metric,
     map_blocks,
     rescaled,
     safe_exponent,
 )
 from eigencut._points.build.point_set import PointRows
+from eigencut._points.build.scan import GivenSearch, ManhattanSearch
 from eigencut._typing import Ints
 
 # Fitted: comparing all pairs is cheap while n * n * (columns + _COST_PER_PAIR) stays below _CHEAP_WORK.
@@ -32,22 +34,24 @@ _TYPICAL_BALL = 256
 
 
 class NeighborSearch:
-    """Finds the nearest of some checked rows (see `as_point_set`, and `in_metric` for cosine).
+    """Finds the nearest of some checked rows (see `as_measured` and `in_metric`).
 
     Equal rows count as separate points. The rows are not copied.
     """
 
-    def __init__(self, rows: PointRows) -> None:
-        self.rows = rows
-        self._exponent = safe_exponent(rows)
+    def __init__(self, rows: PointRows, metric: Metric = "euclidean") -> None:
+        self.rows, self._metric = rows, metric
+        self._exponent = 0 if metric == "precomputed" else safe_exponent(rows)
         self._scaled = rescaled(rows, self._exponent)
 
     @cached_property
-    def _method(self) -> TreeSearch | ProductSearch:
-        n, dim = self.rows.shape
+    def _method(self) -> TreeSearch | ProductSearch | GivenSearch:
+        if self._metric == "precomputed":
+            return GivenSearch(self.rows)
+        (n, dim), is_manhattan = self.rows.shape, self._metric == "manhattan"
         if not sparse.issparse(self.rows) and n > _MIN_TREE_ROWS and n >= _TREE_BASE ** (int(dim) + 1):
-            return TreeSearch(self._scaled)
-        return ProductSearch(self._scaled)
+            return TreeSearch(self._scaled, 1 if is_manhattan else 2)
+        return ManhattanSearch(self._scaled) if is_manhattan else ProductSearch(self._scaled)
 
     def self_query(self, k: int, *, exact: bool = False) -> Neighbors:
         """The k nearest other rows of every row, for k below their number.
@@ -61,10 +65,10 @@ class NeighborSearch:
 
     def query(self, queries: PointRows, k: int) -> Neighbors:
         """The k nearest rows of each query, exactly, for k up to their number."""
-        if sparse.issparse(self.rows):
-            queries = sparse.csr_array(queries, dtype=np.float64)
-        elif sparse.issparse(queries):
-            queries = queries.toarray()
+        if self._metric != "precomputed" and sparse.issparse(self.rows) != sparse.issparse(queries):
+            queries = (
+                queries.toarray() if sparse.issparse(queries) else sparse.csr_array(queries, dtype=float)
+            )
         return self._in_own_unit(self._exact(rescaled(queries, self._exponent), k))
 
     def pairs_within(self, radius: float, asked: Ints | None = None) -> Ints:
@@ -103,7 +107,7 @@ class NeighborSearch:
             indices, distances = _nearest(shortlist, k, None if selves is None else selves[asked])
             found.indices[asked], found.distances[asked] = indices, distances
             may_tie = distances.max(axis=1) * (1 + 2 * DISTANCE_TIE) >= shortlist.min_unlisted_distance
-            return asked[may_tie & (width < n)]
+            return asked[may_tie & (width < n) & (distances[:, -1] < np.inf)]
 
         while len(pending):
             width = min(width, n)
@@ -115,7 +119,7 @@ class NeighborSearch:
     def _approximate(self, k: int) -> Neighbors | None:
         """None where the exact search is the cheaper."""
         n, dim = self.rows.shape
-        if sparse.issparse(self.rows) or isinstance(self._method, TreeSearch):
+        if sparse.issparse(self.rows) or not isinstance(self._method, ProductSearch):
             return None
         if n * n * (dim + _COST_PER_PAIR) <= _CHEAP_WORK or not k:
             return None
@@ -123,6 +127,19 @@ class NeighborSearch:
         sample = self._method.order[np.sort(np.random.default_rng(0).permutation(n)[:_SAMPLE_SIZE])]
         truth = self._exact(self._scaled[sample], k, sample, block=_SAMPLE_BLOCK)
         return approximate_neighbors(self._method, sample, truth)
+
+
+def known_only(found: Neighbors, stand_ins: Ints) -> Neighbors:
+    """Lists whose unknown, infinite distances repeat the last known one, with each row's stand-in as index.
+
+    A list without any known distance gets the greatest of all.
+    """
+    known = found.distances < np.inf
+    last = found.distances.max(axis=1, where=known, initial=-1, keepdims=True)
+    last[last < 0] = last.max(initial=0)
+    return Neighbors(
+        np.where(known, found.indices, stand_ins[:, None]), np.where(known, found.distances, last)
+    )
 
 
 def _nearest(shortlist: Shortlist, k: int, selves: Ints | None) -> Neighbors:

@@ -38,6 +38,14 @@ def as_point_set(data: PointsLike, *, allow_empty: bool = False) -> PointSet:
     """Check points, naming the row and column of any entry that is not a finite number."""
     if isinstance(data, PointSet):
         return data
+    points = numeric_table(data, allow_empty=allow_empty)
+    points = points._replace(rows=_sparse_rows(points.rows)) if sparse.issparse(points.rows) else points
+    _check_finite(points)
+    return points
+
+
+def numeric_table(data: PointsLike, *, allow_empty: bool) -> PointSet:
+    """Any table of real numbers, finite or not. A sparse matrix is left as it is."""
     if isinstance(data, str | os.PathLike):
         raise InputError(f"points must be numbers, not the text {str(data)!r}; for a file use read_points")
     if isinstance(data, Graph) or is_foreign_graph(data):
@@ -56,9 +64,10 @@ def as_point_set(data: PointsLike, *, allow_empty: bool = False) -> PointSet:
             f"points need at least one row and one column, and two axes, but these have shape {shape}{hint}"
         )
     points = PointSet(values, names, columns)
-    points = points._replace(rows=_sparse_rows(values) if sparse.issparse(values) else _dense_rows(points))
-    _check_finite(points)
-    return points
+    if sparse.issparse(values):
+        _check_real(values.dtype)
+        return points
+    return points._replace(rows=_dense_rows(points))
 
 
 def _row_names(data: Any) -> Sequence[Hashable] | None:
@@ -95,7 +104,6 @@ def _check_real(dtype: np.dtype[Any]) -> None:
 
 
 def _sparse_rows(matrix: Any) -> PointRows:
-    _check_real(matrix.dtype)
     rows = sparse.csr_array(matrix.astype(np.float64))
     rows.sum_duplicates()
     rows.eliminate_zeros()

@@ -17,9 +17,10 @@ from eigencut._cluster.evidence import confidence
 from eigencut._cluster.result import Clustering, Method
 from eigencut._cuts.scores import objective_value
 from eigencut._graph.graph import Graph, GraphLike, as_graph
+from eigencut._points.build.distances import as_measured
 from eigencut._points.build.geometry import in_metric
 from eigencut._points.build.knn import NeighborGraph, knn_graph
-from eigencut._points.build.point_set import PointSet, PointsLike, as_point_set
+from eigencut._points.build.point_set import PointSet, PointsLike
 from eigencut._points.build.scaling import Scaling, swamping_note
 from eigencut._points.cluster.bridges import bridges, lowest_members
 from eigencut._points.cluster.outliers import Outliers, find_outliers
@@ -28,7 +29,7 @@ from eigencut._points.saving.state import restore, result_state
 from eigencut._runtime.context import Device, Progress, session
 from eigencut._typing import Bools, Floats, Ints
 from eigencut._validation import Mode, check_count, check_flag
-from eigencut.errors import InputError
+from eigencut.errors import InputError, Option
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -91,7 +92,8 @@ class PointClustering(Clustering):
 
     def plot(self, *, points: Any = None, image: Any = None) -> Any:
         """As `Clustering.plot`, with the fitted points as the default `points`."""
-        return super().plot(points=self.extension.points if points is None else points, image=image)
+        fitted = None if self.extension.metric == "precomputed" else self.extension.points
+        return super().plot(points=fitted if points is None else points, image=image)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the result, with its points, to exactly this path, as an .npz file that `load` reads."""
@@ -159,8 +161,11 @@ def cluster_points(
     check_flag("standardize", standardize)
     if not callable(graph):
         raise InputError("graph must be a function such as knn_graph; for a finished graph use cluster")
+    metric = (getattr(graph, "keywords", {}) | graph_options).get("metric", "euclidean")
+    if standardize and metric == "precomputed":
+        raise InputError("distances have no columns to scale; leave out ", Option("standardize", True))
     with session(threads, progress, device):
-        given = as_point_set(X)
+        given = as_measured(X, metric)
         if k is not None:
             check_count("k", k, 1, given.rows.shape[0], f"the points number {given.rows.shape[0]:,}")
         scaling = Scaling.of(given.rows) if standardize else None
@@ -173,7 +178,7 @@ def cluster_points(
             result = _cluster_neighbors(built, points, options)
         else:
             result = cluster_graph(built, options)
-        if note := swamping_note(points, built.weights):
+        if metric != "precomputed" and (note := swamping_note(points, built.weights)):
             result = replace(result, notes=(*result.notes, note))
         clustered = np.flatnonzero(result.labels < result.k) if result.k else None
         extension = Extension.of(given, getattr(built, "metric", "euclidean"), clustered, scaling)
@@ -200,8 +205,11 @@ def _cluster_neighbors(graph: NeighborGraph, points: PointSet, options: Options)
         alone = cluster_graph(graph, options)
         return replace(alone, k=1, status="ok", isolates=distinct[:0], confidence=np.ones(1))
     gaps = None
-    if options.method == "auto" and not len(graph.isolates):
-        gaps = cache(lambda: bridges(in_metric(points.rows, graph.metric), graph.components))
+    has_gaps = graph.metric != "precomputed" or (
+        not sparse.issparse(points.rows) and points.rows.max() < np.inf
+    )
+    if options.method == "auto" and has_gaps and not len(graph.isolates):
+        gaps = cache(lambda: bridges(in_metric(points.rows, graph.metric), graph.components, graph.metric))
     return _with_copies_together(cluster_graph(graph, options, bridges=gaps), graph, distinct)
 
 

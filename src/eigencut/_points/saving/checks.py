@@ -80,6 +80,7 @@ def _check_points(placement: State, n: int) -> int:
     _check_indices("vertices", placement["vertices"], count, n)
     for name, column in (placement.get("scaling") or {}).items():
         _check_array(name, column, (width,))
+    width = n if placement["metric"] == "precomputed" else width
     if placement["columns"] is not None:
         _check_names("columns", placement["columns"], width)
     return width

@@ -18,7 +18,7 @@ from eigencut._graph.graph import Graph
 from eigencut._points.build.point_graph import PointGraph
 from eigencut._points.build.point_set import PointSet
 from eigencut._points.build.scaling import Scaling
-from eigencut._points.extension import Extension
+from eigencut._points.extension import DistanceExtension, Extension
 from eigencut._runtime.context import session
 from eigencut._spectral.spectrum import Spectrum
 from eigencut.errors import InputError
@@ -154,5 +154,6 @@ def _extension(placement: State, estimator: Any = None) -> Any:
     if placement["rule"] == "shepard":
         points = PointSet(placement["points"], None, placement["columns"])
         scaling = Scaling(**placement["scaling"]) if placement.get("scaling") else None
-        return Extension(points, vertices, placement["n"], placement["metric"], neighbors, scaling)
+        kind = DistanceExtension if placement["metric"] == "precomputed" else Extension
+        return kind(points, vertices, placement["n"], placement["metric"], neighbors, scaling)
     return estimator._RowExtension(placement["fingerprints"], vertices, placement["eigenvalues"], neighbors)

@@ -1,0 +1,129 @@
+"""Listing the nearest rows by a scan of all distances: Manhattan ones, or those that the caller gives."""
+
+from __future__ import annotations
+
+from functools import cached_property
+
+import numpy as np
+from scipy import sparse
+
+from eigencut._points.build.exact import Shortlist
+from eigencut._points.build.point_set import PointRows
+from eigencut._runtime.jit import kernel
+from eigencut._typing import Array, Floats, Ints
+
+# Fitted, for speed: the distances in a block, the fewest queries in it, and the rows of a tile.
+_BLOCK_ENTRIES, _MIN_QUERIES, _TILE = 2**19, 16, 64
+# Fitted: up to this many differences in all, SciPy is done before a kernel is loaded.
+_FEW_DIFFERENCES = 2e8
+
+
+class GivenSearch:
+    """Search where each query is its row of distances. Lists that run out end in infinite distances.
+
+    `rows` has one row for each point that may be found, and only its size and sparsity count.
+    """
+
+    spare = 1
+
+    def __init__(self, rows: PointRows) -> None:
+        self.rows, self.order = rows, np.arange(rows.shape[0])
+
+    def block_size(self, width: int) -> int:
+        """The queries to handle at a time."""
+        length = np.diff(self.rows.indptr).max(initial=0) if sparse.issparse(self.rows) else len(self.order)
+        return max(_BLOCK_ENTRIES // max(int(length), width), _MIN_QUERIES)
+
+    def _distances(self, queries: PointRows, width: int) -> tuple[Ints, Array]:
+        """At least `width` rows for each query, and their distances."""
+        if not sparse.issparse(queries):
+            return np.broadcast_to(self.order, queries.shape), queries
+        lengths = np.diff(queries.indptr)
+        stored = np.arange(max(lengths.max(), width)) < lengths[:, None]
+        indices, distances = np.zeros(stored.shape, np.intp), np.full(stored.shape, np.inf)
+        indices[stored], distances[stored] = queries.indices, queries.data
+        return indices, distances
+
+    def shortlist(self, queries: PointRows, width: int) -> Shortlist:
+        """The `width` nearest rows of each query."""
+        indices, distances = self._distances(queries, width)
+        places = distances.argpartition(width - 1, axis=1)[:, :width]
+        places = np.take_along_axis(places, np.take_along_axis(distances, places, 1).argsort(axis=1), 1)
+        indices, distances = (np.take_along_axis(each, places, 1) for each in (indices, distances))
+        distances = distances.astype(np.float64, copy=False)
+        return Shortlist(indices, distances, distances[:, -1])
+
+    def pairs(self, queries: PointRows, radius: float) -> tuple[Ints, Ints]:
+        """Each query and row no farther apart than `radius`."""
+        indices, distances = self._distances(queries, 1)
+        near = (distances <= radius) & (distances < np.inf)
+        return np.nonzero(near)[0], indices[near]
+
+
+class ManhattanSearch(GivenSearch):
+    """Search by the sum of absolute differences, in many dimensions or among sparse rows."""
+
+    def block_size(self, width: int) -> int:
+        return max(_BLOCK_ENTRIES // len(self.order), _MIN_QUERIES)
+
+    @cached_property
+    def _tiles(self) -> Array:
+        padded = np.pad(self.rows, ((0, -len(self.rows) % _TILE), (0, -self.rows.shape[1] % 4)))
+        return np.ascontiguousarray(padded.reshape(-1, _TILE, padded.shape[1]).transpose(0, 2, 1), np.float64)
+
+    @cached_property
+    def _by_column(self) -> tuple[sparse.csc_array, Floats]:
+        return self.rows.tocsc(), abs(self.rows).sum(axis=1)
+
+    def _distances(self, queries: PointRows, width: int) -> tuple[Ints, Array]:
+        n, dim = self.rows.shape
+        if sparse.issparse(self.rows):
+            columns, lengths = self._by_column
+            distances = abs(queries).sum(axis=1)[:, None] + lengths
+            parts = (
+                queries.indptr,
+                queries.indices,
+                queries.data,
+                columns.indptr,
+                columns.indices,
+                columns.data,
+            )
+            _subtract_overlaps(*parts, distances)
+            np.maximum(distances, 0, out=distances)
+        elif n * n * dim <= _FEW_DIFFERENCES:
+            from scipy.spatial.distance import cdist
+
+            distances = cdist(queries, self.rows, "cityblock")
+        else:
+            tiled = np.zeros((len(queries), len(self._tiles), _TILE))
+            _add_differences(np.pad(queries.astype(np.float64), ((0, 0), (0, -dim % 4))), self._tiles, tiled)
+            distances = tiled.reshape(len(queries), -1)[:, :n]
+        return super()._distances(distances, width)
+
+
+@kernel
+def _add_differences(queries: Array, tiles: Array, sums: Array) -> None:
+    """Add |queries[q, c] - tiles[t, c, r]| over the columns c, four at a time, to sums[q, t, r]."""
+    for at in range(len(tiles)):
+        tile = tiles[at]
+        for query in range(len(queries)):
+            out = sums[query, at]
+            for column in range(0, len(tile), 4):
+                w, x, y, z = tile[column], tile[column + 1], tile[column + 2], tile[column + 3]
+                a, b = queries[query, column], queries[query, column + 1]
+                c, d = queries[query, column + 2], queries[query, column + 3]
+                for row in range(len(out)):
+                    out[row] += (abs(a - w[row]) + abs(b - x[row])) + (abs(c - y[row]) + abs(d - z[row]))
+
+
+@kernel
+def _subtract_overlaps(
+    starts: Ints, columns: Ints, entries: Floats, column_starts: Ints, rows: Ints, values: Floats, sums: Array
+) -> None:
+    """Turn |q|_1 + |r|_1 into |q - r|_1: two entries of one sign in a column share the smaller one twice."""
+    for query in range(len(starts) - 1):
+        for at in range(starts[query], starts[query + 1]):
+            entry = entries[at]
+            for other in range(column_starts[columns[at]], column_starts[columns[at] + 1]):
+                if (entry > 0) == (values[other] > 0):
+                    sums[query, rows[other]] -= 2 * min(abs(entry), abs(values[other]))
