@@ -42,7 +42,7 @@ def test_common_checks(estimator, check):
 def test_parameters_are_scikit_learns(name):
     theirs = getattr(sklearn.cluster, name, None) or getattr(sklearn.manifold, name)
     ours = getattr(eigencut.sklearn, name)
-    assert list(inspect.signature(ours).parameters) == list(inspect.signature(theirs).parameters)
+    assert list(inspect.signature(ours).parameters) == [*inspect.signature(theirs).parameters, "metric"]
 
 
 @pytest.mark.parametrize(

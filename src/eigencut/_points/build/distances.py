@@ -23,7 +23,7 @@ def as_measured(data: PointsLike, metric: Metric) -> PointSet:
         if "distances" not in data.obsp:
             raise InputError("the AnnData has no obsp['distances']; run scanpy.pp.neighbors first")
         return as_measured(data.obsp["distances"], metric)._replace(names=cell_names(data))
-    data, names = frame_matrix(data)
+    data, axes = frame_matrix(data)
     given = distance_rows(data)
     rows, n = given.rows, given.rows.shape[0]
     if rows.shape[1] == 1 < n and (8 * n + 1) ** 0.5 % 1 == 0:  # as scipy.spatial.distance.pdist gives them
@@ -44,7 +44,7 @@ def as_measured(data: PointsLike, metric: Metric) -> PointSet:
     else:
         map_blocks(lambda block: _check_symmetric(rows, block, slack), n, 16 * cached_rows(n))
         rows = np.where(np.eye(n, dtype=bool), 0, rows) if diagonal.any() else rows
-    names = names or given.names
+    names = axes or given.names
     return PointSet(rows, names, names and list(names))
 
 
