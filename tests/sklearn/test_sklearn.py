@@ -42,7 +42,8 @@ def test_common_checks(estimator, check):
 def test_parameters_are_scikit_learns(name):
     theirs = getattr(sklearn.cluster, name, None) or getattr(sklearn.manifold, name)
     ours = getattr(eigencut.sklearn, name)
-    assert list(inspect.signature(ours).parameters) == [*inspect.signature(theirs).parameters, "metric"]
+    added = ["metric"] if inspect.isclass(ours) else []
+    assert list(inspect.signature(ours).parameters) == [*inspect.signature(theirs).parameters, *added]
 
 
 @pytest.mark.parametrize(
