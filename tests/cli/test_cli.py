@@ -148,7 +148,7 @@ def test_an_npy_file_holds_points_unless_it_may_be_a_graph(tmp_path):
     np.save(path := tmp_path / "array.npy", np.arange(36.0).reshape(6, 6))
     assert "6 points" in run("info", path).stdout
     np.save(path, 1 - np.eye(6))
-    assert "edge weights or points" in refusal("info", path)
+    assert "edge weights, distances or points" in refusal("info", path)
     assert "6 points" in run("info", path, "--points").stdout
 
 

@@ -10,19 +10,15 @@ from typer import Option
 
 import eigencut
 from eigencut import errors
-from eigencut._cli import eigenvectors, partition, summaries
+from eigencut._cli import clustering, eigenvectors, partition, summaries
 from eigencut._cli.inputs import Input, load_input
-from eigencut._cli.options import Tolerance, in_panel
+from eigencut._cli.options import ModeOption, Tolerance, in_panel
 from eigencut._cli.runner import Loader, with_shared_options
 from eigencut._cli.summaries import CommandResult
-from eigencut._validation import Mode
 from eigencut.errors import InputError
 
 _DEFAULT_EIGENVALUES = 10
 
-ModeOption = Annotated[
-    Mode, Option(help="Weigh each vertex by its degree (normalized), or all alike (ratio).")
-]
 _label_file = in_panel("Reading LABELS")
 
 
@@ -40,8 +36,12 @@ app = typer.Typer(
 )
 
 
-def _command(*examples: str, load: Loader = load_input) -> Callable[[Callable[..., CommandResult]], object]:
-    return lambda compute: app.command(epilog=_examples(*examples))(with_shared_options(compute, load))
+def _command(
+    *examples: str, load: Loader = load_input, without: tuple[str, ...] = ()
+) -> Callable[[Callable[..., CommandResult]], object]:
+    return lambda compute: app.command(epilog=_examples(*examples))(
+        with_shared_options(compute, load, without)
+    )
 
 
 def _show_version(asked: bool) -> None:
@@ -59,28 +59,11 @@ def _root(
     """Holds the options that come before a command."""
 
 
-@_command(
-    "cluster edges.csv -k 5 -o clusters.csv --report report.html",
-    "cluster measurements.csv --points --standardize",
-    "cluster photo.png -k 12 -o segments.png",
+_command(*clustering.CLUSTER_EXAMPLES)(clustering.cluster)
+_command(*clustering.PREDICT_EXAMPLES, load=clustering.unread, without=clustering.NOT_FOR_PREDICT)(
+    clustering.predict
 )
-def cluster(
-    data: Input,
-    k: Annotated[
-        int | None,
-        Option("-k", metavar="K", min=1, help="The number of clusters. Default: chosen from the data."),
-    ] = None,
-    mode: ModeOption = "normalized",
-    method: Annotated[
-        Literal["auto", "refined", "lloyd", "recursive"],
-        Option(help="auto is refined, but not misled by dangling branches and tiny components."),
-    ] = "auto",
-    normalize_rows: Annotated[
-        bool, Option("--normalize-rows", help="For lloyd: scale each vertex's coordinates to length 1.")
-    ] = False,
-) -> CommandResult:
-    """Find groups that are closely tied within, and loosely tied to one another."""
-    return summaries.of_clustering(data.cluster(k, mode=mode, method=method, normalize_rows=normalize_rows))
+_command(*clustering.HIERARCHY_EXAMPLES)(clustering.hierarchy)
 
 
 @_command("bisect edges.csv --report report.html", "bisect mesh.mtx --balance 0.4 -o sides.csv")

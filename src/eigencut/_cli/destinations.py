@@ -39,7 +39,9 @@ def check_destinations(paths: Sequence[Path], inputs: Sequence[str]) -> None:
             raise InputError(f"{name} is an input of this command; write to another file")
     files = [Path(os.path.realpath(path)) for path in paths if not is_stream(path)]
     if len(set(files)) < len(files):
-        raise InputError(f"-o and --report both name {paths[0]}; give each a file of its own")
+        raise InputError(
+            f"two outputs both name {max(files, key=files.count).name}; give each a file of its own"
+        )
     for file in files:
         _check_writable(file)
 

@@ -42,12 +42,19 @@ class Input:
     shape: tuple[int, ...] = ()
     #: How points are joined.
     neighborhood: dict[str, Any] = field(default_factory=dict)
+    standardize: bool = False
+    #: Set in place of the data for a command that reads FILE itself.
+    options: SharedOptions | None = None
 
     @cached_property
     def graph(self) -> eigencut.Graph:
         """The graph that was read, or that of the points or pixels."""
         if self.points is not None:
-            return eigencut.knn_graph(self.points, **self.neighborhood)
+            from eigencut._points.build.scaling import Scaling
+
+            rows = self.points.values
+            rows = Scaling.of(rows).applied(rows) if self.standardize else rows
+            return eigencut.knn_graph(replace(self.points, values=rows), **self.neighborhood)
         assert self.edges is not None
         return self.edges
 
@@ -60,7 +67,9 @@ class Input:
     def cluster(self, k: int | None, **settings: Any) -> eigencut.Clustering:
         """Cluster by the call that suits the input."""
         if self.points is not None:
-            return eigencut.cluster_points(self.points, k, **settings, **self.neighborhood)
+            return eigencut.cluster_points(
+                self.points, k, standardize=self.standardize, **settings, **self.neighborhood
+            )
         return eigencut.cluster(self.graph, k, **settings)
 
 
@@ -80,7 +89,12 @@ def load_input(options: SharedOptions) -> Input:
         )
         return _load_image(source, options.image)
     refuse_given("applies to images, and to arrays with --volume", options.image)
-    if options.points.points or source.format == "npy" or source.file.lower().endswith(".npy"):
+    if (
+        options.points.points
+        or options.points.metric == "precomputed"
+        or source.format == "npy"
+        or source.file.lower().endswith(".npy")
+    ):
         refuse_given("applies to graphs, not to points", options.edges)
         return _load_points(source, options.points)
     refuse_given("applies to tables of points, which need --points", options.points)
@@ -111,39 +125,38 @@ def _load_graph(source: FileOptions, edges: EdgeOptions) -> Input:
     return Input("vertex", graph.notes, edges=graph)
 
 
-def _split_lists(lists: list[str] | None) -> list[str]:
+def split_lists(lists: list[str] | None) -> list[str]:
+    """The entries of an option that may be repeated, and may hold commas."""
     return [column.strip() for listed in lists or () for column in listed.split(",") if column.strip()]
 
 
-def _load_points(source: FileOptions, chosen: PointOptions) -> Input:
-    points = eigencut.read_points(
+def load_points(source: FileOptions, chosen: PointOptions, columns: Sequence[Any] = ()) -> Points:
+    """Read a table of points: the columns that the options choose, or else these."""
+    return eigencut.read_points(
         source.file,
         name_column=_column_or_none("name_column", chosen.name_column, chosen.no_name_column),
-        columns=_split_lists(chosen.columns) or None,
-        exclude=_split_lists(chosen.exclude),
+        columns=split_lists(chosen.columns) or columns or None,
+        exclude=split_lists(chosen.exclude),
         **given(source),
     )
-    if not chosen.points and _is_symmetric(points.values):
+
+
+def _load_points(source: FileOptions, chosen: PointOptions) -> Input:
+    if chosen.standardize and chosen.metric == "precomputed":
+        raise InputError("distances have no columns to scale; leave out --standardize")
+    points = load_points(source, chosen)
+    if not (chosen.points or chosen.metric) and _is_symmetric(points.values):
         raise InputError(
-            f"{source.file}: a symmetric array may hold edge weights or points; "
-            "give --points, or save a graph with scipy.sparse.save_npz"
+            f"{source.file}: a symmetric array may hold edge weights, distances or points; "
+            "give --metric precomputed or --points, or save a graph with scipy.sparse.save_npz"
         )
-    if chosen.standardize:
-        notes = (*points.notes, "columns standardized to mean 0 and spread 1")
-        points = replace(points, values=_standardized(points.values), notes=notes)
+    notes = points.notes + ("columns standardized to mean 0 and spread 1",) * chosen.standardize
     neighborhood = {"n_neighbors": chosen.neighbors, "metric": chosen.metric or "euclidean"}
-    return Input("point", points.notes, points=points, neighborhood=neighborhood)
+    return Input("point", notes, points=points, neighborhood=neighborhood, standardize=chosen.standardize)
 
 
 def _is_symmetric(values: Floats) -> bool:
     return len(values) == values.shape[1] and abs(values - values.T).max() <= 1e-6 * abs(values).max()
-
-
-def _standardized(values: Floats) -> Floats:
-    sizes = abs(values).max(axis=0)
-    bounded = values / (sizes + (sizes == 0))  # so that squares neither overflow nor vanish
-    spreads = bounded.std(axis=0)
-    return (bounded - bounded.mean(axis=0)) / (spreads + (spreads == 0))
 
 
 def _load_image(source: FileOptions, chosen: ImageOptions) -> Input:

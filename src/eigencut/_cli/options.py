@@ -6,10 +6,14 @@ from typing import Annotated, Any, Literal
 
 import typer
 
+from eigencut._validation import Mode
 from eigencut.errors import Message, Option
 
-OutputFormat = Literal["csv", "tsv", "json", "part", "npy", "png"]
+OutputFormat = Literal["csv", "tsv", "json", "parquet", "graphml", "part", "npy", "png"]
 Tolerance = Annotated[float, typer.Option(metavar="T", help="The relative error allowed in each eigenvalue.")]
+ModeOption = Annotated[
+    Mode, typer.Option(help="Weigh each vertex by its degree (normalized), or all alike (ratio).")
+]
 _OTHER_FLAGS = {"k": "-k", "n_neighbors": "--neighbors", "read_points": "--points"}
 
 
@@ -87,7 +91,13 @@ class PointOptions:
     neighbors: Annotated[
         int | None, _point_file("Join each point to this many nearest ones.", metavar="N", min=1)
     ] = None
-    metric: Annotated[Literal["euclidean", "cosine"] | None, _point_file("Default: euclidean.")] = None
+    metric: Annotated[
+        Literal["euclidean", "cosine", "correlation", "manhattan", "precomputed"] | None,
+        _point_file(
+            "euclidean (the default), cosine, correlation, manhattan, or precomputed for distances.",
+            metavar="NAME",
+        ),
+    ] = None
 
 
 @dataclass(frozen=True)
@@ -117,7 +127,9 @@ class OutputOptions:
     ] = None
     to: Annotated[
         OutputFormat | None,
-        _output("The table's format; part is that of METIS. Default: by OUT's ending, or csv."),
+        _output(
+            "csv, tsv, json, parquet, graphml, part (METIS), npy or png. Default: by OUT.", metavar="FORMAT"
+        ),
     ] = None
     json: Annotated[bool, _output("Print summary and table as one JSON object.", "--json")] = False
     report: Annotated[

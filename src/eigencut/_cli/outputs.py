@@ -14,18 +14,17 @@ from eigencut._cli import writers
 from eigencut._cli.destinations import check_destinations, is_standard_output, write_standard_output
 from eigencut._cli.inputs import Input, is_image
 from eigencut._cli.options import OutputFormat, SharedOptions
-from eigencut._cli.summaries import CommandResult, Lines
+from eigencut._cli.summaries import CommandResult, Lines, pick
 from eigencut._cli.terminal import is_terminal, print_summary
+from eigencut._report.data import ReportData
 from eigencut._report.wording import counted
 from eigencut._runtime.context import report_progress
 from eigencut.errors import InputError
 from eigencut.io.destinations import write_file
 
-_LABELLING_COMMANDS = ("cluster", "bisect", "partition")
+_LABELLING_COMMANDS = ("cluster", "predict", "bisect", "partition")
 # CSV under one of these endings would be a file that its own program cannot open.
-_FOREIGN_ENDINGS = re.compile(
-    r"\.(xls[xm]?|ods|parquet|npz|gz|bz2|xz|zip|html?|pdf|svg|jpe?g|tiff?|gml|graphml|gexf|mtx)$"
-)
+_FOREIGN_ENDINGS = re.compile(r"\.(xls[xm]?|ods|npz|gz|bz2|xz|zip|html?|pdf|svg|jpe?g|tiff?|gml|gexf|mtx)$")
 
 
 def _format_of(path: Path | None) -> OutputFormat:
@@ -44,25 +43,41 @@ def _format_of(path: Path | None) -> OutputFormat:
 class OutputWriter:
     """The outputs of one run. Making it checks them, so that no work is done in vain."""
 
-    def __init__(self, command: str, options: SharedOptions, inputs: Sequence[str]) -> None:
+    def __init__(
+        self, command: str, options: SharedOptions, inputs: Sequence[str], own: dict[str, Any]
+    ) -> None:
         self.command, self.wanted, self.input = command, options.output, options.source.file
         self.file = None if is_standard_output(self.wanted.output) else self.wanted.output
         page = self.wanted.report
         if page is not None and str(page) == "-":
             raise InputError("--report needs the name of a file, such as report.html")
-        check_destinations([path for path in (self.file, page) if path is not None], inputs)
+        self.model = None if own.get("save") is None else Path(own["save"])
+        if self.model is not None and is_standard_output(self.model):
+            raise InputError("--save needs the name of a file, such as model.npz")
+        check_destinations(self._files(), inputs)
         self.format = self.wanted.to or _format_of(self.file)
         if self.format in ("part", "png") and command not in _LABELLING_COMMANDS:
             raise InputError(f"the {self.format} format holds labels, which {command} does not make; use csv")
         if self.format == "png" and not is_image(options.source):
             raise InputError("only the segments of an image go to png; for pictures of a graph use --report")
+        if self.format == "graphml" and (
+            command in ("score", "predict", "eigenpairs") or not own.get("vectors", True)
+        ):
+            raise InputError(
+                f"graphml holds a graph and its vertices' rows, and {command} makes another table"
+            )
+        if self.format in ("part", "npy", "png") and (own.get("confidence") or own.get("outliers")):
+            raise InputError(f"the {self.format} format has no room for further columns; use csv or parquet")
         if self.file is None:
             self._check_standard_output()
+
+    def _files(self) -> list[Path]:
+        return [path for path in (self.file, self.model, self.wanted.report) if path is not None]
 
     def _check_standard_output(self) -> None:
         if self.wanted.json and self.wanted.to not in (None, "json"):
             raise InputError(f"--json and --to {self.format} both need standard output; add -o OUT")
-        if self.format in ("npy", "png") and is_terminal(sys.stdout):
+        if self.format in ("npy", "png", "parquet") and is_terminal(sys.stdout):
             raise InputError(f"{self.format} is not text; add -o OUT")
 
     def write_files(self, data: Input, outcome: CommandResult) -> None:
@@ -70,10 +85,12 @@ class OutputWriter:
         if self.file is not None:
             report_progress("writing")
             write_file(self.file, self._table(data, outcome))
+        if self.model is not None:
+            outcome.model.save(self.model)
         if self.wanted.report is not None:
             from eigencut._report.page import render_page
 
-            report = replace(outcome.report, points=data.points, image=data.image, member=data.member)
+            report = _with_input(outcome, data)
             title = f"{self._input_name()}: {outcome.headline}"
             page = render_page(report, title, self._lines(data, outcome, with_verdict=False))
             write_file(self.wanted.report, [page.encode()])
@@ -91,7 +108,7 @@ class OutputWriter:
         is_result = outcome.summary_first and not with_table
         if is_result or not self.wanted.quiet:
             lines = self._lines(data, outcome, with_verdict=True)
-            lines += [("Wrote", str(path)) for path in (self.file, self.wanted.report) if path is not None]
+            lines += [("Wrote", str(path)) for path in self._files()]
             print_summary(f"{self._input_name()}: {outcome.headline}", lines, err=not is_result)
 
     def _input_name(self) -> str:
@@ -102,6 +119,12 @@ class OutputWriter:
         match self.format:
             case "json":
                 return [writers.json_object(self._fields(data, outcome), table)]
+            case "parquet":
+                return [writers.parquet(table)]
+            case "graphml":
+                from eigencut._cli.graphml import graphml
+
+                return graphml(table, _with_input(outcome, data))
             case "part":
                 return [writers.metis_part(table)]
             case "npy" if data.shape and table.headings[0] == "vertex":
@@ -111,7 +134,7 @@ class OutputWriter:
             case "png":
                 from eigencut._report.raster import png, segments
 
-                return [png(segments(replace(outcome.report, image=data.image)))]
+                return [png(segments(_with_input(outcome, data)))]
         separator = "\t" if self.format == "tsv" else ","
         return writers.delimited(table, separator, raw_names=self.wanted.raw_names, terminal=terminal)
 
@@ -126,27 +149,35 @@ class OutputWriter:
         ]
 
     def _lines(self, data: Input, outcome: CommandResult, *, with_verdict: bool) -> Lines:
-        graph, gap = outcome.report.graph, outcome.report.bound_gap
+        graphs, gap = [outcome.report.graph] if outcome.report else [], outcome.gap
         return [
+            *outcome.lead,
             *(("Read", note) for note in data.notes),
-            ("Graph", f"{counted(graph.n_vertices, data.member)}, {counted(graph.n_edges, 'edge')}"),
+            *(
+                ("Graph", f"{counted(g.n_vertices, data.member)}, {counted(g.n_edges, 'edge')}")
+                for g in graphs
+            ),
             *outcome.lines,
             *([("Quality", gap.verdict)] if gap and with_verdict else []),
             *(("Note", note) for note in self._notes(outcome)),
         ]
 
     def _fields(self, data: Input, outcome: CommandResult) -> dict[str, Any]:
-        graph = outcome.report.graph
         return {
             "command": self.command,
             "version": eigencut.__version__,
             "input": self.input,
             "input_notes": data.notes,
-            "n_vertices": graph.n_vertices,
-            "n_edges": graph.n_edges,
+            **(pick(outcome.report.graph, "n_vertices", "n_edges") if outcome.report else {}),
             **outcome.fields,
             "notes": self._notes(outcome),
         }
+
+
+def _with_input(outcome: CommandResult, data: Input) -> ReportData:
+    """The outcome's report data, with the points or the image that its graph came from."""
+    points = None if data.neighborhood.get("metric") == "precomputed" else data.points
+    return replace(cast(ReportData, outcome.report), points=points, image=data.image, member=data.member)
 
 
 def _count_up(names: Sequence[Any]) -> bool:

@@ -19,32 +19,42 @@ Loader = Callable[[SharedOptions], Input]
 _GROUPS = get_type_hints(SharedOptions)
 
 
-def with_shared_options(compute: Callable[..., Any], load: Loader) -> Callable[..., None]:
-    """Make a command of a function from a `Subject`, and options of its own, to an `Answer`.
+def with_shared_options(
+    compute: Callable[..., Any], load: Loader, without: tuple[str, ...]
+) -> Callable[..., None]:
+    """Make a command of a function from an `Input`, and options of its own, to a `CommandResult`.
 
-    Typer reads a command's options from its signature, so the shared ones are spliced into that.
+    Typer reads a command's options from its signature, so the shared ones are spliced into that, `without`
+    the named options and groups. FILE comes first, unless there is a MODEL.
     """
 
     @functools.wraps(compute, assigned=("__name__", "__doc__"))
     def command(**values: Any) -> None:
         groups = {
-            name: group(**{field.name: values.pop(field.name) for field in fields(group)})
+            name: group(**{field.name: values.pop(field.name, field.default) for field in fields(group)})
             for name, group in _GROUPS.items()
         }
         with plain_failures():
             _run(compute, load, SharedOptions(**groups), values)
 
     _, *own = inspect.signature(compute).parameters.values()
-    file, *shared = _shared_parameters()
-    parameters = [parameter.replace(kind=Parameter.KEYWORD_ONLY) for parameter in (file, *own, *shared)]
+    file, *shared = (
+        each for name, each in _shared_parameters() if name not in without and each.name not in without
+    )
+    own.insert(1 if own and own[0].name == "model" else 0, file)
+    parameters = [parameter.replace(kind=Parameter.KEYWORD_ONLY) for parameter in (*own, *shared)]
     command.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
     vars(command)["__signature__"] = inspect.Signature(parameters)
     return command
 
 
 @functools.cache
-def _shared_parameters() -> list[Parameter]:
-    return [each for group in _GROUPS.values() for each in inspect.signature(group).parameters.values()]
+def _shared_parameters() -> list[tuple[str, Parameter]]:
+    return [
+        (name, each)
+        for name, group in _GROUPS.items()
+        for each in inspect.signature(group).parameters.values()
+    ]
 
 
 def _run(compute: Callable[..., Any], load: Loader, options: SharedOptions, own: dict[str, Any]) -> None:
@@ -57,7 +67,7 @@ def _run(compute: Callable[..., Any], load: Loader, options: SharedOptions, own:
         from eigencut._cli.sharded import run_sharded
 
         return run_sharded(compute, options, own, inputs, progress)
-    writer = OutputWriter(compute.__name__, options, inputs)
+    writer = OutputWriter(compute.__name__, options, inputs, own)
     with session(options.computing.threads, progress, options.computing.device):
         data = load(options)
         outcome = compute(data, **own)

@@ -32,10 +32,14 @@ def run_sharded(
     in_parts = output.output is not None and output.output.suffix.lower() == ".parquet"
     if in_parts:
         _check_parts(command, options, own)
-    unwritten = replace(options, output=replace(output, output=None)) if in_parts else options
+    unwritten = replace(options, output=replace(output, output=None, to=None)) if in_parts else options
     delivery = OutputWriter(
-        command, unwritten, [*inputs, *{piece.path for piece in file_pieces(options.source.file)}]
+        command, unwritten, [*inputs, *{piece.path for piece in file_pieces(options.source.file)}], own
     )
+    if delivery.format == "graphml":
+        raise InputError(
+            "graphml needs the whole graph on one machine; with --scheduler write parquet or csv"
+        )
     with session(options.computing.threads, progress), ExitStack() as stack:
         report_progress("connecting")
         client = stack.enter_context(distributed.connect(str(options.computing.scheduler)))
@@ -84,7 +88,7 @@ def _check_options(command: str, options: SharedOptions) -> None:
 def _check_parts(command: str, options: SharedOptions, own: dict[str, Any]) -> None:
     from eigencut.distributed.results import check_new_folder
 
-    if options.output.to is not None:
+    if options.output.to not in (None, "parquet"):
         raise InputError(
             f"-o names a Parquet folder, but --to asks for {options.output.to}; leave one of them out"
         )

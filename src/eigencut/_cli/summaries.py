@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from eigencut._cli.options import in_flags
 from eigencut._report.bound_gap import BoundGap, cut_share
 from eigencut._report.data import ReportData, data_of, data_of_labels
 from eigencut._report.wording import counted, number, numbers, percent, visible
@@ -36,13 +35,18 @@ class OutputTable:
         """The numbers as one array: flat for labels, and otherwise with a row for each name."""
         return self.columns[0] if self.key == "labels" else np.column_stack(self.columns)
 
+    def with_columns(self, more: dict[str, Array]) -> OutputTable:
+        """The table with further columns, by heading."""
+        return replace(self, headings=[*self.headings, *more], columns=[*self.columns, *more.values()])
+
 
 @dataclass(frozen=True)
 class CommandResult:
     """The outcome of a command."""
 
     headline: str
-    report: ReportData
+    #: None where there is no graph.
+    report: ReportData | None
     #: The summary, as pairs of a label and a text.
     lines: Lines
     #: The summary for JSON.
@@ -51,6 +55,12 @@ class CommandResult:
     notes: Sequence[str] = ()
     #: Whether the summary is the main thing, and the table is written only on request.
     summary_first: bool = False
+    #: The lines that open the summary, before those on the input.
+    lead: Sequence[tuple[str, str]] = ()
+    #: The bound on which the summary gives a verdict.
+    gap: BoundGap | None = None
+    #: What ``--save`` writes.
+    model: Any = None
 
 
 def label_table(graph: eigencut.Graph, labels: Ints) -> OutputTable:
@@ -67,7 +77,8 @@ def pick(result: Any, *names: str) -> dict[str, Any]:
     return {name: getattr(result, name) for name in names}
 
 
-def _bound_lines(gap: BoundGap | None) -> Lines:
+def bound_lines(gap: BoundGap | None) -> Lines:
+    """The objective beside its lower bound."""
     if gap is None:
         return []
     value = f"{number(gap.value)}  (lower bound {number(gap.bound)})"
@@ -78,34 +89,16 @@ def cut_line(cut: float, graph: eigencut.Graph) -> tuple[str, str]:
     return "Cut", f"{number(cut)}, which is {percent(cut_share(cut, graph))} of all edge weight"
 
 
-def of_clustering(result: eigencut.Clustering) -> CommandResult:
-    """The result of ``cluster``."""
-    report = replace(data_of(result), notes=[in_flags(note) for note in result.notes])
-    lines = [("Sizes", numbers(report.sizes))] if result.k else []
-    if others := [candidate.k for candidate in result.candidates if candidate.k != result.k]:
-        lines.append(("Other k", f"{numbers(others[:5])}  (best first; choose with -k)"))
-    fields = pick(result, "k", "mode", "method", "status", "objective", "lower_bound") | {
-        "sizes": report.sizes,
-        "solver": result.spectrum and result.spectrum.solver,
-        "n_isolates": len(result.isolates),
-        "n_fragments": len(result.fragments),
-        "candidates": [candidate._asdict() for candidate in result.candidates],
-    }
-    headline = counted(result.k, "cluster") if result.k else "no edges, so nothing to cluster"
-    table = label_table(result.graph, result.labels)
-    return CommandResult(
-        headline, report, lines + _bound_lines(report.bound_gap), fields, table, report.notes
-    )
-
-
 def of_bisection(result: eigencut.Bisection) -> CommandResult:
     """The result of ``bisect``."""
     report = data_of(result)
-    lines = [("Sizes", numbers(report.sizes)), *_bound_lines(report.bound_gap)]
+    lines = [("Sizes", numbers(report.sizes)), *bound_lines(report.bound_gap)]
     if result.guarantee is not None:
         lines.append(("Guarantee", f"Cheeger's inequality promises {number(result.guarantee)} or less"))
     fields = pick(result, "objective", "value", "lower_bound", "guarantee") | {"sizes": report.sizes}
-    return CommandResult("2 sides", report, lines, fields, label_table(result.graph, report.codes))
+    return CommandResult(
+        "2 sides", report, lines, fields, label_table(result.graph, report.codes), gap=report.bound_gap
+    )
 
 
 def accuracy_line(result: eigencut.Spectrum | eigencut.Eigenpairs) -> tuple[str, str]:
@@ -148,11 +141,14 @@ def of_score(graph: eigencut.Graph, labels: Array, result: eigencut.Score) -> Co
         ("Labels", listed(visible(part, 30) for part in result.parts)),
         ("Sizes", numbers(result.sizes.tolist())),
         cut_line(result.cut, graph),
+        ("Modularity", number(result.modularity)),
         ("Ncut", number(result.ncut)),
         ("RatioCut", number(result.ratio_cut)),
         ("Conductances", numbers(result.conductances.tolist())),
     ]
-    fields = pick(result, "cut", "ncut", "ratio_cut", "parts", "sizes", "volumes", "cuts", "conductances")
+    fields = pick(
+        result, "cut", "modularity", "ncut", "ratio_cut", "parts", "sizes", "volumes", "cuts", "conductances"
+    )
     columns = [result.sizes, result.volumes, result.cuts, result.conductances]
     table = OutputTable("by_part", ("part", "size", "volume", "cut", "conductance"), result.parts, columns)
     headline = f"a score for {counted(len(result.parts), 'part')}"

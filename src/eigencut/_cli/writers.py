@@ -61,6 +61,15 @@ def npy(values: Array) -> bytes:
     return stream.getvalue()
 
 
+def parquet(table: OutputTable) -> bytes:
+    """The table with its columns' types. Names are integers or text."""
+    import pyarrow.parquet
+
+    columns = [pyarrow.array(column) for column in (list(table.names), *table.columns)]
+    pyarrow.parquet.write_table(pyarrow.table(columns, list(table.headings)), stream := io.BytesIO())
+    return stream.getvalue()
+
+
 def _plain(value: Any) -> Any:
     """JSON's own types, with null for the numbers that it lacks."""
     if isinstance(value, np.ndarray | np.generic):
@@ -76,5 +85,7 @@ def json_object(fields: dict[str, Any], table: OutputTable | None) -> bytes:
     """One line of ASCII: the summary's fields, and the table's rows by name."""
     document = _plain(fields)
     if table is not None:
-        document[table.key] = dict(zip(map(str, table.names), _plain(table.values), strict=True))
+        extras = zip(table.headings[2:], table.columns[1:], strict=True) if table.key == "labels" else ()
+        for key, values in [(table.key, table.values), *extras]:
+            document[key] = dict(zip(map(str, table.names), _plain(values), strict=True))
     return json.dumps(document, allow_nan=False).encode() + b"\n"

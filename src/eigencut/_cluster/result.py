@@ -89,6 +89,11 @@ class Clustering(VertexResult):
         """A value of the objective that no k clusters of these vertices can beat. It needs the `spectrum`."""
         return min(self.spectrum.lower_bound(self.k), self.objective) if self.spectrum else 0.0
 
+    @property
+    def has_spectrum(self) -> bool:
+        """Internal: whether `spectrum` and `lower_bound` can be read without a solve."""
+        return not isinstance(self._pairs, DeferredSolve) or "spectrum" in vars(self)
+
     def _entries(self) -> Array:
         return self.labels
 
@@ -97,7 +102,7 @@ class Clustering(VertexResult):
 
     def __repr__(self) -> str:
         n = len(self.labels)
-        at_hand = not isinstance(self._pairs, DeferredSolve) or "spectrum" in vars(self) or is_dense(n, 1)
+        at_hand = self.has_spectrum or is_dense(n, 1)
         bound = f", lower_bound={self.lower_bound:.4g}" if at_hand else ""
         return f"Clustering({n:,} vertices, k={self.k}, objective={self.objective:.4g}{bound})"
 
