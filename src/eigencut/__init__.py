@@ -19,6 +19,15 @@ if TYPE_CHECKING:
     from eigencut._graph.graph import Graph
     from eigencut._graph.operators import energy, indicator_matrix, laplacian
     from eigencut._networks.layout import Layout, layout
+    from eigencut._networks.local import LocalCluster, local_cluster
+    from eigencut._networks.ordering import Ordering, ordering
+    from eigencut._networks.signed import SignedClustering, cluster_signed
+    from eigencut._networks.two_sided import (
+        BipartiteClustering,
+        DirectedClustering,
+        cluster_bipartite,
+        cluster_directed,
+    )
     from eigencut._partition.partition import Partition, partition
     from eigencut._points.build.fixed_scale import gaussian_graph, radius_graph
     from eigencut._points.build.image import image_graph
@@ -47,6 +56,15 @@ _HOMES = {
     "_cluster.result": ("Clustering",),
     "_cuts.exhaustive": ("OptimalPartition", "optimal_partition"),
     "_networks.layout": ("Layout", "layout"),
+    "_networks.local": ("LocalCluster", "local_cluster"),
+    "_networks.ordering": ("Ordering", "ordering"),
+    "_networks.signed": ("SignedClustering", "cluster_signed"),
+    "_networks.two_sided": (
+        "BipartiteClustering",
+        "DirectedClustering",
+        "cluster_bipartite",
+        "cluster_directed",
+    ),
     "_partition.partition": ("Partition", "partition"),
     "_cuts.scores": ("Score", "score"),
     "_cuts.sweep": ("Cut", "sweep"),

@@ -10,7 +10,7 @@ from typer import Option
 
 import eigencut
 from eigencut import errors
-from eigencut._cli import clustering, eigenvectors, partition, summaries
+from eigencut._cli import clustering, eigenvectors, networks, partition, summaries
 from eigencut._cli.inputs import Input, load_input
 from eigencut._cli.options import ModeOption, Tolerance, in_panel
 from eigencut._cli.runner import Loader, with_shared_options
@@ -84,6 +84,8 @@ def bisect(
 
 
 _command(*partition.EXAMPLES)(partition.partition)
+for _compute, _load, _example in networks.COMMANDS:
+    _command(_example, load=_load)(_compute)
 
 
 @_command("embed edges.csv -k 3 -o coordinates.csv", "embed features.npy -k 16 -o coordinates.npy")

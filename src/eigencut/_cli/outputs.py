@@ -22,7 +22,8 @@ from eigencut._runtime.context import report_progress
 from eigencut.errors import InputError
 from eigencut.io.destinations import write_file
 
-_LABELLING_COMMANDS = ("cluster", "predict", "bisect", "partition")
+_LABELLING_COMMANDS = ["cluster", "predict", "bisect", "partition"]
+_LABELLING_COMMANDS += ["cluster_bipartite", "cluster_directed", "cluster_signed"]
 # CSV under one of these endings would be a file that its own program cannot open.
 _FOREIGN_ENDINGS = re.compile(r"\.(xls[xm]?|ods|npz|gz|bz2|xz|zip|html?|pdf|svg|jpe?g|tiff?|gml|gexf|mtx)$")
 

@@ -51,7 +51,7 @@ def checked_weights(
         weights.data[on_diagonal] = 0
         on_diagonal[:] = False
     _refuse(weights, ~np.isfinite(weights.data), "is not finite", "remove or replace such entries")
-    _refuse(weights, weights.data < 0, "is negative", "weights are similarities, so shift or clip them")
+    _refuse(weights, weights.data < 0, "is negative", "use cluster_signed, or shift or clip the weights")
     _refuse(
         weights, on_diagonal, "is a self-loop", "use Graph(data, drop_self_loops=True) to ignore the diagonal"
     )
@@ -61,8 +61,8 @@ def checked_weights(
     return compact(weights), tuple(notes)
 
 
-def copy_as_csr(data: Any) -> tuple[sparse.csr_array, np.dtype[Any]]:
-    """A well-formed float64 copy of a square matrix, whose entries are not checked; and its own dtype."""
+def copy_as_csr(data: Any, square: bool = True) -> tuple[sparse.csr_array, np.dtype[Any]]:
+    """A well-formed float64 copy of a matrix, whose entries are not checked; and its own dtype."""
     if not sparse.issparse(data):
         if isinstance(data, str | PathLike):
             raise InputError(f"expected a graph, not the text {str(data)!r}; for a file use read_graph")
@@ -74,10 +74,11 @@ def copy_as_csr(data: Any) -> tuple[sparse.csr_array, np.dtype[Any]]:
         raise InputError(
             f"weights must be real numbers, not {data.dtype}; for named edges use Graph.from_edges"
         )
-    if data.ndim != 2 or data.shape[0] != data.shape[1]:
+    if data.ndim != 2 or (square and data.shape[0] != data.shape[1]):
         raise InputError(
             f"a weight matrix must be square, and this has shape {data.shape}; "
-            "for a list of edges use Graph.from_edges, and for points knn_graph or cluster_points"
+            "for a list of edges use Graph.from_edges, for points knn_graph or cluster_points, "
+            "and for counts cluster_bipartite"
         )
     if data.shape[0] > MAX_VERTICES:
         raise InputError(f"{data.shape[0]:,} vertices are more than the limit of {MAX_VERTICES:,}")
@@ -99,7 +100,7 @@ def copy_as_csr(data: Any) -> tuple[sparse.csr_array, np.dtype[Any]]:
 def _dense_as_csr(array: Array) -> sparse.csr_array:
     """Several times quicker than SciPy's conversion, which goes through pairs of coordinates."""
     present = array != 0
-    columns = np.broadcast_to(np.arange(len(array), dtype=np.int32), array.shape)[present]
+    columns = np.broadcast_to(np.arange(array.shape[1], dtype=np.int32), array.shape)[present]
     starts = np.append(0, np.cumsum(np.count_nonzero(present, axis=1)))
     starts = starts.astype(np.int32) if starts[-1] < 2**31 else starts
     return sparse.csr_array((array[present].astype(np.float64, copy=False), columns, starts), array.shape)
@@ -171,6 +172,6 @@ def _symmetric(weights: sparse.csr_array, rule: str | None, dtype: np.dtype[Any]
             raise InputError(
                 f"the matrix is not symmetric: the weight at {(i, j)} is {weights[i, j]:.12g} but the one at "
                 f"{(j, i)} is {weights[j, i]:.12g}; for asymmetric input use Graph(data, symmetrize=...) "
-                'with "mean", "max" or "sum"'
+                'with "mean", "max" or "sum", or cluster_directed'
             )
     return larger - difference * 0.5

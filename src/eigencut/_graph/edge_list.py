@@ -20,6 +20,7 @@ Place = Callable[[int], str]
 
 # Keys that are moved at a time: few enough to stay in the cache.
 _CHUNK = 1 << 15
+_OR_DIRECTED = "; to keep directions, use cluster_directed"
 _MERGE_ADVICE = Message(Option("merge", "sum"), ", ", Option("merge", "max"), " or ", Option("merge", "mean"))
 
 
@@ -42,6 +43,8 @@ class EdgeList(NamedTuple):
     from_file: bool = False
     #: One row a vertex, with a column for each kind of weight that the file gives it.
     vertex_weights: Floats | None = None
+    #: Whether each record is known to stand for both directions.
+    undirected: bool = False
 
 
 class GraphParts(NamedTuple):
@@ -62,6 +65,11 @@ def weights_from_edges(
 ) -> GraphParts:
     """Number the vertices of named edges, and assemble them."""
     check_merge(merge)
+    return assemble(named_records(source, target, weight), merge)
+
+
+def named_records(source: Iterable[Hashable], target: Iterable[Hashable], weight: Any) -> EdgeList:
+    """The records of edges between named vertices."""
     ends = [_as_column("source", source), _as_column("target", target)]
     weights = None if weight is None else _as_column("weight", weight)
     for what, column in (("targets", ends[1]), ("weights", weights)):
@@ -77,7 +85,7 @@ def weights_from_edges(
         ) from None
     records = EdgeList(rows, columns, None, names, "position {}".format)
     refuse_missing_names(records)
-    return assemble(records if weights is None else with_weights(records, weights), merge)
+    return records if weights is None else with_weights(records, weights)
 
 
 def _as_column(what: str, given: Any) -> Any:
@@ -139,7 +147,7 @@ def as_matrix(entries: EdgeList) -> EdgeList:
     matrix.eliminate_zeros()
     summed = matrix.tocoo()
     if summed.row.sum() == summed.col.sum() and not (matrix != matrix.T).nnz:
-        summed = sparse.triu(summed)
+        summed, entries = sparse.triu(summed), entries._replace(undirected=True)
 
     def first_place(at: int) -> str:
         return place(int(((rows == summed.row[at]) & (columns == summed.col[at])).argmax())) if place else ""
@@ -162,7 +170,11 @@ def check_weights(records: EdgeList) -> None:
     at = int(((weights >= 0) & (weights < np.inf)).argmin())
     if np.isnan(weights[at]):
         _refuse(records, at, "has a missing weight; fill it in or remove the edge")
-    remedy = "weights are similarities, so shift or clip them" if weights[at] < 0 else "it must be finite"
+    remedy = (
+        "for signed weights use cluster_signed, or else shift or clip them"
+        if weights[at] < 0
+        else "it must be finite"
+    )
     if records.from_file:
         remedy = Message(remedy, ", or ignore them with ", Option("weight", False))
     _refuse(records, at, f"has the {'negative ' if weights[at] < 0 else ''}weight {weights[at]:g}; ", remedy)
@@ -246,7 +258,13 @@ def _combine(records: EdgeList, origins: Ints, values: Floats, starts: Ints, mer
         first, second = sorted((low, high))
         where = f"at {records.place(origins[second])}" if records.place else "in another record"
         fault = f"has the weight {values[first]:.15g}, but {values[second]:.15g} {where}"
-        _refuse(records, origins[first], f"{fault}; say how to merge them with ", records.merge_advice)
+        _refuse(
+            records,
+            origins[first],
+            f"{fault}; say how to merge them with ",
+            records.merge_advice,
+            _OR_DIRECTED,
+        )
     return largest
 
 

@@ -85,15 +85,17 @@ def frame_matrix(data: Any) -> tuple[Any, list[Hashable] | None]:
 
 def foreign_edges(data: Any, merge: Merge | None) -> GraphParts | None:
     """Assemble a graph of NetworkX, igraph or PyTorch Geometric; None for anything else."""
+    records = foreign_records(data, merge)
+    return records and assemble_unasked(records, merge)
+
+
+def foreign_records(data: Any, merge: Merge | None) -> EdgeList | None:
+    """The edges of such a graph, as they are listed."""
     if _is_of("networkx", "Graph", data):
-        records = networkx_records(data)
-    elif _is_of("igraph", "Graph", data):
-        records = _igraph_records(data)
-    elif is_foreign_graph(data):
-        records = geometric_records(data, merge)
-    else:
-        return None
-    return assemble_unasked(records, merge)
+        return networkx_records(data)._replace(undirected=not data.is_directed())
+    if _is_of("igraph", "Graph", data):
+        return _igraph_records(data)._replace(undirected=not data.is_directed())
+    return geometric_records(data, merge) if is_foreign_graph(data) else None
 
 
 def assemble_unasked(records: EdgeList, merge: Merge | None) -> GraphParts:

@@ -66,14 +66,14 @@ def read_edge_list(table: Table, choice: EdgeChoice) -> tuple[EdgeList, list[int
         notes += _notes_on_names(columns.names)
     weights = columns.numbers[:, 0] if weight else None
     edges = EdgeList(columns.codes[:, 0], columns.codes[:, 1], weights, columns.names, columns.place, notes)
-    return _with_two_sides(edges) if bipartite else edges, ends + weight
+    return with_two_sides(edges) if bipartite else edges, ends + weight
 
 
-def _with_two_sides(edges: EdgeList) -> EdgeList:
+def with_two_sides(edges: EdgeList) -> EdgeList:
     """Give each side of a bipartite graph vertices of its own, so that its two 1s are two vertices."""
     (left, rows), (right, columns) = (np.unique(end, return_inverse=True) for end in edges[:2])
     names = [f"{side} {edges.names[i]}" for side, ids in (("left", left), ("right", right)) for i in ids]
-    notes = [*edges.notes, "bipartite: the ids of each side are named 'left ...' and 'right ...'"]
+    notes = [*edges.notes, "bipartite, as for cluster_bipartite: ids are named 'left ...' and 'right ...'"]
     return edges._replace(rows=rows, columns=columns + len(left), names=names, notes=notes)
 
 

@@ -95,6 +95,7 @@ def unannounced_edges(frame: Any) -> EdgeList | None:
     if any(is_numeric[:2]) and not (has_roles or are_ids or is_bare or (paired and "x" not in table.header)):
         raise refusal(
             f"a weight matrix must be square, and this data frame has shape {(n_rows, width)}",
-            "for edges use Graph.from_frame with {source} and {target}, and for points cluster_points",
+            "for edges use Graph.from_frame with {source} and {target}, for points cluster_points, "
+            "and for counts cluster_bipartite",
         )
     return frame_edges(frame, EdgeChoice())

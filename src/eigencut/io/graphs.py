@@ -1,7 +1,7 @@
 """`read_graph`: from a file in any of the formats to a `Graph`."""
 
-from collections.abc import Sequence
-from contextlib import suppress
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
 
 from eigencut._graph.edge_list import EdgeList, Merge, as_matrix, assemble, check_merge
 from eigencut._graph.graph import Graph
@@ -28,7 +28,7 @@ _TEXT, _COLUMNS = list(vars(TextOptions())), list(vars(EdgeChoice()))
 _OPTIONS = {
     "edgelist": _TEXT + _COLUMNS,
     "adjacency": _TEXT,
-    "mtx": [],
+    "mtx": ["bipartite"],
     "metis": [],
     "graphml": ["weight", "ids"],
     "gml": ["weight", "ids"],
@@ -37,7 +37,7 @@ _OPTIONS = {
     "dimacs": [],
     "sif": [],
     "parquet": _COLUMNS,
-    "npz": [],
+    "npz": ["bipartite"],
 }
 
 
@@ -80,7 +80,8 @@ def read_graph(
         Columns of an edge list, by name or by number counted from 1. In GraphML, GEXF and GML,
         `weight` names an edge attribute. ``weight=False`` gives each edge the weight 1, in any format.
     bipartite
-        Whether source and target are two kinds of thing, so that user 1 is not item 1.
+        Whether source and target are two kinds of thing, so that user 1 is not item 1; in a matrix,
+        its rows and columns.
     ids
         Name vertices by their ids, in a format that also has labels.
     separator
@@ -112,12 +113,31 @@ def read_graph(
     (['NA', '007', '7'], array([1.5, 3.5, 2. ]))
     """
     check_merge(merge)
-    check_switches(bipartite=bipartite, ids=ids)
     choice = EdgeChoice(source, target, weight, bipartite)
     options = TextOptions(separator, header, decimal, comments, skip_rows, sheet)
+    with session(threads, progress), opened_edges(path, choice, options, format, encoding, ids) as edges:
+        graph = Graph.unchecked(*assemble(edges, merge))
+    if edges.vertex_weights is not None:
+        graph.all_vertex_weights = edges.vertex_weights
+        graph.vertex_weights = edges.vertex_weights[:, 0].copy()
+    return graph
+
+
+@contextmanager
+def opened_edges(
+    path: PathLike,
+    choice: EdgeChoice,
+    options: TextOptions,
+    format: str | None,
+    encoding: str | None,
+    ids: bool,
+) -> Iterator[EdgeList]:
+    """A file's edges as they are listed, unchecked. Errors inside the block name the file."""
+    check_switches(bipartite=choice.bipartite, ids=ids)
+    weight = choice.weight
     named = {**vars(choice), "weight": None if isinstance(weight, bool) else weight, "ids": ids or None}
     given = options.given() + [name for name, value in named.items() if value is not None]
-    with session(threads, progress), open_source(path, encoding) as opened:
+    with open_source(path, encoding) as opened:
         found = choose_format(opened, format, list(_OPTIONS), "a graph")
         kind = found or "edgelist"
         refuse_options([name for name in given if name not in _OPTIONS[kind]], kind)
@@ -125,12 +145,7 @@ def read_graph(
             edges = _metis_or_table(opened, choice, options)
         else:
             edges = _read_edges(opened, found, choice, options, ids)
-        weights = None if weight is False else edges.weights
-        graph = Graph.unchecked(*assemble(edges._replace(weights=weights, from_file=True), merge))
-    if edges.vertex_weights is not None:
-        graph.all_vertex_weights = edges.vertex_weights
-        graph.vertex_weights = edges.vertex_weights[:, 0].copy()
-    return graph
+        yield edges._replace(weights=None if weight is False else edges.weights, from_file=True)
 
 
 def _read_edges(
@@ -140,7 +155,9 @@ def _read_edges(
         case "metis":
             return read_metis(source.blocks())
         case "mtx":
-            return as_matrix(read_matrix_market(source.blocks(), choice.weight is not False))
+            return as_matrix(
+                read_matrix_market(source.blocks(), choice.weight is not False, bool(choice.bipartite))
+            )
         case "pajek":
             return read_pajek("".join(source.blocks()), ids)
         case "dimacs":
@@ -152,7 +169,7 @@ def _read_edges(
         case "gml":
             return parse_gml("".join(source.blocks())).edges(choice.weight, ids)
         case "npz":
-            return as_matrix(read_npz(source.stream))
+            return as_matrix(read_npz(source.stream, bool(choice.bipartite)))
         case "parquet":
             return read_edge_list(ParquetTable(source.stream, {}), choice)[0]
     return _read_text_table(source, found, choice, options)

@@ -20,6 +20,7 @@ from eigencut._graph.edge_list import EdgeList
 from eigencut._typing import Array
 from eigencut.errors import InputError
 from eigencut.io.containers import refusing
+from eigencut.io.edge_list import with_two_sides
 from eigencut.io.formats import check_declared_size, choose_format, vertex_indices
 from eigencut.io.messages import quoted, refusal
 from eigencut.io.sniff import TextOptions
@@ -46,8 +47,8 @@ def read_entries(blocks: Iterator[str], skip_rows: int, widths: Sequence[int]) -
     return table.read([], range(table.width))
 
 
-def read_matrix_market(blocks: Iterator[str], weighted: bool) -> EdgeList:
-    """The entries of a square matrix. Vertices are named from 1, as in the file."""
+def read_matrix_market(blocks: Iterator[str], weighted: bool, two_sided: bool = False) -> EdgeList:
+    """The entries of a matrix, square unless `two_sided`. Vertices are named from 1, as in the file."""
     start = next(blocks, "")
     banner, size_line = _BANNER.match(start), _FIRST_CONTENT.search(start)
     if banner is None or size_line is None or banner[2].lower() not in _NUMBERS_IN_VALUE:
@@ -62,24 +63,39 @@ def read_matrix_market(blocks: Iterator[str], weighted: bool) -> EdgeList:
     if not re.fullmatch(rf"(\s*\b[0-9]{{1,18}}){{{3 if n_indices else 2}}}\s*", size_line[0]):
         raise InputError(f"{quoted(size_line[0])} is not a line of sizes for a {layout} matrix")
     n, n_columns, *declared = map(int, size_line[0].split())
-    if n != n_columns:
-        raise InputError(f"the matrix of a graph must be square, and this one is {n:,} by {n_columns:,}")
-    count = declared[0] if declared else n * n if symmetry == "general" else n * (n + 1) // 2 - n * is_skew
-    check_declared_size(n, count)
+    _check_shape(n, n_columns, two_sided and symmetry == "general")
+    count = (
+        declared[0]
+        if declared
+        else n * n_columns
+        if symmetry == "general"
+        else n * (n + 1) // 2 - n * is_skew
+    )
+    check_declared_size(max(n, n_columns), count)
     texts = (block.replace("D", "e") for block in chain([start], blocks))  # Fortran's 1.0D+00
     skipped = start.count("\n", 0, size_line.end()) + 1
     _, _, numbers, place = read_entries(texts, skipped, [n_indices + _NUMBERS_IN_VALUE[field]])
     if len(numbers) != count:
         raise InputError(f"it declares {count:,} entries but holds {len(numbers):,}; is it complete?")
     if n_indices:
-        rows, columns = (vertex_indices(numbers[:, end], n, place) for end in (0, 1))
+        rows, columns = (
+            vertex_indices(numbers[:, end], size, place) for end, size in enumerate((n, n_columns))
+        )
     else:
         columns, rows = (
             np.divmod(np.arange(count), n) if symmetry == "general" else np.triu_indices(n, is_skew)
         )
     values = np.hypot(*numbers.T[-2:]) if field == "complex" else numbers[:, -1]
     notes = [f"format: Matrix Market, {layout} {field} {symmetry}"]
-    return EdgeList(rows, columns, None if field == "pattern" else values, range(1, n + 1), place, notes)
+    weights, names = None if field == "pattern" else values, range(1, max(n, n_columns) + 1)
+    entries = EdgeList(rows, columns, weights, names, place, notes, undirected=symmetry != "general")
+    return with_two_sides(entries) if two_sided and not entries.undirected else entries
+
+
+def _check_shape(n_rows: int, n_columns: int, two_sided: bool) -> None:
+    if n_rows != n_columns and not two_sided:
+        cause = f"the matrix of a graph must be square, and this one is {n_rows:,} by {n_columns:,}"
+        raise refusal(cause, "for two kinds of thing use {bipartite=True}, and see cluster_bipartite")
 
 
 def _check_length(stream: IO[bytes], size: int) -> None:
@@ -102,8 +118,8 @@ def read_npy(stream: IO[bytes]) -> Array:
     return array
 
 
-def read_npz(stream: IO[bytes]) -> EdgeList:
-    """The entries of a square sparse matrix. Vertices are named from 0."""
+def read_npz(stream: IO[bytes], two_sided: bool = False) -> EdgeList:
+    """The entries of a sparse matrix, which is square unless it is `two_sided`. Vertices are named from 0."""
     with refusing("this is not a sparse matrix saved by scipy.sparse.save_npz"):
         archive = zipfile.ZipFile(stream)
         if "format.npy" not in archive.namelist():
@@ -112,14 +128,16 @@ def read_npz(stream: IO[bytes]) -> EdgeList:
             _check_length(archive.open(member), member.file_size)
         stream.seek(0)
         matrix = sparse.load_npz(stream)
-        if matrix.ndim != 2 or matrix.shape[0] != matrix.shape[1] or matrix.dtype.kind not in "biuf":
+        if matrix.ndim != 2 or matrix.dtype.kind not in "biuf":
             raise InputError(f"the matrix must be square and real, and this is {matrix.dtype} {matrix.shape}")
-        check_declared_size(matrix.shape[0], matrix.data.size)
+        _check_shape(matrix.shape[0], matrix.shape[1], two_sided)
+        check_declared_size(max(matrix.shape), matrix.data.size)
         if hasattr(matrix, "check_format"):
             matrix.check_format(full_check=True)
         entries = matrix.tocoo()
     weights = entries.data.astype(np.float64)
-    return EdgeList(entries.row, entries.col, weights, range(matrix.shape[0]), notes=["format: SciPy npz"])
+    edges = EdgeList(entries.row, entries.col, weights, range(max(matrix.shape)), notes=["format: SciPy npz"])
+    return with_two_sides(edges) if two_sided else edges
 
 
 def read_matrix(path: PathLike, format: str | None = None) -> Any:
@@ -134,9 +152,8 @@ def read_matrix(path: PathLike, format: str | None = None) -> Any:
             except InputError:
                 raise InputError("give a matrix as mtx, npz or npy, or else one number a line") from None
         entries = read_npz(source.stream) if found == "npz" else read_matrix_market(source.blocks(), True)
-        banner = _BANNER.match(source.start.decode(source.encoding, "replace").lstrip("\ufeff"))
     values = np.ones(len(entries.rows)) if entries.weights is None else entries.weights
     matrix = sparse.csr_array((values, (entries.rows, entries.columns)), (len(entries.names),) * 2)
-    if banner and banner[3].lower() != "general":  # one triangle stands for both
+    if entries.undirected:  # one triangle stands for both
         matrix = matrix + matrix.T - sparse.diags_array(matrix.diagonal())
     return matrix

@@ -1,0 +1,153 @@
+"""Users' input as the matrices that a `Graph` cannot hold: rectangular, asymmetric or signed."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable, Sequence
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+from scipy.sparse import csgraph
+
+from eigencut._graph import foreign
+from eigencut._graph.checks import ROUNDING, compact, copy_as_csr
+from eigencut._graph.edge_list import EdgeList, named_records
+from eigencut._graph.graph import Graph
+from eigencut._typing import Bools
+from eigencut.errors import InputError
+from eigencut.io.edge_columns import EdgeChoice, named_ends
+from eigencut.io.frames import FrameTable, frame_edges, unannounced_edges
+from eigencut.io.points import Points
+from eigencut.io.table import words
+
+Names = Sequence[Hashable]
+Notes = tuple[str, ...]
+
+
+def square_matrix(data: Any, signed: bool) -> tuple[sparse.csr_array, Names, Notes]:
+    """A checked copy without its diagonal, its names and notes. A signed matrix is made symmetric."""
+    records = unannounced_edges(data) if foreign.is_frame(data) else foreign.foreign_records(data, "sum")
+    if records := data if isinstance(data, EdgeList) else records:
+        matrix, names, notes = _summed(records, (len(records.names),) * 2), records.names, [*records.notes]
+        matrix = matrix + matrix.T if records.undirected else matrix
+    else:
+        named: Names | None
+        given, named = foreign.frame_matrix(data)
+        if isinstance(data, Graph | Points):
+            given, named = data.weights if isinstance(data, Graph) else data.values, data.names
+        matrix, notes = copy_as_csr(given)[0], []
+        names = named or range(matrix.shape[0])
+    loops = matrix.indices == np.repeat(np.arange(len(names)), np.diff(matrix.indptr))
+    matrix.data[loops] = 0
+    matrix = _checked(matrix, names, names, signed)
+    if signed and matrix.nnz:
+        if abs(matrix - (mirror := matrix.T.tocsr())).max() > ROUNDING * abs(matrix.data).max():
+            notes.append("the weights of each pair's two directions were averaged")
+        matrix = matrix / 2 + mirror / 2
+    elif loops.any():
+        notes.append(f"self-loops dropped: {loops.sum():,}")
+    return compact(matrix), names, tuple(notes)
+
+
+def rectangular_matrix(data: Any) -> tuple[sparse.csr_array, Names, Names, Notes]:
+    """A checked copy, the names of its rows and of its columns, and notes."""
+    if isinstance(data, Graph) or foreign.is_foreign_graph(data):
+        graph = Graph(data, symmetrize="sum")
+        rows, columns = map(np.flatnonzero, (is_row := _row_side(data, graph), ~is_row))
+        matrix, names, notes = graph.weights[rows][:, columns], (graph.names, graph.names), graph.notes
+    elif records := _two_sided_edges(data):
+        (rows, tails), (columns, heads) = np.unique_inverse(records.rows), np.unique_inverse(records.columns)
+        matrix = _summed(records._replace(rows=tails, columns=heads), (len(rows), len(columns)))
+        names, notes = (records.names, records.names), tuple(records.notes)
+    else:
+        matrix, *axes = _labelled(data)
+        matrix = copy_as_csr(matrix, square=False)[0]
+        down, across = (
+            range(size) if axis is None else axis for size, axis in zip(matrix.shape, axes, strict=True)
+        )
+        return _checked(matrix, down, across, False), down, across, ()
+    row_names, column_names = (
+        [names[0][at] for at in rows.tolist()],
+        [names[1][at] for at in columns.tolist()],
+    )
+    return _checked(matrix, row_names, column_names, False), row_names, column_names, notes
+
+
+def _labelled(data: Any) -> tuple[Any, Names | None, Names | None]:
+    """A table's numbers, and the names of its rows and of its columns."""
+    if isinstance(data, Points):
+        return data.values, data.names, data.columns
+    if foreign.is_anndata(data):
+        return data.X, list(data.obs_names), list(data.var_names)
+    return (
+        (data, data.index.tolist(), data.columns.tolist())
+        if hasattr(data, "iloc") and data.ndim == 2
+        else (data, None, None)
+    )
+
+
+def both_sides(matrix: sparse.csr_array) -> sparse.csr_array:
+    """The weights of the bipartite graph whose vertices are a matrix's rows and then its columns."""
+    mirror, n_rows, size = matrix.T.tocsr(), matrix.shape[0], sum(matrix.shape)
+    starts = np.append(matrix.indptr, mirror.indptr[1:].astype(np.int64) + matrix.nnz)
+    entries = np.append(matrix.data, mirror.data), np.append(matrix.indices + n_rows, mirror.indices)
+    return compact(
+        sparse.csr_array((*entries, starts.astype(np.int32) if starts[-1] < 2**31 else starts), (size, size))
+    )
+
+
+def _summed(records: EdgeList, shape: tuple[int, ...]) -> sparse.csr_array:
+    weights = np.ones(len(records.rows)) if records.weights is None else records.weights
+    return sparse.csr_array((weights, (records.rows, records.columns)), shape)
+
+
+def _checked(matrix: sparse.csr_array, rows: Names, columns: Names, signed: bool) -> sparse.csr_array:
+    matrix.sum_duplicates()
+    matrix.eliminate_zeros()
+    if (bad := ~np.isfinite(matrix.data) if signed else ~((matrix.data > 0) & (matrix.data < np.inf))).any():
+        at = int(bad.argmax())
+        place = rows[int(matrix.indptr.searchsorted(at, "right")) - 1], columns[matrix.indices[at]]
+        fault = (
+            "negative; clip it, or use cluster_signed" if matrix.data[at] < 0 else "not finite; replace it"
+        )
+        raise InputError(f"the weight {matrix.data[at]:g} at {place!r} is {fault}")
+    return matrix
+
+
+def _two_sided_edges(data: Any) -> EdgeList | None:
+    """The records of anything that lists edges from rows to columns, and is no matrix."""
+    if isinstance(data, EdgeList):
+        return data
+    if isinstance(data, list) and data and all(isinstance(edge, tuple) for edge in data):
+        if set(map(len, data)) in ({2}, {3}):
+            source, target, *weight = zip(*data, strict=True)
+            return named_records(source, target, weight[0] if weight else None)
+    elif foreign.is_frame(data) and data.shape[1] >= 2:
+        table = FrameTable(data)
+        has_ids = named_ends(table.header) or all("id" in words(heading) for heading in table.header[:2])
+        is_narrow = table.width <= 3 and getattr(data, "index", np.arange(0)).dtype.kind == "i"
+        if has_ids or is_narrow or table.kind(1) != "numbers":
+            return frame_edges(data, EdgeChoice(bipartite=False))
+    return None
+
+
+def _row_side(data: Any, graph: Graph) -> Bools:
+    """The vertices that a graph object marks with 0, or else the side of each component's first vertex."""
+    marks: list[Any] = [None]
+    if hasattr(data, "nodes") and hasattr(data, "adj"):
+        marks = [mark for _, mark in data.nodes(data="bipartite")]
+    elif hasattr(data, "vs") and "type" in data.vs.attributes():
+        marks = data.vs["type"]
+    if set(marks) == {0, 1}:
+        is_row = np.array(marks) == 0
+    else:
+        firsts = graph.traversal.order[graph.traversal.starts[:-1]]
+        is_row = csgraph.dijkstra(graph.weights, indices=firsts, unweighted=True, min_only=True) % 2 == 0
+    tails, heads = graph.weights.nonzero()
+    if (alike := is_row[tails] == is_row[heads]).any():
+        ends = graph.names[tails[alike.argmax()]], graph.names[heads[alike.argmax()]]
+        raise InputError(
+            "the graph is not bipartite: the edge {!r} - {!r} joins two vertices of one side; ".format(*ends),
+            "use cluster, or pass the edges as pairs of a row and a column",
+        )
+    return is_row
