@@ -14,6 +14,7 @@ SUITES = {
     "clustering": [[DATA]],
     "quality": [[DATA]],
     "points": [["quality", DATA], ["speed"], ["scale"]],
+    "networks": [[DATA]],
     "adapters": [[DATA]],
     "command_line": [[DATA]],
     "reading": [[]],

@@ -38,7 +38,12 @@ def ordering(data: Input) -> CommandResult:
     lines = [("Envelope", f"{result.envelope:,}"), ("Bandwidth", f"{result.bandwidth:,}")]
     table = OutputTable("labels", ("vertex", "position"), result.graph.names, [np.argsort(result.order)])
     return CommandResult(
-        "an ordering", ReportData(result.graph), lines, pick(result, "envelope", "bandwidth"), table, result.notes
+        "an ordering",
+        ReportData(result.graph),
+        lines,
+        pick(result, "envelope", "bandwidth"),
+        table,
+        result.notes,
     )
 
 
@@ -104,7 +109,9 @@ def _load_matrix(options: SharedOptions, two_sided: bool = False) -> Input:
     if given(points) or is_array:
         table = load_input(replace(options, points=replace(points, points=points.points or is_array)))
         return Input("vertex", table.notes, matrix=table.points)
-    settings: dict[str, Any] = graph_settings(source, options.edges) | ({"bipartite": True} if two_sided else {})
+    settings: dict[str, Any] = graph_settings(source, options.edges) | (
+        {"bipartite": True} if two_sided else {}
+    )
     choice = EdgeChoice(*(settings.get(name) for name in vars(EdgeChoice())))
     text = TextOptions(**{name: settings[name] for name in vars(TextOptions()) if name in settings})
     with opened_edges(source.file, choice, text, source.format, source.encoding, options.edges.ids) as edges:

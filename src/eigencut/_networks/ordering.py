@@ -82,24 +82,24 @@ def ordering(g: GraphLike, *, threads: int | None = None, progress: Progress = N
         report_progress("narrowing the front")
         owners = components[spectral]
         backward = spectral[(starts[owners] + starts[owners + 1] - 1) - np.arange(len(owners))]
-        fronts = 1 + np.add.reduceat(_row_widths(weights, spectral), starts[:-1]) / graph.component_sizes
+        fronts = 1 + np.add.reduceat(row_widths(weights, spectral), starts[:-1]) / graph.component_sizes
         guides = [spectral, backward, banded]
         tasks = [(guide, cost * fronts[owners]) for guide in guides for cost in _FRONT_COSTS]
         orders = np.array([*guides, *parallel_map(lambda task: _sloan(weights, *task), tasks)])
 
         def costs(order: Ints) -> Floats:
-            widths = _row_widths(weights, order)
+            widths = row_widths(weights, order)
             bandwidths = np.maximum.reduceat(widths, starts[:-1])
             return np.add.reduceat(widths, starts[:-1]) * bandwidths**_BANDWIDTH_POWER
 
         best = np.argmin(parallel_map(costs, orders), axis=0)
     order = orders[best[owners], np.arange(len(owners))].astype(np.intp)
-    widths, before = _row_widths(weights, order), _row_widths(weights, np.arange(len(order)))
+    widths, before = row_widths(weights, order), row_widths(weights, np.arange(len(order)))
     note = f"in the order given, the envelope is {before.sum():,} and the bandwidth {before.max():,}"
     return Ordering(order, int(widths.sum()), int(widths.max()), (note,), graph=graph)
 
 
-def _row_widths(weights: sparse.csr_array, order: Ints) -> Ints:
+def row_widths(weights: sparse.csr_array, order: Ints) -> Ints:
     """For each place in the order, how far its vertex stands behind its earliest neighbour."""
     positions, filled = np.empty(len(order), np.int64), np.diff(weights.indptr) > 0
     positions[order] = np.arange(len(order))
