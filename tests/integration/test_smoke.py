@@ -59,7 +59,9 @@ def test_a_saved_estimator_predicts(tmp_path):
 
 def test_networkx_pillow_and_matplotlib(tmp_path):
     assert nx.algebraic_connectivity(nx.complete_graph(5), backend="eigencut") == pytest.approx(5)
-    Image.fromarray(np.repeat([[0, 255]], 4, axis=0).repeat(3, axis=1).astype(np.uint8)).save(tmp_path / "a.png")
+    Image.fromarray(np.repeat([[0, 255]], 4, axis=0).repeat(3, axis=1).astype(np.uint8)).save(
+        tmp_path / "a.png"
+    )
     result = ec.bisect(ec.image_graph(ec.read_image(tmp_path / "a.png")), method="sign")
     assert_array_equal(result.side != result.side[0], np.tile(np.arange(6) >= 3, 4))
     assert result.plot().axes
