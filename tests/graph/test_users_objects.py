@@ -51,6 +51,9 @@ def test_a_square_frame_of_edges_is_no_matrix(frame):
         ({"source": [1, None, 3], "target": [2, 3, 1]}, "row 1.*lacks a vertex name"),
         ({"source": ["a", "b"], "target": ["b", "c"], "weight": [1, None]}, "row 1.*missing weight"),
         ({"source": ["a", "b"], "target": ["b", "a"], "weight": [1, 2]}, "symmetrize"),
+        ({"0": [0, 1, 2], "1": [1, 2, 3]}, "from_frame"),
+        ({"name": list("abc"), "a": [0, 1, 1], "b": [1, 0, 1], "c": [1, 1, 0]}, "names in a column"),
+        ({"source": ["a", "b"]}, "a column for each end"),
         ({"source": [], "target": []}, "no rows"),
     ],
 )
@@ -59,14 +62,20 @@ def test_a_doubtful_frame_is_refused(frame, columns, message):
         ec.Graph(frame(columns))
 
 
+def test_a_square_frame_is_a_matrix_unless_it_holds_names(frame):
+    assert ec.Graph(frame({"a": [False, True], "b": [True, False]})).n_vertices == 2
+    assert list(ec.Graph(frame({"gene1": ["x", "y"], "gene2": ["y", "z"]})).names) == list("xyz")
+
+
 def test_pandas_frames_of_every_habit():
     edges = pd.DataFrame(CALLS).drop(columns="day")
     grouped = pd.concat([edges, edges]).groupby(["from", "to"]).mean()
     numbered = pd.DataFrame([[0, 1, 1], [1, 2, 2], [2, 3, 4], [3, 3, 9]])
     mixed = pd.DataFrame({"source": [0, 1, 2], "target": ["1", "2", "3"], "weight": [1, 2, 4]})
     habits = edges.set_axis([9, 4, 7]), edges.astype({"from": "category"}), edges.convert_dtypes()
-    for each in (*habits, grouped, numbered, mixed):
+    for each in (*habits, grouped, mixed):
         assert_array_equal(ec.Graph(each).weights.toarray(), PATH)
+    assert_array_equal(ec.Graph.from_frame(numbered).weights.toarray(), PATH)
     assert_array_equal(ec.Graph.from_frame(numbered, 1, 0, 2).weights.toarray(), PATH)
     grid = nx.grid_2d_graph(3, 4)
     assert ec.Graph(nx.to_pandas_edgelist(grid)).n_edges == grid.number_of_edges()

@@ -60,14 +60,6 @@ def check_merge(merge: Any) -> None:
     check_choice("merge", merge, (None, *get_args(Merge)))
 
 
-def weights_from_edges(
-    source: Iterable[Hashable], target: Iterable[Hashable], weight: Any, merge: Merge | None
-) -> GraphParts:
-    """Number the vertices of named edges, and assemble them."""
-    check_merge(merge)
-    return assemble(named_records(source, target, weight), merge)
-
-
 def named_records(source: Iterable[Hashable], target: Iterable[Hashable], weight: Any) -> EdgeList:
     """The records of edges between named vertices."""
     ends = [_as_column("source", source), _as_column("target", target)]

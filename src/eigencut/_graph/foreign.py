@@ -5,15 +5,14 @@ from collections import Counter
 from collections.abc import Hashable, Iterator
 from itertools import chain, compress, repeat
 from operator import is_
-from typing import Any, get_args
+from typing import Any
 
 import numpy as np
 
-from eigencut._graph.edge_list import EdgeList, GraphParts, Merge, assemble, with_weights
+from eigencut._graph.edge_list import EdgeList, Merge, with_weights
 from eigencut._graph.frames import CellNames
 from eigencut._graph.numbered import geometric_records, is_geometric
 from eigencut._typing import Array, Ints
-from eigencut._validation import check_choice
 from eigencut.errors import InputError
 
 # The weight 1, as an object of its own that can be told from a given weight.
@@ -83,25 +82,13 @@ def frame_matrix(data: Any) -> tuple[Any, list[Hashable] | None]:
     return data, rows
 
 
-def foreign_edges(data: Any, merge: Merge | None) -> GraphParts | None:
-    """Assemble a graph of NetworkX, igraph or PyTorch Geometric; None for anything else."""
-    records = foreign_records(data, merge)
-    return records and assemble_unasked(records, merge)
-
-
 def foreign_records(data: Any, merge: Merge | None) -> EdgeList | None:
-    """The edges of such a graph, as they are listed."""
+    """The edges of a graph of NetworkX, igraph or PyTorch Geometric, as listed; None for anything else."""
     if _is_of("networkx", "Graph", data):
         return networkx_records(data)._replace(undirected=not data.is_directed())
     if _is_of("igraph", "Graph", data):
         return _igraph_records(data)._replace(undirected=not data.is_directed())
     return geometric_records(data, merge) if is_foreign_graph(data) else None
-
-
-def assemble_unasked(records: EdgeList, merge: Merge | None) -> GraphParts:
-    """`assemble` for the constructor of `Graph`, which calls the rule for merging `symmetrize`."""
-    check_choice("symmetrize", merge, (None, *get_args(Merge)))
-    return assemble(records._replace(merge_advice='Graph(data, symmetrize="sum"), "max" or "mean"'), merge)
 
 
 def networkx_records(graph: Any, weight: Hashable = "weight") -> EdgeList:

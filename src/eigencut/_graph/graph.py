@@ -4,20 +4,20 @@ from __future__ import annotations
 
 from collections.abc import Hashable, Iterable, Sequence
 from functools import cached_property
-from typing import Any, Literal, TypeAlias
+from typing import Any, Literal, TypeAlias, get_args
 
 import numpy as np
 from scipy import sparse
 
 from eigencut._graph import foreign
 from eigencut._graph.checks import checked_weights, compact
-from eigencut._graph.edge_list import GraphParts, Merge, assemble, weights_from_edges
+from eigencut._graph.edge_list import EdgeList, Merge, assemble, named_records
 from eigencut._graph.local_rows import LocalRows
 from eigencut._graph.numbered import adjacency_matrix
 from eigencut._graph.sharded import Sharded, unavailable
 from eigencut._graph.traversal import Traversal, traverse
 from eigencut._typing import Bools, Floats, Ints
-from eigencut._validation import Mode, check_switches
+from eigencut._validation import Mode, check_choice, check_switches
 from eigencut.errors import InputError
 
 #: A `Graph`, or anything that its constructor accepts.
@@ -82,8 +82,11 @@ class Graph:
             vars(self).update(vars(data))
         elif isinstance(data, Sharded):
             raise unavailable("this call")
-        elif (edges := foreign.foreign_edges(data, symmetrize) or _frame_edges(data, symmetrize)) is not None:
-            self.weights, self.names, self.notes = edges
+        elif (records := _edge_records(data, symmetrize)) is not None:
+            check_choice("symmetrize", symmetrize, (None, *get_args(Merge)))
+            advice = 'Graph(data, symmetrize="sum"), "max" or "mean"'
+            records = records._replace(merge_advice=advice, from_file=False)
+            self.weights, self.names, self.notes = assemble(records, symmetrize)
         elif foreign.is_anndata(data):
             self.weights, self.notes = checked_weights(foreign.cell_neighbors(data), symmetrize, True)
             self.names, self.sampled = foreign.cell_names(data), True
@@ -154,7 +157,7 @@ class Graph:
         >>> g.n_edges, list(g.names)
         (2, ['a', 'b', 'c'])
         """
-        return cls.unchecked(*weights_from_edges(source, target, weight, merge))
+        return cls.unchecked(*assemble(named_records(source, target, weight), merge))
 
     @classmethod
     def unchecked(
@@ -243,14 +246,13 @@ class Graph:
         return f"Graph({n:,} {'vertex' if n == 1 else 'vertices'}, {m:,} edge{'' if m == 1 else 's'})"
 
 
-def _frame_edges(data: Any, merge: Merge | None) -> GraphParts | None:
-    """Assemble a data frame of edges; None for one that is a matrix, and for anything else."""
+def _edge_records(data: Any, merge: Merge | None) -> EdgeList | None:
+    """The edges of a graph object or a data frame; None for a matrix, and for anything else."""
     if not foreign.is_frame(data):
-        return None
+        return foreign.foreign_records(data, merge)
     from eigencut.io.frames import unannounced_edges
 
-    records = unannounced_edges(data)
-    return records and foreign.assemble_unasked(records._replace(from_file=False), merge)
+    return unannounced_edges(data)
 
 
 def as_graph(data: GraphLike) -> Graph:

@@ -1,6 +1,6 @@
 """A pandas, Polars or Arrow table of edges, whose columns are chosen by the rules for files."""
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -14,7 +14,7 @@ from eigencut.io.cells import number_cells
 from eigencut.io.edge_columns import EdgeChoice, called_weight, named_ends
 from eigencut.io.edge_list import read_edge_list
 from eigencut.io.messages import listed, refusal
-from eigencut.io.table import Column, Columns, Table, are_default_headings, words
+from eigencut.io.table import Column, Columns, Table, words
 
 _SAMPLE_ROWS = 100
 _PLACE = "row {}".format
@@ -65,8 +65,14 @@ def frame_edges(frame: Any, choice: EdgeChoice) -> EdgeList:
     """The edge records of a data frame."""
     if not len(frame):
         raise InputError("the data frame has no rows, so there are no edges")
+    if (table := FrameTable(frame)).width < 2:
+        raise InputError("edges need a column for each end, and the data frame has fewer than two")
+    if len(frame) == table.width - 1 > 2 and set(table.cells(0)) <= set(table.header[1:]):
+        raise InputError(
+            "this looks like a matrix with its names in a column; make that the index, or drop it"
+        )
     try:
-        records = read_edge_list(FrameTable(frame), choice)[0]
+        records = read_edge_list(table, choice)[0]
     except InputError as error:
         parts = [
             replace(p, name="cluster_points") if isinstance(p, Function) else p for p in error.message.parts
@@ -81,18 +87,20 @@ def unannounced_edges(frame: Any) -> EdgeList | None:
     Whole numbers under other headings than those of ends may as well be measurements, so they are refused.
     """
     n_rows, width = frame.shape
-    header: list[Hashable] = list(getattr(frame, "column_names", frame.columns))
-    if n_rows == width and set(map(str, getattr(frame, "index", ()))) == set(map(str, header)):
-        return None
+    header = list(map(str, getattr(frame, "column_names", frame.columns)))
+    has_roles = named_ends(header) or called_weight(header, edge_columns.WEIGHT_WORDS[:1])
+    if n_rows == width:
+        is_labelled = set(map(str, getattr(frame, "index", ()))) == set(header)
+        if is_labelled or not (
+            has_roles or any(isinstance(cell, str) for cell in np.asarray(frame[:1]).flat)
+        ):
+            return None
     table = FrameTable(frame)
-    is_numeric = [table.kind(column) == "numbers" for column in range(table.width)]
-    has_roles = named_ends(table.header) or called_weight(table.header, edge_columns.WEIGHT_WORDS[:1])
-    if n_rows == width and all(is_numeric[:width]) and not has_roles:
-        return None
+    is_numeric = [table.kind(column) == "numbers" for column in range(min(table.width, 2))]
+    has_roles = has_roles or named_ends(table.header)
     paired = edge_columns.paired_ends(table.header)
     are_ids = all(not edge_columns.VERTEX_WORDS.isdisjoint(words(heading)) for heading in table.header[:2])
-    is_bare = width <= 3 and are_default_headings(table.header)
-    if any(is_numeric[:2]) and not (has_roles or are_ids or is_bare or (paired and "x" not in table.header)):
+    if any(is_numeric) and not (has_roles or are_ids or (paired and "x" not in table.header)):
         raise refusal(
             f"a weight matrix must be square, and this data frame has shape {(n_rows, width)}",
             "for edges use Graph.from_frame with {source} and {target}, for points cluster_points, "
