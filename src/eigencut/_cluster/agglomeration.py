@@ -159,7 +159,9 @@ def _agglomerate(
             if merges_all:
                 key = _worth(totals[light], totals[heavy], sizeable, cut, ratio)
             if heap and key > heap[0][0]:
-                heapq.heappush(heap, (key, own))
+                # A far lighter partner is left to make the match itself, since its edges are fewer to scan.
+                if totals[partner, VOLUME] >= _LEAST_PARTNER * scanned[own]:
+                    heapq.heappush(heap, (key, own))
             elif merges_all or ratio < 1:
                 merges.pairs[count, 0], merges.pairs[count, 1], merges.keys[count] = light, heavy, key
                 count += 1

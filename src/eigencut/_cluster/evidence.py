@@ -12,6 +12,7 @@ from eigencut._cluster.tree import ClusterTree
 from eigencut._graph.graph import Graph
 from eigencut._graph.local_rows import LocalRows
 from eigencut._runtime.jit import kernel
+from eigencut._runtime.pool import parallel_map
 from eigencut._typing import Floats, Ints
 
 Evidence = Literal["clear", "weak", "none"]
@@ -22,6 +23,8 @@ _STEP, _STEPS, _CLEAR_STEPS = 1.25, 2, 3
 # Fitted: clusters are clear if this share of them is the main cluster of some group, this share of the
 # vertices lies in the main cluster of its group, and most lie in groups whose boundaries have this strength.
 _WHOLE_GROUPS, _CLEAR_STRENGTH = 0.8, 1.2
+# Fitted: merging a graph of communities is worth a thread from this much work.
+_PARALLEL_WORK = 2000
 # Confidence is taken from a random walk of this many steps.
 _WALK = 3
 
@@ -35,10 +38,9 @@ class Candidate(NamedTuple):
 
 def candidates(tree: ClusterTree, resolution: float, least: int, most: int) -> list[Candidate]:
     """The number of groups, and then the numbers at nearby resolutions, by how widely each holds."""
-    resolutions = resolution * _STEP ** np.arange(-_STEPS, _STEPS + 1)
-    counts = np.clip(
-        [tree.quotient.n - len(tree.groups(float(each)).pairs) for each in resolutions], least, most
-    )
+    resolutions = [resolution * _STEP**step for step in range(-_STEPS, _STEPS + 1)]
+    groupings = (parallel_map if tree.quotient.work > _PARALLEL_WORK else map)(tree.groups, resolutions)
+    counts = np.clip([tree.quotient.n - len(merges.pairs) for merges in groupings], least, most)
     found = [
         Candidate(int(k), int(steps) / _CLEAR_STEPS)
         for k, steps in zip(*np.unique(counts, return_counts=True), strict=True)

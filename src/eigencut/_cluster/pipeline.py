@@ -136,7 +136,7 @@ class ClusterPipeline:
             others = self._roundings(k) if rounded and self.graph.n_vertices <= _SMALL_MESH else []
             others = [each for each in others if self._shares(each, self.request.mode).min() >= least]
             return self._least_objective(self._by_cost([start, others[0] if others else start]), k, least)
-        labels = self._most_modular(start, k, cycle=True)
+        labels = self._most_modular(start, k, cycle=not same or self.tree.geometry.flat)
         if rounded and k > _DIVIDED * self.n_groups:
             other = roundings(self.spectrum(k).vectors, k, self.graph.rows.comm)[0]
             labels = self._more_modular(labels, self._most_modular(other, k, cycle=False))
@@ -198,9 +198,9 @@ class ClusterPipeline:
         if cut == 0:
             return start
         resolution = _OWN_RESOLUTION * cut / max(chance, _OWN_RESOLUTION * cut)
-        routine = partial(
-            _most_modular, k, _KEPT_MASS * self._shares(start, "normalized").min(), resolution, cycle
-        )
+        least = _KEPT_MASS * self._shares(start, "normalized").min()
+        objective = Objective(MODULARITY, k, resolution=resolution, hasty=not self.tree.geometry.flat)
+        routine = partial(_most_modular, objective, least, cycle)
         report_progress("refining")
         return self._by_volume.refine(routine, [start], False)
 
@@ -225,10 +225,10 @@ def _least_objective(k: int, least_share: float, bound: float, mode: Mode, small
     return _with_light_vertices_placed(graph, refine_multilevel(graph, (first, second), objective).labels)
 
 
-def _most_modular(k: int, least_share: float, resolution: float, cycle: bool, small: Contracted) -> Ints:
+def _most_modular(objective: Objective, least_share: float, cycle: bool, small: Contracted) -> Ints:
     """Move single vertices; with `cycle`, groups of them too."""
     graph, labels = small.graph, small.labels[0].astype(np.int32, copy=False)
-    objective = Objective(MODULARITY, k, min_mass=least_share * graph.masses.sum(), resolution=resolution)
+    objective = replace(objective, min_mass=least_share * graph.masses.sum())
     if cycle:
         state = v_cycle(graph, evaluate(graph, labels, objective), objective, np.random.default_rng(0))
     else:

@@ -2,21 +2,22 @@
 
 from __future__ import annotations
 
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
-from numpy.random import Generator
 from scipy import sparse
 
 from eigencut._cluster import boundaries
 from eigencut._cluster.agglomeration import Merges, merge_all, merge_unreal
+from eigencut._cluster.batches import Batch, joined_halves, split_into_batches
 from eigencut._cluster.boundaries import BISECTION, INNER, ROOTS, SIZE, SQUARES, VOLUME, Geometry, Thresholds
-from eigencut._multilevel.coarsen import group_labels
-from eigencut._multilevel.graph import LIGHTEST, MASS, WeightedGraph, contract, drop_cut_edges
+from eigencut._multilevel.graph import LIGHTEST, MASS, WeightedGraph, contract
 from eigencut._multilevel.modularity import communities, open_cells, subcommunities
-from eigencut._multilevel.objective import BALANCED_CUT, CUT, Objective
+from eigencut._multilevel.objective import BALANCED_CUT, CUT, Labelling, Objective
 from eigencut._multilevel.split_merge import bisect_parts
 from eigencut._runtime.context import report_progress
+from eigencut._runtime.pool import parallel_map
 from eigencut._typing import Floats, Ints
 
 # Fitted: a community is taken apart where a boundary inside it is below this multiple of b*, times
@@ -102,21 +103,20 @@ def grow_tree(
     apart = _APART if sampled else min(_APART * max(geometry.growth - 1, 1), _MOST_APART)
     for _ in range(1 + _MOST_RAISES):
         report_progress("finding communities")
-        labels = _taken_apart(graph, squares, communities(graph, resolution, rng), apart, rng)
-        if (count := int(labels.max()) + 1) >= wanted:
+        batches = split_into_batches(graph, communities(graph, resolution, rng))
+        batches = parallel_map(partial(_taken_apart, squares, apart), batches)
+        if (count := sum(batch.n_communities for batch in batches)) >= wanted:
             break
         resolution *= (_SURPLUS * wanted / count) ** 1.5
     report_progress("judging boundaries")
-    quotient, totals = _quotient(graph, squares, labels)
-    limit = np.repeat(_HALF * totals[:, VOLUME], 2)
-    objective = Objective(BALANCED_CUT, 2 * count, max_mass=limit, strictness=_STRICTNESS)
-    halves = bisect_parts(graph, labels, objective, rng)
-    between = (halves.parts[:, CUT].reshape(-1, 2).sum(axis=1) - quotient.degrees).clip(0) / 2
-    evenness = 4 * np.prod(halves.parts[:, MASS].reshape(-1, 2) / totals[:, VOLUME, None], axis=1)
+    bisections = parallel_map(partial(_bisected, not geometry.flat), batches)
+    halves = joined_halves(batches, [each.labels for each in bisections])
+    parts = np.vstack([each.parts for each in bisections])
+    quotient, totals = _quotient(graph, squares, halves // 2)
+    between = (parts[:, CUT].reshape(-1, 2).sum(axis=1) - quotient.degrees).clip(0) / 2
+    evenness = 4 * np.prod(parts[:, MASS].reshape(-1, 2) / totals[:, VOLUME, None], axis=1)
     np.divide(between, evenness, out=totals[:, BISECTION], where=evenness > 0)
-    return halves.labels[cells], ClusterTree(
-        quotient, totals, boundaries.thresholds(totals, geometry), geometry
-    )
+    return halves[cells], ClusterTree(quotient, totals, boundaries.thresholds(totals, geometry), geometry)
 
 
 def _quotient(graph: WeightedGraph, squares: Floats, labels: Ints) -> tuple[WeightedGraph, Floats]:
@@ -124,16 +124,23 @@ def _quotient(graph: WeightedGraph, squares: Floats, labels: Ints) -> tuple[Weig
     quotient = contract(graph, labels, int(labels.max()) + 1)
     totals = np.empty((quotient.n, boundaries.N_TOTALS))
     totals[:, VOLUME], totals[:, SIZE] = quotient.masses, quotient.sizes
-    totals[:, INNER] = (quotient.masses - quotient.degrees).clip(0) / 2
+    totals[:, INNER] = (quotient.masses - quotient.degrees - quotient.vertex_weights[:, CUT]).clip(0) / 2
     totals[:, SQUARES] = np.maximum(np.bincount(labels, squares), LIGHTEST)
     totals[:, ROOTS] = np.bincount(labels, np.sqrt(squares * graph.sizes))
     totals[:, BISECTION] = boundaries.expected_bisections(totals)
     return quotient, totals
 
 
-def _taken_apart(graph: WeightedGraph, squares: Floats, labels: Ints, limit: float, rng: Generator) -> Ints:
+def _taken_apart(squares: Floats, limit: float, batch: Batch) -> Batch:
     """Undo modularity's resolution limit: split each community into cells, and merge them again."""
-    cells = subcommunities(graph, labels, rng)
-    quotient, totals = _quotient(graph, squares, cells)
-    inside = drop_cut_edges(quotient, group_labels(labels, cells, quotient.n))
-    return merge_unreal(inside, totals, Thresholds(limit, 0.0, limit)).labels().take(cells)
+    cells = subcommunities(batch.graph, batch.labels, np.random.default_rng(1))
+    quotient, totals = _quotient(batch.graph, squares[batch.vertices], cells)
+    merges = merge_unreal(quotient, totals, Thresholds(limit, 0.0, limit))
+    return batch._replace(labels=merges.labels().take(cells))
+
+
+def _bisected(hasty: bool, batch: Batch) -> Labelling:
+    """Each community in two even halves."""
+    limit = np.repeat(_HALF * np.bincount(batch.labels, batch.graph.masses), 2)
+    objective = Objective(BALANCED_CUT, len(limit), max_mass=limit, strictness=_STRICTNESS, hasty=hasty)
+    return bisect_parts(batch.graph, batch.labels, objective, np.random.default_rng(2))

@@ -95,7 +95,7 @@ def fm_refine(
     n, work, seeds = graph.n, graph.work, state.boundary.nonzero()[0]
     queue = np.empty(n, np.int32)
     queue[: len(seeds)] = seeds
-    uphill = min(_UPHILL, _UPHILL_EDGES * n / work)
+    uphill = 0.0 if objective.hasty and work > SMALL_WORK else min(_UPHILL, _UPHILL_EDGES * n / work)
     if work > _WIDE_WORK and len(seeds) > _WIDE_BOUNDARY * n:
         uphill *= _WIDE_FACTOR if work <= SMALL_WORK else 0.0
     budget = _MOVES_PER_SEED * (len(seeds) + _EXTRA_SEEDS) * work // n

@@ -45,6 +45,7 @@ class Objective:
     max_mass: float | Floats = np.inf
     strictness: float = 1.0
     resolution: float = 1.0
+    hasty: bool = False  #: whether large graphs get only moves that gain at once
 
     @property
     def balanced(self) -> bool:
