@@ -40,6 +40,8 @@ _DIVIDED = 1.3
 _OWN_RESOLUTION = 2.5
 # Two clusterings are compared at this higher multiple, since least cuts are partly luck.
 _JUDGING_RESOLUTION = 50
+# The groups of a network come from V-cycles already. From this many edges, one more is not worth its time.
+_CYCLED_EDGES = 100_000
 # Beyond this many clusters, or vertices of a mesh, eigenvectors cost much and add nothing.
 _MOST_ROUNDED, _SMALL_MESH = 50, 12_000
 # Starts that both come within this factor of the lower bound leave little to search for.
@@ -136,7 +138,8 @@ class ClusterPipeline:
             others = self._roundings(k) if rounded and self.graph.n_vertices <= _SMALL_MESH else []
             others = [each for each in others if self._shares(each, self.request.mode).min() >= least]
             return self._least_objective(self._by_cost([start, others[0] if others else start]), k, least)
-        labels = self._most_modular(start, k, cycle=not same or self.tree.geometry.flat)
+        cycle = not same or self.tree.geometry.flat or self.graph.n_edges < _CYCLED_EDGES
+        labels = self._most_modular(start, k, cycle)
         if rounded and k > _DIVIDED * self.n_groups:
             other = roundings(self.spectrum(k).vectors, k, self.graph.rows.comm)[0]
             labels = self._more_modular(labels, self._most_modular(other, k, cycle=False))
