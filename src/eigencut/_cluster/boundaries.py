@@ -41,11 +41,11 @@ _SHARE_A_DEGREE, _TREE_DEGREE, _LEAST_EXPECTED = 0.05, 1.9, 0.12
 # Fitted: the lighter cluster must beat chance by itself too, with this allowance. A dangling tree does not.
 _OWN_ALLOWANCE = 2.5
 # Fitted: the multiple of b* at a growth of 2, in a sample of points and in any other graph.
-_INSIDES_SAMPLED, _INSIDES = 0.76, 0.66
+_INSIDES_SAMPLED, _INSIDES = 0.79, 0.66
 # Fitted: the greatest multiple in a sample. With more, one cloud with correlated columns falls into slices.
 _MOST_INSIDES = 2.0
 # Fitted: a sample is thin below this growth, and its multiple falls by this power over its neighbours.
-_THIN_GROWTH, _THIN_POWER = 1.7, 16
+_THIN_GROWTH, _THIN_POWER = 1.7, 14
 # Fitted: the share of v_A v_B / v(V), and the multiple of b* that overrules it.
 _SCALE, _PLAIN = 0.7, 0.42
 # Fitted: in a sample, a cluster of this many neighbourhoods has twice the b that its place would give it.
@@ -90,11 +90,11 @@ def thresholds(totals: Floats, geometry: Geometry) -> Thresholds:
     """The limits for a graph whose communities have these totals."""
     scale = _SCALE / totals[:, VOLUME].sum()
     if geometry.sampled:
-        # The multiple goes as (growth - 1)^(2/3), and falls faster towards a line, where one chance gap
+        # The multiple goes as (growth - 1)^0.85, and falls faster towards a line, where one chance gap
         # cuts a cluster in two. Such gaps are rarer the more neighbours there are.
         excess = max(geometry.growth - 1, 0.05)
         thin = min(excess / (_THIN_GROWTH - 1), 1) ** (_THIN_POWER / geometry.neighbours)
-        insides = min(_INSIDES_SAMPLED * excess ** (2 / 3) * thin, _MOST_INSIDES)
+        insides = min(_INSIDES_SAMPLED * excess**0.85 * thin, _MOST_INSIDES)
         sure = float(np.interp(geometry.growth, _SURE_GROWTHS, (0, _SURE)))
         return Thresholds(insides, scale, _PLAIN, _CLUMP * geometry.neighbours, float(FEWEST_REAL), sure)
     # Communities that are as hard to bisect as random graphs have no geometry to explain a cheap boundary.

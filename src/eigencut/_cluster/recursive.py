@@ -14,6 +14,10 @@ from eigencut._spectral.embedding import fiedler
 from eigencut._typing import Bools, Ints
 from eigencut._validation import Mode
 
+# Ties between a Fiedler vector's entries follow the rules only at full accuracy. Beyond this many vertices,
+# that would take five times as long as this tolerance, which moves a sweep's value by next to nothing.
+_EXACT_VERTICES, _LARGE_TOL = 20_000, 1e-8
+
 
 class _Part(NamedTuple):
     vertices: Ints  #: ascending, in the whole graph's numbering
@@ -47,7 +51,8 @@ def recursive_labels(graph: Graph, k: int, mode: Mode) -> Ints:
             break
         for part, components in zip(fresh, pieces, strict=True):
             for connected in (part.subset(piece) for piece in components if len(piece) > 1):
-                vector = fiedler(connected.graph, mode=mode, tol=0).vector
+                tol = 0.0 if len(connected.vertices) <= _EXACT_VERTICES else _LARGE_TOL
+                vector = fiedler(connected.graph, mode=mode, tol=tol).vector
                 cut = fiedler_sweep(connected.graph, vector, OBJECTIVE_OF[mode])
                 name = int(connected.vertices[0])
                 values[name], offers[name] = cut.value, (connected, cut.side)
