@@ -21,10 +21,10 @@ from sklearn.metrics import adjusted_mutual_info_score, adjusted_rand_score
 from sklearn.preprocessing import normalize
 
 import eigencut
-from benchmarks.graphs import planted
 from benchmarks.point_sets import generated_sets
 from eigencut._cluster import boundaries
 from eigencut._typing import Ints
+from tests.support.planted import planted
 
 # HDBSCAN takes time n^2 in many dimensions, so beyond this many points it gets a sample, and is scored on it.
 HDBSCAN_SAMPLE = 5000

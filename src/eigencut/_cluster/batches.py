@@ -30,7 +30,7 @@ class Batch(NamedTuple):
 
 def split_into_batches(graph: WeightedGraph, labels: Ints) -> list[Batch]:
     """Batches of about equal work. Their number is a power of two, as that of the cores usually is."""
-    works = np.bincount(labels, np.diff(graph.indptr) + 1)
+    works = np.bincount(labels, np.diff(graph.indptr) + 1).astype(np.float64)
     count = 1 << max(min(graph.work // _BATCH_WORK, _MOST_BATCHES, len(works)), 1).bit_length() - 1
     batch_of, places = onto_lightest(works, np.zeros(count)).astype(np.uint8), np.empty(graph.n, np.int32)
     owners = batch_of.take(labels)

@@ -41,7 +41,7 @@ def choice_note(candidates: list[Candidate], n_groups: int) -> str:
         if best.k == n_groups
         else f"the nearest allowed to the {n_groups:,} groups"
     )
-    doubt = f"; the evidence is weak, so consider k = {rivals} too" if rivals and best.strength < 1 else ""
+    doubt = f"; the choice is close, so consider k = {rivals} too" if rivals and best.strength < 1 else ""
     return f"chose k = {best.k:,}: {reason}{doubt}"
 
 
