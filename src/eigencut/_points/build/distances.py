@@ -96,7 +96,8 @@ def coincident(rows: PointRows) -> Ints:
         zeros = sparse.csr_array((rows.data == 0, rows.indices, rows.indptr), rows.shape, copy=True)
         zeros.eliminate_zeros()
     else:
-        zeros = sparse.csr_array(rows == 0)
+        places = np.flatnonzero(rows == 0)
+        zeros = sparse.csr_array((np.ones(len(places), bool), np.divmod(places, len(rows))), rows.shape)
     groups = connected_components(zeros, directed=False)[1]
     first_copy = np.unique(groups, return_index=True)[1][groups]
     if not sparse.issparse(rows) and 2 * zeros.nnz > rows.size and (rows != rows[first_copy]).any():

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 from scipy import sparse
@@ -13,9 +14,11 @@ from eigencut._runtime.jit import kernel
 from eigencut._typing import Array, Floats, Ints
 
 # Fitted, for speed: the distances in a block, the fewest queries in it, and the rows of a tile.
-_BLOCK_ENTRIES, _MIN_QUERIES, _TILE = 2**19, 16, 64
+_BLOCK_ENTRIES, _MIN_QUERIES, _TILE = 2**19, 16, 256
 # Fitted: up to this many differences in all, SciPy is done before a kernel is loaded.
 _FEW_DIFFERENCES = 2e8
+# Fitted: the nearest among every so-manyth row rule out most others, for less than it costs to rank them.
+_STRIDE = 8
 
 
 class GivenSearch:
@@ -34,30 +37,38 @@ class GivenSearch:
         length = np.diff(self.rows.indptr).max(initial=0) if sparse.issparse(self.rows) else len(self.order)
         return max(_BLOCK_ENTRIES // max(int(length), width), _MIN_QUERIES)
 
-    def _distances(self, queries: PointRows, width: int) -> tuple[Ints, Array]:
-        """At least `width` rows for each query, and their distances."""
-        if not sparse.issparse(queries):
-            return np.broadcast_to(self.order, queries.shape), queries
-        lengths = np.diff(queries.indptr)
-        stored = np.arange(max(lengths.max(), width)) < lengths[:, None]
-        indices, distances = np.zeros(stored.shape, np.intp), np.full(stored.shape, np.inf)
-        indices[stored], distances[stored] = queries.indices, queries.data
-        return indices, distances
+    def _distances(self, queries: PointRows) -> PointRows:
+        """A row of distances for each query."""
+        return queries
 
     def shortlist(self, queries: PointRows, width: int) -> Shortlist:
         """The `width` nearest rows of each query."""
-        indices, distances = self._distances(queries, width)
-        places = distances.argpartition(width - 1, axis=1)[:, :width]
-        places = np.take_along_axis(places, np.take_along_axis(distances, places, 1).argsort(axis=1), 1)
+        given, limits = self._distances(queries), np.inf
+        if not sparse.issparse(given) and given.shape[1] >= _STRIDE * width:
+            limits = np.partition(given[:, ::_STRIDE], width - 1)[:, [width - 1]]
+        asked, found, near = _within(given, limits)
+        lengths = np.bincount(asked, minlength=given.shape[0])
+        filled = np.arange(max(lengths.max(), width)) < lengths[:, None]
+        indices, distances = np.zeros(filled.shape, np.intp), np.full(filled.shape, np.inf)
+        indices[filled], distances[filled] = found, near
+        places = distances.argsort(axis=1)[:, :width]
         indices, distances = (np.take_along_axis(each, places, 1) for each in (indices, distances))
-        distances = distances.astype(np.float64, copy=False)
         return Shortlist(indices, distances, distances[:, -1])
 
     def pairs(self, queries: PointRows, radius: float) -> tuple[Ints, Ints]:
         """Each query and row no farther apart than `radius`."""
-        indices, distances = self._distances(queries, 1)
-        near = (distances <= radius) & (distances < np.inf)
-        return np.nonzero(near)[0], indices[near]
+        return _within(self._distances(queries), radius)[:2]
+
+
+def _within(distances: PointRows, limits: Any) -> tuple[Ints, Ints, Array]:
+    """The rows, columns and values of the known distances up to the limits, row by row."""
+    if sparse.issparse(distances):
+        entries = distances.tocoo()
+        near = (entries.data <= limits) & (entries.data < np.inf)
+        return entries.row[near], entries.col[near], entries.data[near]
+    limits = np.minimum(limits, np.finfo(np.float64).max, dtype=np.float64)
+    rows, columns = np.divmod(np.flatnonzero(distances <= limits), distances.shape[1])
+    return rows, columns, distances[rows, columns]
 
 
 class ManhattanSearch(GivenSearch):
@@ -75,7 +86,7 @@ class ManhattanSearch(GivenSearch):
     def _by_column(self) -> tuple[sparse.csc_array, Floats]:
         return self.rows.tocsc(), abs(self.rows).sum(axis=1)
 
-    def _distances(self, queries: PointRows, width: int) -> tuple[Ints, Array]:
+    def _distances(self, queries: PointRows) -> PointRows:
         n, dim = self.rows.shape
         if sparse.issparse(self.rows):
             columns, lengths = self._by_column
@@ -98,22 +109,21 @@ class ManhattanSearch(GivenSearch):
             tiled = np.zeros((len(queries), len(self._tiles), _TILE))
             _add_differences(np.pad(queries.astype(np.float64), ((0, 0), (0, -dim % 4))), self._tiles, tiled)
             distances = tiled.reshape(len(queries), -1)[:, :n]
-        return super()._distances(distances, width)
+        return distances
 
 
 @kernel
 def _add_differences(queries: Array, tiles: Array, sums: Array) -> None:
     """Add |queries[q, c] - tiles[t, c, r]| over the columns c, four at a time, to sums[q, t, r]."""
     for at in range(len(tiles)):
-        tile = tiles[at]
         for query in range(len(queries)):
-            out = sums[query, at]
-            for column in range(0, len(tile), 4):
-                w, x, y, z = tile[column], tile[column + 1], tile[column + 2], tile[column + 3]
+            for column in range(0, tiles.shape[1], 4):
                 a, b = queries[query, column], queries[query, column + 1]
                 c, d = queries[query, column + 2], queries[query, column + 3]
-                for row in range(len(out)):
-                    out[row] += (abs(a - w[row]) + abs(b - x[row])) + (abs(c - y[row]) + abs(d - z[row]))
+                for row in range(tiles.shape[2]):
+                    first = abs(a - tiles[at, column, row]) + abs(b - tiles[at, column + 1, row])
+                    second = abs(c - tiles[at, column + 2, row]) + abs(d - tiles[at, column + 3, row])
+                    sums[query, at, row] += first + second
 
 
 @kernel
