@@ -62,6 +62,11 @@ def test_factions_are_found_with_their_disagreement(k):
     assert result.disagreement == pytest.approx(wrong.sum() / np.count_nonzero(SIGNS))
 
 
+def test_senders_and_receivers_are_told_apart_within_clear_groups():
+    arcs, truth, _ = blocks(0.002 + 0.4 * np.kron(np.eye(2), [[0, 1], [0, 0]]), (200, 200))
+    assert np.array_equal(cluster_directed(arcs).labels, truth)
+
+
 def test_sparse_factions_are_found_by_iteration():
     weights, truth = factions(900, 5, density=0.05)
     assert ami(truth, cluster_signed(sparse.csr_array(weights), 5).labels) > 0.95
@@ -126,7 +131,7 @@ def test_every_form_of_two_sided_edges_gives_the_same_clusters():
     frame = pd.DataFrame(triples, columns=["user_id", "item_id", "weight"])
     plain = Graph.from_edges(entries.row, entries.col + 150, entries.data)
     repeated = [(row, column) for row, column, count in triples for _ in range(count)]
-    for form in triples, repeated, marked, frame, plain, igraph.Graph.Biadjacency(COUNTS.tolist()):
+    for form in triples, repeated, marked, frame, plain, (entries.row, entries.col, entries.data), igraph.Graph.Biadjacency(COUNTS.tolist()):
         result = cluster_bipartite(form, 3)
         assert list(result.row_names) == list(range(150))
         assert np.array_equal(result.row_labels, ROWS)
@@ -137,8 +142,8 @@ def test_graph_objects_and_frames_keep_directions_and_signs():
     arcs, signed = nx.DiGraph(CYCLE), nx.Graph(SIGNS)
     for form in arcs, nx.to_pandas_edgelist(arcs), igraph.Graph.Weighted_Adjacency(CYCLE):
         assert np.array_equal(cluster_directed(form, 4).flows, cluster_directed(CYCLE, 4).flows)
-    for form in signed, nx.to_pandas_edgelist(signed):
-        assert np.array_equal(cluster_signed(form, 3).labels, CAMPS)
+    for form in signed, list(signed.edges(data="weight")), nx.to_pandas_edgelist(signed):
+        assert np.array_equal(pd.Series(cluster_signed(form, 3).to_dict()).sort_index().factorize()[0], CAMPS)
     flows = cluster_directed(nx.karate_club_graph(), 2).flows
     assert flows[0, 1] == flows[1, 0]
 

@@ -74,6 +74,8 @@ def copy_as_csr(data: Any, square: bool = True) -> tuple[sparse.csr_array, np.dt
         raise InputError(
             f"weights must be real numbers, not {data.dtype}; for named edges use Graph.from_edges"
         )
+    if data.ndim != 2 and not square:
+        raise InputError(f"expected a matrix with rows and columns, and this has shape {data.shape}")
     if data.ndim != 2 or (square and data.shape[0] != data.shape[1]):
         raise InputError(
             f"a weight matrix must be square, and this has shape {data.shape}; "

@@ -37,6 +37,8 @@ _STARTS, _CENTRES, _DRAWS = 16, 400, 3
 _TRIAL_ROUNDS, _SAMPLE, _SAMPLE_A_CLUSTER = 6, 500, 30
 # The rounds of k-means on all rows, and of refinement; and the most rows from which k is chosen.
 _ROUNDS, _CHOOSING_SAMPLE = 6, 5000
+# Each cluster costs an eigenvector, so no more than this many are chosen.
+_MOST_CHOSEN = 100
 # The last eigenvalue counts as noise, but for this margin, which keeps equal values from vanishing together.
 _NOISE_SHARE = 0.99
 
@@ -92,12 +94,18 @@ def above_noise(strengths: Floats) -> Floats:
     return np.sqrt((strengths - _NOISE_SHARE * max(strengths[-1], 0)).clip(0))
 
 
-def choose_k(weights: sparse.csr_array, rows: Floats | None = None) -> int:
-    """The groups that the tree of communities finds in a graph; or among the directions of rows, if more."""
-    k = cluster(Graph.unchecked(weights)).k
-    if rows is not None:
-        k = max(k, cluster_points(unit_rows(rows[_sample(len(rows), _CHOOSING_SAMPLE)])).k)
-    return k
+def choose_k(weights: sparse.csr_array, rows: Floats | None = None, has_roles: bool = False) -> int:
+    """The groups that the tree of communities finds in a graph, or if more clearly, among rows' directions.
+
+    With `has_roles`, the rows may also divide clear groups, as into senders and receivers.
+    """
+    found = cluster(Graph.unchecked(weights), max_k=_MOST_CHOSEN)
+    if rows is not None and (has_roles or found.evidence != "clear"):
+        other = cluster_points(unit_rows(rows[_sample(len(rows), _CHOOSING_SAMPLE)]), max_k=_MOST_CHOSEN)
+        if found.evidence == "clear":
+            return other.k if other.evidence == "clear" and other.k >= 2 * found.k else found.k
+        return other.k if other.evidence == "clear" else max(other.k, found.k)
+    return found.k
 
 
 def _sample(n: int, size: int) -> Ints:

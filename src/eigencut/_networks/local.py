@@ -68,7 +68,7 @@ def local_cluster(g: GraphLike, seeds: Any, *, max_size: int | None = None) -> L
         A vertex or several, by name. Where no name is a whole number, indices will do too.
     max_size
         The most vertices that the cluster may have. It also bounds the search, which in a graph without
-        groups, such as a mesh, goes on to the best cut of the whole component.
+        groups, such as a mesh, may go on to the best cut of the whole component.
 
     Examples
     --------

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Hashable, Sequence
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -27,7 +28,9 @@ Notes = tuple[str, ...]
 def square_matrix(data: Any, signed: bool) -> tuple[sparse.csr_array, Names, Notes]:
     """A checked copy without its diagonal, its names and notes. A signed matrix is made symmetric."""
     records = unannounced_edges(data) if foreign.is_frame(data) else foreign.foreign_records(data, "sum")
-    if records := data if isinstance(data, EdgeList) else records:
+    if (listed := _listed_edges(data)) and not _may_be_square(data):
+        records = listed
+    if records:
         matrix, names, notes = _summed(records, (len(records.names),) * 2), records.names, [*records.notes]
         matrix = matrix + matrix.T if records.undirected else matrix
     else:
@@ -114,21 +117,31 @@ def _checked(matrix: sparse.csr_array, rows: Names, columns: Names, signed: bool
     return matrix
 
 
-def _two_sided_edges(data: Any) -> EdgeList | None:
-    """The records of anything that lists edges from rows to columns, and is no matrix."""
+def _listed_edges(data: Any) -> EdgeList | None:
+    """The records of a list of pairs or triples, or of a tuple of sources, targets and perhaps weights."""
+    if isinstance(data, list) and all(isinstance(edge, tuple) for edge in data) and len(set(map(len, data))) == 1:
+        data = tuple(zip(*data, strict=True))
     if isinstance(data, EdgeList):
         return data
-    if isinstance(data, list) and data and all(isinstance(edge, tuple) for edge in data):
-        if set(map(len, data)) in ({2}, {3}):
-            source, target, *weight = zip(*data, strict=True)
-            return named_records(source, target, weight[0] if weight else None)
-    elif foreign.is_frame(data) and data.shape[1] >= 2:
+    if isinstance(data, tuple) and len(data) in (2, 3):
+        return named_records(data[0], data[1], data[2] if len(data) == 3 else None)
+    return None
+
+
+def _may_be_square(rows: Any) -> bool:
+    """Whether what could be a few listed edges can also be a small matrix, which then it is taken for."""
+    return len(rows) == len(rows[0]) <= 3 and all(isinstance(entry, Real) for row in rows for entry in row)
+
+
+def _two_sided_edges(data: Any) -> EdgeList | None:
+    """The records of anything that lists edges from rows to columns, and is no matrix."""
+    if foreign.is_frame(data) and data.shape[1] >= 2:
         table = FrameTable(data)
         has_ids = named_ends(table.header) or all("id" in words(heading) for heading in table.header[:2])
         is_narrow = table.width <= 3 and getattr(data, "index", np.arange(0)).dtype.kind == "i"
         if has_ids or is_narrow or table.kind(1) != "numbers":
             return frame_edges(data, EdgeChoice(bipartite=False))
-    return None
+    return _listed_edges(data)
 
 
 def _row_side(data: Any, graph: Graph) -> Bools:

@@ -7,6 +7,7 @@ from scipy import sparse
 
 from eigencut._runtime.jit import kernel, subroutine
 from eigencut._typing import Floats, Ints
+from eigencut.errors import InputError
 
 # Fitted: the chance that the walk goes back to the seeds.
 _RESTART = 0.05
@@ -25,6 +26,8 @@ def pagerank_order(weights: sparse.csr_array, seeds: Ints, reach: float) -> Ints
         if _push(weights.indptr, weights.indices, weights.data, seeds, reach, keys, table, queue):
             break
         capacity *= 4
+    if not np.isfinite(table).all():
+        raise InputError("the weights near the seeds overflow when added; scale all weights down")
     pushed = table[:, _RANK] > 0
     vertices, scores = keys[pushed], table[pushed, _RANK] / table[pushed, _DEGREE]
     others = vertices[np.lexsort((vertices, -scores.astype(np.float32)))]  # so that rounding breaks no ties

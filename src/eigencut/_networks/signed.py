@@ -20,6 +20,8 @@ from eigencut._typing import Array, Floats, Ints
 
 # A direction this much weaker than the strongest holds only rounding errors.
 _NEGLIGIBLE = 1e-9
+# Fitted: above this density, as among correlations, the least disagreement would merge real groups.
+_SPARSE = 0.1
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -58,7 +60,7 @@ def cluster_signed(
     ----------
     A
         A square matrix of weights of either sign, such as correlations, whose diagonal is ignored; or a
-        graph of NetworkX or igraph, or a data frame of edges, in which repeats add up. Where the weights of
+        graph of NetworkX or igraph, or edges listed as for `cluster_bipartite`. Where the weights of
         the two directions differ, their mean is taken.
     k
         The number of clusters, or None to choose it.
@@ -114,7 +116,12 @@ def _labels(graph: Graph, raised: Floats, k: int) -> Ints:
     # Hostile groups have k - 1 vectors. Weights that are positive on the whole may add a common trend.
     ranks = [max(k - 1, 1), k] if graph.degrees.sum() > 0 else [max(k - 1, 1)]
     starts = [directions.group_directions(vectors[:, :rank], k) for rank in ranks]
-    return max((directions.refined(start, k, scores) for start in starts), key=association)
+    labels = max((directions.refined(start, k, scores) for start in starts), key=association)
+    if graph.weights.nnz > _SPARSE * graph.n_vertices**2:
+        return labels
+    # Each vertex joins the cluster to which it has most weight, which lowers the disagreement.
+    moved = directions.refined(labels, k, lambda members: graph.weights @ members + _NEGLIGIBLE * members)
+    return min(labels, moved, key=lambda each: np.float32(_disagreement(graph.weights, each)))
 
 
 def _disagreement(weights: sparse.csr_array, labels: Ints) -> float:

@@ -95,8 +95,8 @@ def cluster_bipartite(
     ----------
     B
         Non-negative entries, as they were counted: an array, a sparse matrix or a data frame. Or edges
-        from rows to columns: a data frame of them, or a list of pairs or of triples with a weight, in
-        which repeats add up. Or a bipartite `Graph`, or one of NetworkX or igraph: its rows are the
+        from rows to columns: a data frame, a list of pairs or of triples with a weight, or a tuple of
+        such columns; repeats add up. Or a bipartite `Graph`, or one of NetworkX or igraph: its rows are the
         vertices whose attribute ``bipartite`` or ``type`` is 0, or else the side of each component's first.
     k
         The number of clusters, or None to choose it.
@@ -147,7 +147,7 @@ def cluster_directed(
     ----------
     A
         A square matrix whose entry (i, j) is the non-negative weight of the arc from i to j; or a graph of
-        NetworkX or igraph, or a data frame of arcs, in which repeats add up. Loops are dropped.
+        NetworkX or igraph, or arcs listed as for `cluster_bipartite`. Loops are dropped.
     k
         The number of clusters, or None to choose it.
 
@@ -170,7 +170,7 @@ def cluster_directed(
         def rows_for(count: int) -> Floats:
             return np.hstack(np.split(_singular_rows(cover, n, count, directions.TOL), 2))
 
-        count = k or directions.choose_k((arcs + arcs.T).tocsr(), rows_for(directions.OPEN_COUNT // 2))
+        count = k or directions.choose_k((arcs + arcs.T).tocsr(), rows_for(directions.OPEN_COUNT // 2), has_roles=True)
         labels = core.all_labels(directions.group_directions(rows_for(count), count), count)
     ends, inner = given.tocoo(), labels[core.kept]
     flows = sparse.coo_array((ends.data, (inner[ends.row], inner[ends.col])), (count, count)).toarray()
