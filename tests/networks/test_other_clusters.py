@@ -131,7 +131,15 @@ def test_every_form_of_two_sided_edges_gives_the_same_clusters():
     frame = pd.DataFrame(triples, columns=["user_id", "item_id", "weight"])
     plain = Graph.from_edges(entries.row, entries.col + 150, entries.data)
     repeated = [(row, column) for row, column, count in triples for _ in range(count)]
-    for form in triples, repeated, marked, frame, plain, (entries.row, entries.col, entries.data), igraph.Graph.Biadjacency(COUNTS.tolist()):
+    for form in (
+        triples,
+        repeated,
+        marked,
+        frame,
+        plain,
+        (entries.row, entries.col, entries.data),
+        igraph.Graph.Biadjacency(COUNTS.tolist()),
+    ):
         result = cluster_bipartite(form, 3)
         assert list(result.row_names) == list(range(150))
         assert np.array_equal(result.row_labels, ROWS)

@@ -28,7 +28,7 @@ from eigencut._validation import check_count
 from eigencut.errors import InputError
 
 # All of these are fitted. Eigenvalues are found to this accuracy, and this many where k is open.
-TOL, OPEN_COUNT = 3e-3, 24
+TOL, OPEN_COUNT = 3e-3, 20
 # Refinement ends once no more than this share of the vertices moves.
 _SETTLED = 0.005
 # k-means starts this often, unless that makes more centres than this; and each centre is the best of so many.
@@ -94,18 +94,19 @@ def above_noise(strengths: Floats) -> Floats:
     return np.sqrt((strengths - _NOISE_SHARE * max(strengths[-1], 0)).clip(0))
 
 
-def choose_k(weights: sparse.csr_array, rows: Floats | None = None, has_roles: bool = False) -> int:
+def choose_k(weights: sparse.csr_array, rows: Callable[[], Floats], has_roles: bool = False) -> int:
     """The groups that the tree of communities finds in a graph, or if more clearly, among rows' directions.
 
     With `has_roles`, the rows may also divide clear groups, as into senders and receivers.
     """
     found = cluster(Graph.unchecked(weights), max_k=_MOST_CHOSEN)
-    if rows is not None and (has_roles or found.evidence != "clear"):
-        other = cluster_points(unit_rows(rows[_sample(len(rows), _CHOOSING_SAMPLE)]), max_k=_MOST_CHOSEN)
-        if found.evidence == "clear":
-            return other.k if other.evidence == "clear" and other.k >= 2 * found.k else found.k
-        return other.k if other.evidence == "clear" else max(other.k, found.k)
-    return found.k
+    if found.evidence == "clear" and not has_roles:
+        return found.k
+    points = unit_rows(rows())
+    other = cluster_points(points[_sample(len(points), _CHOOSING_SAMPLE)], max_k=_MOST_CHOSEN)
+    if found.evidence == "clear":
+        return other.k if other.evidence == "clear" and other.k >= 2 * found.k else found.k
+    return other.k if other.evidence == "clear" else max(other.k, found.k)
 
 
 def _sample(n: int, size: int) -> Ints:

@@ -119,7 +119,11 @@ def _checked(matrix: sparse.csr_array, rows: Names, columns: Names, signed: bool
 
 def _listed_edges(data: Any) -> EdgeList | None:
     """The records of a list of pairs or triples, or of a tuple of sources, targets and perhaps weights."""
-    if isinstance(data, list) and all(isinstance(edge, tuple) for edge in data) and len(set(map(len, data))) == 1:
+    if (
+        isinstance(data, list)
+        and all(isinstance(edge, tuple) for edge in data)
+        and len(set(map(len, data))) == 1
+    ):
         data = tuple(zip(*data, strict=True))
     if isinstance(data, EdgeList):
         return data

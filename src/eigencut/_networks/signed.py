@@ -86,8 +86,12 @@ def cluster_signed(
 
 def _chosen_labels(graph: Graph, raised: Floats) -> Ints:
     """The tree's number of clusters; and one more while that halves the disagreement, as a small foe does."""
-    values, vectors = directions.leading_pairs(graph, raised, directions.OPEN_COUNT)
-    k = directions.choose_k(graph.weights.maximum(0), vectors * directions.above_noise(values))
+
+    def rows() -> Floats:
+        values, vectors = directions.leading_pairs(graph, raised, directions.OPEN_COUNT)
+        return vectors * directions.above_noise(values)
+
+    k = directions.choose_k(graph.weights.maximum(0), rows)
     labels = _labels(graph, raised, k)
     while (k := k + 1) <= graph.n_vertices and (wrong := _disagreement(graph.weights, labels)) > 0:
         if _disagreement(graph.weights, finer := _labels(graph, raised, k)) > wrong / 2:

@@ -117,16 +117,20 @@ def cluster_bipartite(
             core = Core.of(graph, graph.n_vertices - len(graph.isolates))
         part, n_kept = copy(graph.on_components(core.chosen)), int(core.kept[:n_rows].sum())
         part.weights = _damped(part.weights)
-        count = k or min(directions.choose_k(part.weights), n_kept)
+
+        def rows_for(count: int = directions.OPEN_COUNT) -> Floats:
+            return _singular_rows(part, n_kept, count, _REFINED_TOL)[:n_kept]
+
+        count = k or min(directions.choose_k(part.weights, rows_for), n_kept)
         counts = part.weights[:n_kept, n_kept:]
-        rows, prior = _singular_rows(part, n_kept, count, _REFINED_TOL)[:n_kept], _PRIOR * counts.data.mean()
+        prior = _PRIOR * counts.data.mean()
 
         def log_shares(members: Floats) -> Floats:
             """Each column's share in each cluster, so that a row's score is its multinomial likelihood."""
             totals = counts.T @ members + prior
             return np.log(totals / totals.sum(axis=0))
 
-        labels = directions.group_directions(rows, count)
+        labels = directions.group_directions(rows_for(count), count)
         labels = directions.refined(labels, count, lambda members: counts @ log_shares(members))
     totals = counts.T @ np.eye(count)[labels]
     labels = core.all_labels(np.append(labels, (totals / totals.sum(axis=0)).argmax(axis=1)), count)
@@ -167,10 +171,10 @@ def cluster_directed(
         # A loop at each vertex ties its part as a sender to its part as a receiver, where arcs are few.
         cover = Graph.unchecked(both_sides(arcs + np.median(arcs.data) * sparse.eye_array(n, format="csr")))
 
-        def rows_for(count: int) -> Floats:
+        def rows_for(count: int = directions.OPEN_COUNT) -> Floats:
             return np.hstack(np.split(_singular_rows(cover, n, count, directions.TOL), 2))
 
-        count = k or directions.choose_k((arcs + arcs.T).tocsr(), rows_for(directions.OPEN_COUNT // 2), has_roles=True)
+        count = k or directions.choose_k((arcs + arcs.T).tocsr(), rows_for, has_roles=True)
         labels = core.all_labels(directions.group_directions(rows_for(count), count), count)
     ends, inner = given.tocoo(), labels[core.kept]
     flows = sparse.coo_array((ends.data, (inner[ends.row], inner[ends.col])), (count, count)).toarray()
