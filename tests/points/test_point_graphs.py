@@ -10,7 +10,7 @@ from scipy import sparse
 from scipy.spatial.distance import cdist
 
 from eigencut import Graph, InputError, gaussian_graph, knn_graph, radius_graph
-from eigencut._points.build import point_graph
+from eigencut._runtime import machine
 
 RULES = [knn_graph, lambda X: radius_graph(X, 1.5), lambda X: gaussian_graph(X, 1.0)]
 
@@ -115,8 +115,8 @@ def test_the_memory_of_a_control_group_counts(groups, limits, tmp_path, monkeypa
     for name, text in (limits | {"own": groups}).items():
         (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
         (tmp_path / name).write_text(f"{text}\n")
-    monkeypatch.setattr(point_graph, "_OWN_CGROUPS", tmp_path / "own")
-    monkeypatch.setattr(point_graph, "_CGROUP_ROOT", tmp_path)
+    monkeypatch.setattr(machine, "_OWN_CGROUPS", tmp_path / "own")
+    monkeypatch.setattr(machine, "_CGROUP_ROOT", tmp_path)
     with pytest.raises(InputError, match="holds 2,083,333 edges at most"):
         gaussian_graph(cloud(3000, 2), 1.0)
 
@@ -126,7 +126,7 @@ def test_the_memory_of_windows_counts(monkeypatch):
         status[1] = 10**8
         return status[0] == ctypes.sizeof(status) == 64
 
-    monkeypatch.setattr(point_graph, "sys", SimpleNamespace(platform="win32"))
+    monkeypatch.setattr(machine, "sys", SimpleNamespace(platform="win32"))
     windll = SimpleNamespace(kernel32=SimpleNamespace(GlobalMemoryStatusEx=fill))
     monkeypatch.setattr(ctypes, "windll", windll, raising=False)
     with pytest.raises(InputError, match="holds 2,083,333 edges at most"):

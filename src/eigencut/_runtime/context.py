@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-import functools
-import os
-import threading
+import sys
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from contextvars import ContextVar
-from typing import Any, Literal, get_args
+from typing import Literal, get_args
 
+from eigencut._runtime.blas import single_blas
+from eigencut._runtime.machine import usable_cores
 from eigencut._validation import check_choice, check_count
 from eigencut.errors import InputError
 
@@ -23,10 +23,13 @@ _device: ContextVar[Device] = ContextVar("device", default="cpu")
 
 
 def thread_count() -> int:
-    """The threads that the current call may use: by default, the cores open to this process."""
+    """The threads that the current call may use: by default those of `joblib.parallel_config`, or all."""
     if (chosen := _threads.get()) is not None:
         return chosen
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    joblib = sys.modules.get("joblib")  # nobody can have configured it without importing it
+    if hasattr(joblib, "effective_n_jobs") and joblib and (jobs := joblib.parallel.get_active_backend()[1]):
+        return int(joblib.effective_n_jobs(jobs))
+    return usable_cores()
 
 
 def current_device() -> Device:
@@ -57,7 +60,7 @@ def session(
             stack.callback(_device.reset, _device.set(_usable(device)))
         if progress is not None:
             stack.callback(_listener.reset, _listener.set(_as_listener(progress, stack)))
-        stack.enter_context(_single_blas)
+        stack.enter_context(single_blas())
         yield
 
 
@@ -96,52 +99,3 @@ def _as_listener(progress: bool | Listener, stack: ExitStack) -> Listener | None
     if not callable(progress):
         raise InputError(f"progress must be True, False or a function (stage, fraction), not {progress!r}")
     return progress
-
-
-@functools.cache
-def _blas() -> Any:
-    import scipy.linalg  # noqa: F401  (loads SciPy's own BLAS, so that the controller sees it)
-    from threadpoolctl import ThreadpoolController
-
-    return ThreadpoolController().select(user_api="blas")
-
-
-def _release_blas() -> None:
-    """From version 3.8, threadpoolctl ignores all other threads until this one leaves a `with` block."""
-    with _blas().limit():
-        pass
-
-
-class _SingleBlas:
-    """Holds BLAS to one thread while any call is running.
-
-    Its idle threads would spin on our cores, and its rounding depends on their number. The limit
-    is process-wide, so users are counted.
-    """
-
-    def __init__(self) -> None:
-        self.users = 0
-        self.limit: Any = None
-        self.renew_lock()
-
-    def renew_lock(self) -> None:
-        self.lock = threading.Lock()
-
-    def __enter__(self) -> None:
-        with self.lock:
-            if self.users == 0:
-                self.limit = _blas().limit(limits=1)
-                _release_blas()
-            self.users += 1
-
-    def __exit__(self, *_: object) -> None:
-        with self.lock:
-            self.users -= 1
-            if self.users == 0:
-                self.limit.restore_original_limits()
-                _release_blas()
-
-
-_single_blas = _SingleBlas()
-if hasattr(os, "register_at_fork"):
-    os.register_at_fork(after_in_child=_single_blas.renew_lock)

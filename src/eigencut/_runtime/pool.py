@@ -11,6 +11,7 @@ from collections.abc import Callable, Iterable
 from queue import SimpleQueue
 from typing import Any, TypeVar
 
+from eigencut._runtime.blas import limit_own_thread
 from eigencut._runtime.context import thread_count
 
 Item = TypeVar("Item")
@@ -59,6 +60,7 @@ class _Pool:
 
     def _serve(self) -> None:
         self.local.busy = True
+        limit_own_thread()
         while True:
             self.inbox.get().work()
 

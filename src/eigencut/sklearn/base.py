@@ -8,7 +8,6 @@ from typing import Any, get_args
 
 import numpy as np
 from joblib import effective_n_jobs
-from joblib.parallel import get_active_backend
 from sklearn import config_context
 from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin
 from sklearn.utils import check_random_state
@@ -102,10 +101,7 @@ class SpectralEstimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseE
     def _threads(self) -> int | None:
         if not isinstance(self.n_jobs, Integral | None):
             raise InputError(f"n_jobs must be None or a whole number, not {self.n_jobs!r}")
-        n_jobs = (
-            get_active_backend()[1] if self.n_jobs is None else self.n_jobs
-        )  # from joblib.parallel_config
-        return None if n_jobs is None else int(effective_n_jobs(n_jobs))
+        return None if self.n_jobs is None else int(effective_n_jobs(self.n_jobs))
 
     def _checked_samples(self, X: Any, *, fitting: bool, dtype: Any = None) -> Any:
         if fitting:
