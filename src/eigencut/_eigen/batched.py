@@ -7,14 +7,13 @@ are passed to the kernel as pointers, which lets Numba cache it and plain Python
 
 from __future__ import annotations
 
-import ctypes
-import functools
 from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import sparse
 
 from eigencut._eigen.canonical import TIE_WIDTH, ZERO_LENGTH, canonical_rotation
+from eigencut._eigen.lapack import routine
 from eigencut._eigen.operator import Csr
 from eigencut._runtime.jit import kernel, subroutine
 from eigencut._typing import Bools, Floats, Ints
@@ -27,18 +26,6 @@ _MOST_ERROR = 1e-13
 _WORK_COLUMNS = 32
 # The routines used, and how many arguments each takes.
 _ROUTINES = {"dsytrd": 10, "dsterf": 4, "dstein": 13, "dormtr": 13}
-
-
-@functools.cache
-def _lapack() -> Any:
-    from numba.extending import get_cython_function_address
-
-    return tuple(
-        ctypes.CFUNCTYPE(None, *[ctypes.c_void_p] * count)(
-            get_cython_function_address("scipy.linalg.cython_lapack", name)
-        )
-        for name, count in _ROUTINES.items()
-    )
 
 
 class _Graphs(NamedTuple):
@@ -73,7 +60,7 @@ def solve_small_graphs(
     reals, integers = np.empty((5 + _WORK_COLUMNS, size)), np.ones((4, max(size, 8)), np.int32)
     scratch = np.empty((size, size)), reals, integers, np.frombuffer(b"LN", np.uint8), canonical
     graphs = _Graphs(Csr(scaled.indptr, scaled.indices, scaled.data), ptr, nullities, chosen)
-    dsytrd, dsterf, dstein, dormtr = _lapack()
+    dsytrd, dsterf, dstein, dormtr = (routine(*signature) for signature in _ROUTINES.items())
     _solve_each(graphs, dsytrd, dsterf, dstein, dormtr, scratch, (values, vectors, solved))
     return solved
 

@@ -14,6 +14,8 @@ ZERO_LENGTH = 1e-8
 TIE_WIDTH = 64 * EPS
 # Fitted: in a vector with an error, so does a row of up to this many times its share, within this limit.
 _ERROR_MARGIN, _MOST_ERROR = 10, 0.1
+# The most basis vectors that are found between two products of matrices.
+_BLOCK = 64
 
 
 def group_ends(values: Floats, errors: Floats, scales: Floats | float) -> Ints:
@@ -54,11 +56,24 @@ def canonical_columns(span: Floats, count: int, error: float, rows: LocalRows) -
 
 
 def _first_pivots(span: Floats, count: int, zero: float) -> tuple[Floats, Ints]:
+    """Block Gram-Schmidt, twice over. Pivots usually come early, so few rows are read."""
     rotation, pivots = np.empty((count, span.shape[1])), np.empty(count, np.int64)
-    # Pivots usually come early, and a copy of all rows would cost more than finding them.
-    found = canonical_rotation(np.ascontiguousarray(span[: 64 + 2 * count]), zero, rotation, pivots)
-    if found < count:
-        found = canonical_rotation(np.ascontiguousarray(span), zero, rotation, pivots)
+    found, start, length = 0, 0, _BLOCK
+    while found < count and start < len(span):
+        rows, earlier, new = (
+            np.array(span[start : start + length], order="C"),
+            rotation[:found],
+            rotation[found:],
+        )
+        for _ in range(2 if found else 0):
+            rows -= rows @ earlier.T @ earlier
+        added = canonical_rotation(rows, zero, new, pivots[found : found + _BLOCK])
+        if found and added:  # cancellation within the block magnifies what is left of earlier vectors
+            rows = new[:added] - new[:added] @ earlier.T @ earlier
+            canonical_rotation(rows, 0.0, new, np.empty(added, np.int64))
+        pivots[found : found + added] += start
+        found += added
+        start, length = (pivots[found - 1] + 1, _BLOCK) if added == _BLOCK else (start + length, 2 * length)
     return rotation.T, pivots[:found]
 
 

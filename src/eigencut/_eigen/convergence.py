@@ -22,6 +22,8 @@ UNFILTERABLE = 1e7
 
 # Fitted: margins on r'r / gap and on r'Tr value / gap, as the block's last Ritz value overstates the gap.
 _PLAIN_MARGIN, _PRECONDITIONED_MARGIN = 2, 3
+# Fitted: without a gap, an error is at most this many residuals: the root of the size of a large eigenspace.
+_MOST_HIDDEN = 1000
 # Fitted: the least condition number that an error estimate assumes of a preconditioner.
 _LEAST_CONDITION = 8
 # Fitted: rounding units of the spectrum's bound, below which no eigenvalue is promised.
@@ -49,6 +51,19 @@ class Estimate(NamedTuple):
     errors: Floats
     norms: Floats  #: of the residuals
     scales: Floats  #: the size of the operator where each vector lives
+
+    def doubted(self) -> Estimate:
+        """Raise the errors of the values that no gap parts from the block's end.
+
+        A residual r shows that some eigenvalue lies within |r|, but a lower one may lie at any distance d,
+        if its vector makes up only (r / d)^2 of the column. Rayleigh-Ritz steps pull such a vector
+        forward, and so r'r / gap stays an estimate of d where the gap is less than |r|.
+        """
+        values, errors, _, scales = self
+        with np.errstate(all="ignore"):
+            factors = np.fmin(_PLAIN_MARGIN * errors / (values.max() - values), _MOST_HIDDEN)
+        above_rounding = np.maximum(errors - _RESIDUAL_UNITS_64 * EPS * scales, 0)
+        return self._replace(errors=np.minimum(errors + above_rounding * np.maximum(factors - 1, 0), values))
 
 
 def estimate(values: Floats, residuals: Residuals, condition: float | None = None) -> Estimate:
@@ -90,6 +105,10 @@ class Tolerance:
         distances = np.abs(found.values - self.last_value) + EPS * found.scales
         return found._replace(errors=np.minimum(found.errors, distances))
 
+    def judged(self, found: Estimate) -> Estimate:
+        """The estimate that an answer carries. Rough ones, which resolve no ties, may pass over a value."""
+        return found.doubted() if self.ties and not self.last_value else found
+
     def targets(self, found: Estimate) -> Floats:
         """The error allowed in each column that matters."""
         values, errors, _, scales = found
@@ -120,7 +139,7 @@ class Tolerance:
     def values_met(self, found: Estimate, bound: float) -> bool:
         """Whether the wanted values are as accurate as promised, whatever is known of ties."""
         allowed = np.maximum(self.tol * found.values, _PROMISED_UNITS * EPS * bound)
-        return bool((found.errors <= allowed)[: self.count].all())
+        return bool((self.judged(found).errors <= allowed)[: self.count].all())
 
 
 class StopReason(enum.Enum):
@@ -201,7 +220,10 @@ class Monitor:
         if len(self.history) <= self.warm_up:
             return None
         if self.error_ratio <= 1 and not self.tolerance.could_be_undercut(found, len(targets)):
-            return StopReason.CONVERGED if (errors <= targets).all() else StopReason.FLOAT32_LIMIT
+            if (errors > targets).any():
+                return StopReason.FLOAT32_LIMIT
+            if self.tolerance.values_met(found, self.bound):
+                return StopReason.CONVERGED
         self._note_progress(values[: self.tolerance.count])
         rules = (
             (

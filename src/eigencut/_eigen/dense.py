@@ -6,26 +6,13 @@ import numpy as np
 from scipy import linalg
 
 from eigencut._eigen.canonical import eigenspace_around
+from eigencut._eigen.lapack import eigensolver
 from eigencut._eigen.pairs import LEAST_VECTOR_ERROR, Pairs
 from eigencut._eigen.problem import Eigenproblem
 from eigencut._typing import EPS, Floats
 
 # Fitted: eigenvalues below this share of the bound are computed again from sums over edges.
 _TINY = 1e-6
-# Fitted: the partial driver is quicker for under this share of the pairs, and trusted up to this overlap.
-_PARTIAL_SHARE, _MOST_OVERLAP = 0.2, 1e-13
-
-
-def _lowest_of(matrix: Floats, count: int) -> tuple[Floats, Floats]:
-    """At least the `count` lowest eigenpairs of a symmetric matrix: all, if that is as quick."""
-    if count < _PARTIAL_SHARE * len(matrix):
-        try:
-            values, vectors = linalg.eigh(matrix, subset_by_index=(0, count - 1), check_finite=False)
-            if len(values) == count and np.abs(vectors.T @ vectors - np.eye(count)).max() < _MOST_OVERLAP:
-                return values, vectors
-        except linalg.LinAlgError:  # the partial driver can fail on tight clusters
-            pass
-    return linalg.eigh(matrix, driver="evd", check_finite=False)
 
 
 def dense_pairs(problem: Eigenproblem, count: int) -> Pairs:
@@ -42,8 +29,9 @@ def dense_pairs(problem: Eigenproblem, count: int) -> Pairs:
     if problem.n_null:  # with the null vector moved to the top, nearly null ones come out orthogonal to it
         image = null if metric is None else metric @ null
         matrix += 1.25 * bound * image * image.T
+    lowest = eigensolver(matrix) if metric is None else lambda _: linalg.eigh(matrix, metric)
     for asked in (count + 4, n):
-        values, vectors = _lowest_of(matrix, asked) if metric is None else linalg.eigh(matrix, metric)
+        values, vectors = lowest(asked)
         values, vectors = values[:most], vectors[:, :most]
         # LAPACK's error is a rounding unit of the matrix norm, times a slowly growing function of n.
         errors, scales = np.full((2, len(values)), [[n**0.5 / 4 * EPS * bound], [bound]])

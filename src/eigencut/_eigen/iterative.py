@@ -26,6 +26,8 @@ _PROBES = 2
 _STEPS_PER_ROOT, _MOST_STEPS = 500, 100_000
 # Fitted: the gap to the eigenvalues beyond the block is taken to be at least this share of a value.
 _LEAST_GAP = 0.1
+# Fitted: values that tie have errors within this share of the tolerance, and so many rounding units.
+_TIED_SHARE, _TIED_UNITS = 0.01, 4096
 # Derived: error estimates have a margin of 2 on the squared residual.
 _RESIDUAL_SLACK = math.sqrt(2)
 
@@ -38,18 +40,23 @@ def iterative_pairs(problem: Eigenproblem, plan: Plan, tolerance: Tolerance, tal
     found, bound = attempt.outcome.estimate, workspace.operator.bound
     converged = attempt.outcome.reason is StopReason.CONVERGED or tolerance.values_met(found, bound)
     if not (converged and tolerance.ties):
-        return _export(workspace.scaled, attempt, count)._replace(converged=converged)
+        return _export(workspace.scaled, attempt, count, tolerance)._replace(converged=converged)
     below, end = eigenspace_around(count, found.values, found.errors, found.scales)
-    pairs = _export(workspace.scaled, attempt, end)
+    pairs = _export(workspace.scaled, attempt, end, tolerance)
+    # Values that are merely crowded have no eigenspace to complete.
+    error = tolerance.judged(found).errors[below:count].max()
+    if error > _TIED_SHARE * tolerance.tol * found.values[below] + _TIED_UNITS * EPS * bound:
+        return pairs
     if end < len(found.values) or found.values[count - 1] < bound / UNFILTERABLE or problem.consistent:
         return pairs
     del attempt  # frees its blocks
     return _complete_eigenspace(workspace, pairs, below, tolerance, tally) or pairs
 
 
-def _export(scaled: ScaledProblem, attempt: Attempt, count: int) -> Pairs:
+def _export(scaled: ScaledProblem, attempt: Attempt, count: int, tolerance: Tolerance) -> Pairs:
     """The first `count` pairs of an attempt, in the problem's own numbering and scale."""
-    _, panels, ritz, (values, errors, norms, scales), measured = attempt.outcome
+    _, panels, ritz, found, measured = attempt.outcome
+    values, errors, norms, scales = tolerance.judged(found)
     factor, offsets = ritz.factor[:, :count], ritz.offsets[:count]
     # By the triangle inequality, no Ritz vector's residual is longer. All ranks must agree, so no BLAS.
     longest = (np.sqrt(measured.squares)[:, None] * np.abs(factor)).sum(axis=0)
@@ -79,7 +86,7 @@ def _complete_eigenspace(
         error, rows = part.vector_errors[below:].max(), workspace.scaled.problem.rows
         return canonical_columns(part.nontrivial[:, below:], tolerance.count - below, error, rows)[1]
 
-    pivots, solver = pivots_of(pairs), pairs.solver
+    pivots, solver, error = pivots_of(pairs), pairs.solver, pairs.errors[below : tolerance.count].max()
     # If the first guess does not reproduce itself, noise alone gives a cleaner part to guess from.
     for guessed in (True, False, True):
         filtered = _filter(workspace, pairs, below, pivots if guessed else pivots[:0], tolerance, tally)
@@ -88,6 +95,7 @@ def _complete_eigenspace(
         pairs, expected, pivots = filtered, pivots, pivots_of(filtered)
         if guessed and np.array_equal(pivots, expected):
             break
+    pairs.errors[below:] += error  # the filter measures its values against those that it was given
     return pairs._replace(solver=solver)
 
 
@@ -120,4 +128,4 @@ def _filter(
     if attempt is None or attempt.outcome.reason is not StopReason.CONVERGED:
         return None
     values, errors, _, scales = attempt.outcome.estimate
-    return _export(scaled, attempt, eigenspace_around(tolerance.count, values, errors, scales)[1])
+    return _export(scaled, attempt, eigenspace_around(tolerance.count, values, errors, scales)[1], tolerance)

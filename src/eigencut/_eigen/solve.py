@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import math
+from contextlib import suppress
 from typing import Literal
 
 import numpy as np
@@ -14,16 +16,22 @@ from eigencut._eigen.low_degree import repair_low_degree_rows
 from eigencut._eigen.pairs import Pairs, make_canonical
 from eigencut._eigen.problem import Eigenproblem
 from eigencut._eigen.verification import allowed_errors, checked
-from eigencut._eigen.work import Tally, Work
+from eigencut._eigen.work import OverBudget, Tally, Work
 from eigencut._runtime.jit import has_compiler
 from eigencut.errors import ConvergenceError, InputError
 
 Solver = Literal["auto", "dense", "filtered", "multilevel", "factorized"]
 
 # Fitted: LAPACK is quickest up to this size, or this many vertices a pair; and affordable up to the last.
-_DENSE_SIZE, _DENSE_SIZE_PER_PAIR, _LAST_RESORT_SIZE = 300, 12, 4000
+_DENSE_SIZE, _DENSE_SIZE_PER_PAIR, _LAST_RESORT_SIZE = 300, 12, 10_000
+# Fitted: what LAPACK costs in a `Tally`'s units, by the cube and the square of the size, and at the least.
+_DENSE_CUBE_COST, _DENSE_SQUARE_COST, _LEAST_BUDGET = 0.04, 30, 2e7
+# Without a compiler LAPACK takes all problems up to this size.
+_UNCOMPILED_SIZE = 4000
 # Fitted: a graph is mesh-like if no distance from a vertex holds more than this share of the others.
 _MESH_WIDTH = 0.12
+# Fitted: past so many pairs, and one for so many vertices, a filter costs less than LOBPCG's algebra.
+_MANY_PAIRS, _VERTICES_PER_TINY_VALUE = 24, 400
 # Derived: error estimates hold 4 times the bound, and must stay finite.
 _LARGEST_BOUND = 2e307
 
@@ -32,7 +40,7 @@ def is_dense(size: int, count: int, solver: Solver = "auto") -> bool:
     """Whether LAPACK takes `count` pairs of a problem. A forced iteration still needs room for its block."""
     if solver == "auto":
         small = size <= _DENSE_SIZE or size < _DENSE_SIZE_PER_PAIR * count
-        return small or (size <= _LAST_RESORT_SIZE and not has_compiler())
+        return small or (size <= _UNCOMPILED_SIZE and not has_compiler())
     return solver == "dense" or size < 4 * count + 64
 
 
@@ -49,7 +57,7 @@ def choose_plan(problem: Eigenproblem, count: int, solver: Solver, backend: Back
     first: Iteration = "filtered"
     if solver != "auto" and solver != "dense":
         first = solver
-    elif problem.consistent or (not backend.filters_first and _has_tiny_values(problem, backend)):
+    elif problem.consistent or (not backend.filters_first and _has_tiny_values(problem, count, backend)):
         first = "multilevel"
     iterations = backend.methods[backend.methods.index(first) :]
     if problem.signed and problem.normalized:  # a signed network's low vectors are not smooth
@@ -60,8 +68,10 @@ def choose_plan(problem: Eigenproblem, count: int, solver: Solver, backend: Back
     return Plan(backend, iterations, direct if affordable else None, forced, lanes)
 
 
-def _has_tiny_values(problem: Eigenproblem, backend: Backend) -> bool:
-    """Whether the graph is long and thin like a mesh, and no potential lifts its eigenvalues."""
+def _has_tiny_values(problem: Eigenproblem, count: int, backend: Backend) -> bool:
+    """Whether the graph is long and thin like a mesh, and has no potential and no need of many pairs."""
+    if count > max(_MANY_PAIRS, problem.size / _VERTICES_PER_TINY_VALUE):
+        return False
     if problem.graph.traversal.widths.max() >= _MESH_WIDTH * problem.size:
         return False
     lift = 0.0 if problem.potential is None else problem.rows.mean(problem.potential / problem.masses)
@@ -73,8 +83,13 @@ def solve(problem: Eigenproblem, tolerance: Tolerance, solver: Solver, backend: 
     if problem.bound > _LARGEST_BOUND:
         degree = problem.range_of(problem.diagonal)[1]
         raise InputError(f"a degree of {degree:g} makes eigenvalues overflow; scale all weights down")
-    plan, tally = choose_plan(problem, tolerance.count, solver, backend), Tally()
-    pairs = iterative_pairs(problem, plan, tolerance, tally) if plan.iterations else None
+    plan, size, pairs = choose_plan(problem, tolerance.count, solver, backend), problem.size, None
+    # Crowded eigenvalues cost an iteration without limit, and LAPACK nothing more than others.
+    budget = max(_LEAST_BUDGET, (_DENSE_CUBE_COST * size + _DENSE_SQUARE_COST) * size**2)
+    is_racing = plan.last_resort == "dense" and not plan.forced
+    tally = Tally(budget if is_racing else math.inf, size, problem.rows.weights.nnz)
+    with suppress(OverBudget):
+        pairs = iterative_pairs(problem, plan, tolerance, tally) if plan.iterations else None
     if pairs and (pairs.converged or not plan.last_resort):
         pairs = _finish(problem, pairs, tolerance)
     if plan.last_resort and not (pairs and pairs.converged):

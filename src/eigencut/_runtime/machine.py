@@ -39,10 +39,9 @@ def usable_memory() -> int:
         return status[1] if ctypes.windll.kernel32.GlobalMemoryStatusEx(status) else sys.maxsize
     limits = [os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")]
     for folder, version in _cgroups("memory"):
+        file = folder / ("memory.max" if version == 2 else "memory.limit_in_bytes")
         with suppress(OSError, ValueError):  # absent, or "max"
-            limits.append(
-                int((folder / ("memory.max" if version == 2 else "memory.limit_in_bytes")).read_text())
-            )
+            limits.append(int(file.read_text()))
     return min(limits)
 
 
