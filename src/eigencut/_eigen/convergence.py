@@ -40,6 +40,8 @@ _IDLE_FILLED, _IDLE_ROUNDING, _IDLE_FLOAT32, _IDLE_UNRESOLVABLE = 3, 4, 12, 50
 _RESIDUAL_UNITS_32, _RESIDUAL_UNITS_64 = 32, 1024
 # Fitted: Ritz values within this fraction of one another belong to one eigenspace.
 _FILLED = 1e-9
+# Fitted: a shift is worth its factorisations if the block's values are within this fraction of the first.
+_SHIFTED_SPREAD = 0.1
 # Fitted: crowding is believed while a value's relative error is between these rounding units and this.
 _CROWDED_LEAST_UNITS, _CROWDED_MOST_ERROR = 1e3, 0.03
 
@@ -52,7 +54,7 @@ class Estimate(NamedTuple):
     norms: Floats  #: of the residuals
     scales: Floats  #: the size of the operator where each vector lives
 
-    def doubted(self) -> Estimate:
+    def doubted(self, bound: float) -> Estimate:
         """Raise the errors of the values that no gap parts from the block's end.
 
         A residual r shows that some eigenvalue lies within |r|, but a lower one may lie at any distance d,
@@ -62,7 +64,7 @@ class Estimate(NamedTuple):
         values, errors, _, scales = self
         with np.errstate(all="ignore"):
             factors = np.fmin(_PLAIN_MARGIN * errors / (values.max() - values), _MOST_HIDDEN)
-        above_rounding = np.maximum(errors - _RESIDUAL_UNITS_64 * EPS * scales, 0)
+        above_rounding = np.maximum(errors - EPS * (_RESIDUAL_UNITS_64 * scales + _PROMISED_UNITS * bound), 0)
         return self._replace(errors=np.minimum(errors + above_rounding * np.maximum(factors - 1, 0), values))
 
 
@@ -105,9 +107,9 @@ class Tolerance:
         distances = np.abs(found.values - self.last_value) + EPS * found.scales
         return found._replace(errors=np.minimum(found.errors, distances))
 
-    def judged(self, found: Estimate) -> Estimate:
+    def judged(self, found: Estimate, bound: float) -> Estimate:
         """The estimate that an answer carries. Rough ones, which resolve no ties, may pass over a value."""
-        return found.doubted() if self.ties and not self.last_value else found
+        return found.doubted(bound) if self.ties and not self.last_value else found
 
     def targets(self, found: Estimate) -> Floats:
         """The error allowed in each column that matters."""
@@ -139,7 +141,7 @@ class Tolerance:
     def values_met(self, found: Estimate, bound: float) -> bool:
         """Whether the wanted values are as accurate as promised, whatever is known of ties."""
         allowed = np.maximum(self.tol * found.values, _PROMISED_UNITS * EPS * bound)
-        return bool((self.judged(found).errors <= allowed)[: self.count].all())
+        return bool((self.judged(found, bound).errors <= allowed)[: self.count].all())
 
 
 class StopReason(enum.Enum):
@@ -149,6 +151,7 @@ class StopReason(enum.Enum):
     FLOAT32_LIMIT = "float32 can do no better"
     BLOCK_TOO_NARROW = "the block leaves no gap after the wanted values"
     EIGENSPACE_FILLS_BLOCK = "one eigenspace reaches from the last wanted value to the block's end"
+    NEEDS_SHIFT = "the block's values are far closer to one another than to 0"
     STAGNATED = "this method makes too little progress"
 
 
@@ -181,6 +184,8 @@ class Monitor:
         How many checks to let pass at first.
     may_filter
         Whether to stop for a filter when one eigenspace fills the block.
+    may_shift
+        Whether to stop for a shifted preconditioner when all the block's values lie close together.
     """
 
     def __init__(
@@ -191,9 +196,10 @@ class Monitor:
         widening: Widening = Widening.NEVER,
         warm_up: int = 0,
         may_filter: bool = False,
+        may_shift: bool = False,
     ) -> None:
         self.tolerance, self.patience, self.widening = tolerance, patience, widening
-        self.warm_up, self.may_filter = warm_up, may_filter
+        self.warm_up, self.may_filter, self.may_shift = warm_up, may_filter, may_shift
         self.eps, self.bound, self.in_float32 = blocks.eps, blocks.bound, blocks.eps > EPS
         #: Each judged column's error over its target at the last check, and the largest at each check.
         self.error_ratios, self.history = np.zeros(0), list[float]()
@@ -230,6 +236,7 @@ class Monitor:
                 self._is_at_rounding_level,
                 StopReason.FLOAT32_LIMIT if self.in_float32 else StopReason.CONVERGED,
             ),
+            (self._needs_shift, StopReason.NEEDS_SHIFT),
             (self._eigenspace_fills_block, StopReason.EIGENSPACE_FILLS_BLOCK),
             (self._block_is_too_narrow, StopReason.BLOCK_TOO_NARROW),
             (self._is_out_of_patience, StopReason.STAGNATED),
@@ -256,7 +263,14 @@ class Monitor:
 
     def _is_at_rounding_level(self, found: Estimate) -> bool:
         floor = (_RESIDUAL_UNITS_32 if self.in_float32 else _RESIDUAL_UNITS_64) * self.eps * self.bound
-        return self._idle >= _IDLE_ROUNDING and found.norms[: len(self.error_ratios)].max() <= floor
+        # Where one eigenspace fills the block, further steps would only stir in rounding errors.
+        is_filled = not self.in_float32 and found.values[-1] - found.values[0] < _FILLED * found.values[0]
+        is_done = self._idle >= _IDLE_ROUNDING or (is_filled and self.tolerance.values_met(found, self.bound))
+        return is_done and found.norms[: len(self.error_ratios)].max() <= floor
+
+    def _needs_shift(self, found: Estimate) -> bool:
+        values, error = found.values, found.errors[0]
+        return self.may_shift and values[-1] - values[0] + error < _SHIFTED_SPREAD * values[0]
 
     def _eigenspace_fills_block(self, found: Estimate) -> bool:
         """LOBPCG's corrections are then eigenvectors too, and it keeps trading good columns for them."""

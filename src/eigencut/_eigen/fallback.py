@@ -6,7 +6,7 @@ import math
 
 import numpy as np
 
-from eigencut._eigen.backends.backend import Iteration, Plan
+from eigencut._eigen.backends.backend import CPU, Iteration, Plan
 from eigencut._eigen.backends.protocol import Blocks
 from eigencut._eigen.backends.workspace import Attempt, Stage, Workspace
 from eigencut._eigen.canonical import TIE_WIDTH
@@ -19,6 +19,7 @@ from eigencut._runtime.context import report_progress
 
 # Fitted: the checks that may pass without progress before a sturdier method takes over.
 _PATIENCE = {"filtered": math.inf, "multilevel": 6, "factorized": 30}
+_SHIFTED_PATIENCE = 8
 # Fitted: guard columns give the wanted ones a gap to converge against. At least so many, and one for so many.
 _FEWEST_GUARDS, _WANTED_PER_GUARD = 3, 5
 # Fitted: a block doubles up to the first width, and after a stall grows by half up to the other two limits.
@@ -39,6 +40,7 @@ class FallbackChain:
         self.last: Attempt | None = None
         self.widening = Widening.AT_ONCE
         self.can_filter = workspace.supports(Stage("filtered", np.float64))
+        self.may_shift = plan.backend is CPU and self.can_filter and not workspace.scaled.problem.signed
         self.tied = False  # whether one eigenspace has been seen to fill the block
 
     def solve(self) -> Attempt | None:
@@ -66,7 +68,11 @@ class FallbackChain:
             with np.errstate(all="ignore"):  # what overflows is caught as a breakdown
                 if (attempt := self._attempt(stage, forced, last_chance)) is None:
                     return None
-            self.last, reason = attempt, attempt.outcome.reason
+                self.last, reason = attempt, attempt.outcome.reason
+                if reason is StopReason.NEEDS_SHIFT:
+                    if self._converges_shifted(attempt):
+                        return StopReason.CONVERGED
+                    continue
             if reason is StopReason.EIGENSPACE_FILLS_BLOCK or (
                 self.can_filter and self._is_in_bulk(attempt.outcome)
             ):
@@ -86,6 +92,8 @@ class FallbackChain:
             start_condition = self.workspace.start(stage, storage, count, self.tolerance, self.last, tally)
         except Breakdown:
             return None
+        stalled = self.widening is not Widening.AT_ONCE and self.count > self.first_count
+        suits_shift = stalled or stage.method == "factorized" or self.workspace.is_treelike
         monitor = Monitor(
             storage,
             self.tolerance,
@@ -93,6 +101,7 @@ class FallbackChain:
             self.widening,
             warm_up=_WARM_UP if self.last and len(self.last.outcome.panels) < count else 0,
             may_filter=self.can_filter and not filtered and stage.dtype is np.float64,
+            may_shift=self.may_shift and suits_shift,
         )
 
         def iterate(blocks: Blocks) -> Outcome:
@@ -102,6 +111,21 @@ class FallbackChain:
             return ChebyshevIteration(blocks, count, monitor, tally, least_cutoff, self.tied).solve()
 
         return self.workspace.run(stage, storage, iterate)
+
+    def _converges_shifted(self, crowded: Attempt) -> bool:
+        """Try once to go on from an attempt with a shifted preconditioner."""
+        self.may_shift, stage, count = False, Stage("factorized", np.float64), self.count
+        storage = self.workspace.shifted_blocks(crowded.outcome.estimate, count, self.plan.lanes)
+        if storage is None:
+            return False
+        self.tally.methods.append(stage.method)
+        self.workspace.start(stage, storage, count, self.tolerance, crowded, self.tally)
+        monitor = Monitor(storage, self.tolerance, _SHIFTED_PATIENCE)
+        attempt = self.workspace.run(
+            stage, storage, lambda blocks: Lobpcg(blocks, count, monitor, self.tally).solve()
+        )
+        self.last = attempt or crowded
+        return attempt is not None and self.tolerance.values_met(attempt.outcome.estimate, storage.bound)
 
     def _is_in_bulk(self, outcome: Outcome) -> bool:
         """Whether an attempt has just stopped at a repeated eigenvalue near the mean of all, as in a star.

@@ -44,7 +44,7 @@ def iterative_pairs(problem: Eigenproblem, plan: Plan, tolerance: Tolerance, tal
     below, end = eigenspace_around(count, found.values, found.errors, found.scales)
     pairs = _export(workspace.scaled, attempt, end, tolerance)
     # Values that are merely crowded have no eigenspace to complete.
-    error = tolerance.judged(found).errors[below:count].max()
+    error = tolerance.judged(found, bound).errors[below:count].max()
     if error > _TIED_SHARE * tolerance.tol * found.values[below] + _TIED_UNITS * EPS * bound:
         return pairs
     if end < len(found.values) or found.values[count - 1] < bound / UNFILTERABLE or problem.consistent:
@@ -56,7 +56,7 @@ def iterative_pairs(problem: Eigenproblem, plan: Plan, tolerance: Tolerance, tal
 def _export(scaled: ScaledProblem, attempt: Attempt, count: int, tolerance: Tolerance) -> Pairs:
     """The first `count` pairs of an attempt, in the problem's own numbering and scale."""
     _, panels, ritz, found, measured = attempt.outcome
-    values, errors, norms, scales = tolerance.judged(found)
+    values, errors, norms, scales = tolerance.judged(found, scaled.operator.bound)
     factor, offsets = ritz.factor[:, :count], ritz.offsets[:count]
     # By the triangle inequality, no Ritz vector's residual is longer. All ranks must agree, so no BLAS.
     longest = (np.sqrt(measured.squares)[:, None] * np.abs(factor)).sum(axis=0)
@@ -117,6 +117,8 @@ def _filter(
                 columns[:, lane] = (scaled.order == own_pivots[column - below]) / root
         storage.assign(panel, columns)
     tolerance = replace(tolerance, last_value=float(pairs.values[below:].mean()) / scaled.unit)
+    if not below:
+        workspace.project(storage, count, tolerance.last_value)
     most_steps = min(int(_STEPS_PER_ROOT * math.sqrt(storage.bound / tolerance.last_value)), _MOST_STEPS)
     tally.methods.append("filtered")
 

@@ -84,7 +84,8 @@ class Lobpcg:
                 self._adopt(gram)
             else:
                 reason = self.monitor.check(self._correct())
-            self._step()
+            if reason is not StopReason.CONVERGED or self.monitor.error_ratio <= 1:  # else rounding rules
+                self._step()
             if (steps := steps + 1) >= _MOST_STEPS:
                 reason = StopReason.STAGNATED
             due = reason is not None or self._forecast() <= 1

@@ -11,12 +11,15 @@ import numpy as np
 
 from eigencut._eigen.backends.backend import Iteration
 from eigencut._eigen.backends.protocol import Blocks, Storage
-from eigencut._eigen.convergence import Outcome, Tolerance
+from eigencut._eigen.convergence import Estimate, Outcome, Tolerance
 from eigencut._eigen.operator import Operator, ScaledProblem
 from eigencut._eigen.problem import Eigenproblem
 from eigencut._eigen.ritz import Breakdown
 from eigencut._eigen.work import Tally
 from eigencut._typing import Ints
+
+# Fitted: a graph of a lower mean degree has so few cycles that its factor is all but exact.
+_TREELIKE = 2.1
 
 
 class Stage(NamedTuple):
@@ -40,6 +43,7 @@ class Workspace(ABC):
     def __init__(self, problem: Eigenproblem, order: Ints | None = None) -> None:
         self.scaled, self.fits_float32 = ScaledProblem(problem, order), problem.fits_float32()
         self.operator = self.scaled.operator
+        self.is_treelike = not problem.signed and len(self.operator.matrix.data) < _TREELIKE * problem.size
 
     def operator_in(self, stage: Stage) -> Operator:
         """The operator in a stage's precision."""
@@ -60,6 +64,14 @@ class Workspace(ABC):
     @abstractmethod
     def blocks(self, stage: Stage, count: int, lanes: int) -> Storage:
         """Room for three blocks of `count` panels, with the stage's preconditioner."""
+
+    def shifted_blocks(self, found: Estimate, count: int, lanes: int) -> Storage | None:
+        """Float64 `blocks` preconditioned by A - shift M, with a shift just below these values, if any."""
+        return None
+
+    def project(self, blocks: Storage, count: int, value: float) -> None:
+        """Bring the first panels near the lowest eigenspace, of this value, if there is a quick exact way."""
+        return None
 
     def start(
         self,

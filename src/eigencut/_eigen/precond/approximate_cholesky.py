@@ -21,6 +21,8 @@ from eigencut._typing import EPS, Array, Floats, Ints
 _BATCH = 2**20
 # Fitted: a pivot within this factor of what rounding adds to it stands for an eigenvalue at rounding level.
 _GRADED = 1e6
+# Fitted: trees and chains count as gone once they have less than this share of the vertices.
+_LEAST_EXACT_SHARE = 0.002
 
 
 class Factor(NamedTuple):
@@ -30,6 +32,11 @@ class Factor(NamedTuple):
     matrix: Csr
     inverses: Floats
     graded: bool  #: whether some eigenvalues are at rounding level, where float32 panels would be swamped
+
+    @property
+    def is_exact(self) -> bool:
+        """Whether no vertex had more than two neighbours left, so that no clique was sampled."""
+        return bool(np.diff(self.matrix.indptr).max() <= 2)
 
     def astype(self, dtype: type[np.floating]) -> Factor:
         """The same factor for panels of another precision."""
@@ -60,11 +67,12 @@ class _Neighbors(NamedTuple):
     tails: Floats
 
 
-def factorize(operator: Operator) -> Factor:
-    """Eliminate in rounds, each taking the third of the vertices that have the fewest edges.
+def factorize(operator: Operator, shift: float = 0.0) -> Factor:
+    """Factor A - shift M in rounds, each taking the third of the vertices that have the fewest edges.
 
     A rounding unit of each vertex's mass is added to its potential, so that no nearly null direction is
-    magnified without bound.
+    magnified without bound. Sampling needs positive pivots, so the shift holds only for the trees and
+    chains, which are then eliminated first.
     """
     n, entries = operator.size, len(operator.matrix.data)
     index: Any = np.int32 if entries < 2**31 else np.int64
@@ -73,6 +81,8 @@ def factorize(operator: Operator) -> Factor:
         potential, rounding = potential + operator.potential, potential
     else:
         rounding = potential  # the same array, so it grows as the elimination passes it on
+    unshifted = potential.copy() if shift else potential
+    potential -= shift * operator.masses
     graph = _Remainder(
         np.empty((entries, 2), index), np.empty(entries // 2), np.full(n, -1, index), counts, potential
     )
@@ -82,8 +92,13 @@ def factorize(operator: Operator) -> Factor:
     matrix = Csr(np.zeros(n + 1, np.int64), np.empty(0, np.uint32), np.empty(0))
     neighbors = _Neighbors(np.full(n, -1, index), np.empty(n, index), np.empty(n), np.empty(n + 1))
     waiting, state = np.arange(n, dtype=index), np.zeros(2, np.int64)
+    is_shifted = bool(shift)
     while len(waiting):
         most = max(2, int(np.partition(counts[waiting], len(waiting) // 3)[len(waiting) // 3]))
+        if is_shifted and np.count_nonzero(counts[waiting] <= 2) > _LEAST_EXACT_SHARE * len(waiting):
+            most = 2
+        elif is_shifted:
+            potential[waiting], is_shifted = unshifted[waiting], False
         for start in range(0, len(waiting), _BATCH):
             report_progress("factorising", state[0] / n)
             batch, used = waiting[start : start + _BATCH], int(matrix.indptr[state[0]])
@@ -94,7 +109,7 @@ def factorize(operator: Operator) -> Factor:
         waiting = waiting[counts[waiting] >= 0]
 
     inverses, used = 1 / pivots, int(matrix.indptr[-1])
-    graded = bool((pivots < _GRADED * rounding[order])[:-1].any())
+    graded = is_shifted or bool((pivots < _GRADED * rounding[order])[:-1].any())
     if operator.null_mass and not graded:
         inverses[-1] = 0  # the last pivot only adds a constant
     return Factor(order, Csr(matrix.indptr, matrix.indices[:used], matrix.data[:used]), inverses, graded)

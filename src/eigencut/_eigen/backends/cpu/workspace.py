@@ -9,13 +9,18 @@ import numpy as np
 from eigencut._eigen.backends.cpu.blocks import ThreadedBlocks
 from eigencut._eigen.backends.cpu.coarse_start import coarse_start
 from eigencut._eigen.backends.cpu.multigrid import CoarsestLevel, CpuLevel, hierarchy
+from eigencut._eigen.backends.cpu.panels import as_rows, row_type
 from eigencut._eigen.backends.protocol import Storage
 from eigencut._eigen.backends.workspace import Attempt, Stage, Workspace
-from eigencut._eigen.convergence import Tolerance
+from eigencut._eigen.convergence import Estimate, Tolerance
 from eigencut._eigen.precond.approximate_cholesky import Factor, factorize
 from eigencut._eigen.precond.exact_cholesky import signed_factor
+from eigencut._eigen.precond.shift import factor_below
 from eigencut._eigen.work import Tally
 from eigencut._runtime.context import report_progress
+
+# Fitted: a step of inverse iteration damps the rest by this share of the value over the gap; and the steps.
+_PROJECTION_DISTANCE, _PROJECTION_STEPS = 1 / 64, 8
 
 
 class CpuWorkspace(Workspace):
@@ -43,6 +48,21 @@ class CpuWorkspace(Workspace):
         if stage.method == "factorized":
             return ThreadedBlocks(*layout, self.factor.astype(stage.dtype), stage.dtype)
         return ThreadedBlocks(*layout, self.multigrid if stage.method == "multilevel" else None)
+
+    def shifted_blocks(self, found: Estimate, count: int, lanes: int) -> Storage | None:
+        factor = factor_below(self.operator, found)
+        return factor and ThreadedBlocks(self.operator, 3 * count, lanes, None, factor, np.float64)
+
+    def project(self, blocks: Storage, count: int, value: float) -> None:
+        """Inverse iteration, which an approximate factor would lead to another part of the eigenspace."""
+        operator, distance = self.operator, _PROJECTION_DISTANCE * value
+        if self.is_treelike and (factor := factorize(operator, value - distance)).is_exact:
+            for panel in range(count):
+                columns = blocks.columns(panel)
+                rows = as_rows(columns, row_type(columns.dtype, blocks.lanes))
+                for _ in range(_PROJECTION_STEPS):
+                    columns *= distance * operator.masses[:, None]
+                    factor.solve(rows, rows)
 
     def start(
         self,
