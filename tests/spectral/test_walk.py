@@ -10,6 +10,7 @@ from support import oracle
 from support.random_graphs import exact, path_weights, random_weights
 
 from eigencut import ConvergenceError, Graph, InputError, RandomWalk
+from eigencut._spectral import powers
 
 
 def point_mass(n, vertex=0):
@@ -134,3 +135,14 @@ def test_a_law_by_name_may_leave_out_its_zeros():
 def test_a_graph_without_edges_has_no_walk():
     with pytest.raises(InputError, match="no edges"):
         RandomWalk(np.zeros((3, 3)))
+
+
+@pytest.mark.parametrize("steps", [5000, 5001])
+def test_a_short_polynomial_stands_in_for_many_steps(steps, monkeypatch):
+    weights = np.random.default_rng(0).uniform(1, 3, 1199)
+    walk, start = RandomWalk(Graph.from_edges(range(1199), range(1, 1200), weights)), np.eye(1200)[7]
+    law, means = walk.evolve(start, steps), walk.expect(start, steps)
+    monkeypatch.setattr(powers, "_FEW_VISITS", 0)
+    np.testing.assert_allclose(walk.evolve(start, steps), law, atol=1e-13)
+    np.testing.assert_allclose(walk.expect(start, steps), means, atol=1e-13)
+    assert not np.array_equal(walk.evolve(start, steps), law)

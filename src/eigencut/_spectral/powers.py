@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import math
+
 import numpy as np
 from scipy import sparse
 
@@ -24,6 +26,10 @@ _DENSE = 1000
 _MODE_COUNTS = (4, 16, 64, 256)
 _FEW_STEPS = 50_000
 _MODE_ERROR = 1e-8
+# Past so many visits to edges, t steps are replaced by a polynomial, whose terms count as so many steps.
+_FEW_VISITS, _STEPS_A_TERM = 10**9, 4
+# Derived: fair steps end beyond sqrt(_TAIL t) with a chance under 2 exp(-_TAIL / 2) (Hoeffding).
+_TAIL = 60
 # The most visits to edges that single steps may take as the last resort.
 _MOST_WORK = 10**12
 
@@ -47,6 +53,8 @@ class Powers:
         self.cover = Graph.unchecked(cover)
         self.classes, self.opposites = np.split(self.cover.components, 2)
         self.shares = unit_by_group(self.classes, graph.degrees)[0] ** 2
+        # What an error can grow by on its way from the heaviest vertices to the lightest.
+        self.leverage = 1 / math.sqrt(max(self.shares.min(), 1e-300))
 
     def apply(self, x: Floats, steps: int, *, transposed: bool) -> Floats:
         """P**steps @ x, or the same for the transpose of P."""
@@ -86,8 +94,15 @@ class Powers:
 
     def _leap(self, x: Floats, steps: int, transposed: bool) -> Floats:
         """`apply` for a large connected graph that mixes slowly."""
-        if steps > _FEW_STEPS and (result := self._by_modes(x, steps, transposed)) is not None:
+        degree = math.isqrt(_TAIL * min(steps, 10**300))
+        is_expandable = (
+            steps * self.matrix.nnz > _FEW_VISITS and steps < _MODE_ERROR / EPS - degree * self.leverage
+        )
+        products = degree * _STEPS_A_TERM if is_expandable else steps
+        if products > _FEW_STEPS and (result := self._by_modes(x, steps, transposed)) is not None:
             return result
+        if is_expandable:
+            return self._by_polynomial(x, steps, degree, transposed)
         if steps * self.matrix.nnz > _MOST_WORK:
             raise ConvergenceError(
                 f"the walk on a component of {len(x):,} vertices mixes too slowly for its state to be found "
@@ -95,12 +110,28 @@ class Powers:
             )
         return self._walk(x, steps, transposed)[0]
 
+    def _by_polynomial(self, x: Floats, steps: int, degree: int, transposed: bool) -> Floats:
+        """P^t is the mean of the Chebyshev polynomials T_|s|(P), over the end s of t fair steps of +-1."""
+        ends, weights = np.arange(steps % 2, degree, 2), np.zeros(degree + 2)
+        weights[steps % 2] = 1
+        weights[ends + 2] = np.cumprod((steps - ends) / (steps + ends + 2))
+        weights[0] /= 2
+        weights /= weights.sum()
+        matrix = 2 * (self.matrix.T.tocsr() if transposed else self.matrix)
+        result, term = self._limit(x, steps, transposed), x - self._limit(x, 0, transposed)
+        previous = matrix @ term / 2
+        for done, weight in enumerate(weights):
+            if done % _BURST == 0:
+                report_progress("walking", done / degree)
+            if weight:
+                result += weight * term
+            previous, term = term, np.subtract(matrix @ term, previous, out=previous)
+        return result
+
     def _by_modes(self, x: Floats, steps: int, transposed: bool) -> Floats | None:
         """Expand in the cover's slowest modes; None unless that is accurate."""
         time, degrees, n = float(min(steps, 10**300)), self.graph.degrees, len(x)
-        # What a mode's error can grow by on its way from the heaviest vertices to the lightest.
-        leverage = 1 / np.sqrt(max(self.shares.min(), 1e-300))
-        needed = np.log(leverage / _MODE_ERROR)
+        needed = np.log(self.leverage / _MODE_ERROR)
         for count in _MODE_COUNTS:
             pairs = spectrum(self.cover, count, tol=0)
             slow = slice(self.cover.n_components, None)
@@ -108,7 +139,7 @@ class Powers:
             slowest = np.exp(-time * (rates - errors).clip(0))
             decays = np.exp(time * np.log1p(-rates.clip(max=1 - EPS)))
             doubt = slowest - np.exp(-time * (rates + errors))
-            if max(doubt.max(), EPS * leverage * slowest.max()) > _MODE_ERROR:
+            if max(doubt.max(), EPS * self.leverage * slowest.max()) > _MODE_ERROR:
                 return None
             if time * (rates - errors)[-1] >= needed:
                 modes = pairs.coordinates[:, slow]

@@ -113,8 +113,8 @@ class RandomWalk:
     ) -> Floats:
         """The law of the walker's position after `steps` steps from `law`.
 
-        Huge counts are not taken one step at a time: the walk's limit, repeated squaring or its
-        slowest modes stand in for them. `ConvergenceError` is raised where none of these is accurate.
+        Huge counts are not taken one step at a time: the walk's limit, repeated squaring, its slowest
+        modes or a short polynomial stand in for them. If none is accurate, `ConvergenceError` is raised.
         """
         start, steps = self._law(law), check_count("steps", steps, 0)
         result = np.zeros(self.graph.n_vertices)
