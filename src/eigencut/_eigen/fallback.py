@@ -19,7 +19,6 @@ from eigencut._runtime.context import report_progress
 
 # Fitted: the checks that may pass without progress before a sturdier method takes over.
 _PATIENCE = {"filtered": math.inf, "multilevel": 6, "factorized": 30}
-_SHIFTED_PATIENCE = 8
 # Fitted: guard columns give the wanted ones a gap to converge against. At least so many, and one for so many.
 _FEWEST_GUARDS, _WANTED_PER_GUARD = 3, 5
 # Fitted: a block doubles up to the first width, and after a stall grows by half up to the other two limits.
@@ -120,7 +119,7 @@ class FallbackChain:
             return False
         self.tally.methods.append(stage.method)
         self.workspace.start(stage, storage, count, self.tolerance, crowded, self.tally)
-        monitor = Monitor(storage, self.tolerance, _SHIFTED_PATIENCE)
+        monitor = Monitor(storage, self.tolerance, _PATIENCE[stage.method])
         attempt = self.workspace.run(
             stage, storage, lambda blocks: Lobpcg(blocks, count, monitor, self.tally).solve()
         )
