@@ -10,6 +10,7 @@ from support.reference import lowest_eigenvalues
 from support.spectra import EPS, assert_solved_by, bound_of, check_spectrum, reference_values
 
 from eigencut import Graph, spectrum
+from eigencut._eigen import solve
 from eigencut._eigen.backends.cpu import ordering
 
 MODES = ["normalized", "ratio"]
@@ -32,6 +33,8 @@ FILTERED_FROM = {"star": 2, "complete_bipartite": 2} | dict.fromkeys(
 )
 # The k from which the multilevel solver may stall, and hand over to the factor.
 FACTORIZED_FROM = {
+    "star": 2,
+    "spider": 2,
     "weak_product": 2,
     "bridges_1e-12": 8,
     "bridges_1e-300": 8,
@@ -39,6 +42,12 @@ FACTORIZED_FROM = {
     "lollipop": 40,
     "image_pixels": 40,
 }
+
+
+@pytest.fixture(autouse=True)
+def iterations_run_to_their_end(monkeypatch):
+    """At these sizes LAPACK would take over from a slow iteration, and hide what a larger graph gets."""
+    monkeypatch.setattr(solve, "_LEAST_BUDGET", np.inf)
 
 
 def successors(name, k, solver):

@@ -100,7 +100,7 @@ class FallbackChain:
             self.widening,
             warm_up=_WARM_UP if self.last and len(self.last.outcome.panels) < count else 0,
             may_filter=self.can_filter and not filtered and stage.dtype is np.float64,
-            may_shift=self.may_shift and suits_shift,
+            may_shift=self.may_shift and suits_shift and not (filtered and self.plan.forced),
         )
 
         def iterate(blocks: Blocks) -> Outcome:

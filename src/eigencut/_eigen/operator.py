@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 from scipy import sparse
 
-from eigencut._eigen.backends.cpu.panels import ChunkRange, Chunks
+from eigencut._runtime.chunks import ChunkRange, Chunks
 from eigencut._runtime.communicator import SERIAL, Communicator
 from eigencut._runtime.jit import compiled
 from eigencut._typing import Array, Ints
@@ -18,7 +18,7 @@ from eigencut._typing import Array, Ints
 if TYPE_CHECKING:
     from eigencut._eigen.problem import Eigenproblem
 
-# Weights that keep their order, and are within this power of two of the best scale, are not copied.
+# Weights that are equal or keep their order are not copied, within this power of two of the best scale.
 _FAIR_EXPONENT = 16
 
 
@@ -89,6 +89,11 @@ class Operator:
         self.potential = None if potential is None else self.arrays.potential
 
     @cached_property
+    def common_weight(self) -> float:
+        """The weight that all edges have, or 0."""
+        return _common_value(self.matrix.data)
+
+    @cached_property
     def float32(self) -> Operator:
         """The same operator with its arrays rounded."""
         rounded, matrix = copy.copy(self), self.matrix._replace(data=self.matrix.data.astype(np.float32))
@@ -111,13 +116,14 @@ class ScaledProblem:
         of_masses = of_matrix = -(low + high) // 2
         if not problem.normalized:
             of_masses, of_matrix = of_masses + 1, of_matrix + 1 - math.frexp(problem.bound / 2)[1]
-        if order is None and max(abs(of_masses), abs(of_matrix)) <= _FAIR_EXPONENT:
+        is_copied = order is not None and not _common_value(problem.rows.weights.data)
+        if not is_copied and max(abs(of_masses), abs(of_matrix)) <= _FAIR_EXPONENT:
             of_masses = of_matrix = 0
         mass_scale, scale = (math.ldexp(1.0, min(1000, exponent)) for exponent in (of_masses, of_matrix))
 
         matrix = Csr.of(problem.rows.weights)
         if order is not None:
-            matrix = _renumbered(matrix, unsigned(order), scale)
+            matrix = _renumbered(matrix, unsigned(order), scale, is_copied or scale != 1)
         elif scale != 1:
             matrix = matrix._replace(data=matrix.data * scale)
         self.order = np.arange(problem.rows.size, dtype=np.uint32) if order is None else unsigned(order)
@@ -131,12 +137,17 @@ class ScaledProblem:
             self.operator.mass_matrix = _renumbered(Csr.of(problem.consistent.matrix), self.order, mass_scale)
 
 
-def _renumbered(old: Csr, order: Ints, scale: float) -> Csr:
+def _common_value(values: Array) -> float:
+    is_common = len(values) and values[0] == values[len(values) // 2] and values.min() == values.max()
+    return float(values[0]) if is_common else 0.0
+
+
+def _renumbered(old: Csr, order: Ints, scale: float, is_copied: bool = True) -> Csr:
     number, indptr = np.empty(len(order), np.uint32), np.empty_like(old.indptr)
     _lay_out(old.indptr, order, number, indptr)
-    new = Csr(indptr, np.empty(len(old.data), np.uint32), np.empty(len(old.data)))
+    new = Csr(indptr, np.empty(len(old.data), np.uint32), np.empty(len(old.data) * is_copied))
     Chunks(indptr).run(_copy_rows, old, order, number, scale, new)
-    return new
+    return new if is_copied else new._replace(data=old.data)
 
 
 @compiled
@@ -154,4 +165,5 @@ def _copy_rows(old: Csr, order: Ints, number: Ints, scale: float, new: Csr, part
         source = old.indptr[order[i]] - new.indptr[i]
         for edge in range(new.indptr[i], new.indptr[i + 1]):
             new.indices[edge] = number[old.indices[source + edge]]
-            new.data[edge] = scale * old.data[source + edge]
+            if len(new.data):
+                new.data[edge] = scale * old.data[source + edge]

@@ -25,7 +25,7 @@ Solver = Literal["auto", "dense", "filtered", "multilevel", "factorized"]
 # Fitted: LAPACK is quickest up to this size, or this many vertices a pair; and affordable up to the last.
 _DENSE_SIZE, _DENSE_SIZE_PER_PAIR, _LAST_RESORT_SIZE = 300, 12, 10_000
 # Fitted: what LAPACK costs in a `Tally`'s units, by the cube and the square of the size, and at the least.
-_DENSE_CUBE_COST, _DENSE_SQUARE_COST, _LEAST_BUDGET = 0.04, 30, 2e7
+_DENSE_CUBE_COST, _DENSE_SQUARE_COST, _LEAST_BUDGET = 0.06, 40, 2e7
 # Without a compiler LAPACK takes all problems up to this size.
 _UNCOMPILED_SIZE = 4000
 # Fitted: a graph is mesh-like if no distance from a vertex holds more than this share of the others.

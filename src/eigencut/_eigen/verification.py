@@ -6,13 +6,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from eigencut._eigen.backends.cpu.panels import ChunkRange, Chunks
 from eigencut._eigen.backends.protocol import Blocks, Gram, Panels, Residuals
 from eigencut._eigen.canonical import TIE_WIDTH
 from eigencut._eigen.operator import Csr
 from eigencut._eigen.pairs import Pairs
 from eigencut._eigen.problem import Eigenproblem
 from eigencut._eigen.ritz import Ritz, centered, rayleigh_ritz
+from eigencut._runtime.chunks import ChunkRange, Chunks
 from eigencut._runtime.jit import kernel
 from eigencut._typing import EPS, Floats
 
@@ -77,7 +77,7 @@ def measure_residuals(problem: Eigenproblem, values: Floats, vectors: Floats) ->
     arrays = _Normalized(Csr.of(rows.weights), potential, inverse_roots)
     chunks, vectors = Chunks(rows.weights.indptr), rows.with_ghosts(np.ascontiguousarray(vectors))
     sums = np.zeros((chunks.count, 4, len(values) + 8))  # padded, so that threads share no cache line
-    chunks.run(_add_residuals, arrays, values, vectors, 1 / unit, sums, weight=len(values) / 4)
+    chunks.run(_add_residuals, arrays, values, vectors, 1 / unit, sums)
     squares, products = rows.comm.allreduce(sums[:, :2, : len(values)].sum(axis=0))
     return np.sqrt(squares) * unit, products * unit
 

@@ -8,6 +8,8 @@ import numpy as np
 from scipy import sparse
 
 from eigencut._graph.arrays import as_array
+from eigencut._runtime.chunks import ChunkRange, Chunks
+from eigencut._runtime.hashing import scrambled
 from eigencut._runtime.jit import kernel
 from eigencut._typing import Array, Floats, Ints
 from eigencut._validation import check_choice
@@ -21,6 +23,8 @@ ROUNDING = 1e-5
 _FLOAT16_ROUNDING = 2 * float(np.finfo(np.float16).eps)
 # Cancellation, as in an inner product, leaves a few units of float32 of a row's largest entry.
 _CANCELLATION = 4 * float(np.finfo(np.float32).eps)
+# As bits, the positive finite numbers are those from the first of these to the second.
+_ONE, _LARGEST = np.uint64(1), np.float64(np.finfo(float).max).view(np.uint64)
 
 
 def compact(weights: sparse.csr_array) -> sparse.csr_array:
@@ -37,9 +41,7 @@ def checked_weights(
     """Return a valid float64 copy of a weight matrix, and notes on what was changed."""
     check_choice("symmetrize", symmetrize, (None, "mean", "max", "sum"))
     weights, dtype = copy_as_csr(data)
-    if symmetrize != "sum" and _is_clean(
-        weights.indptr, weights.indices, weights.data, weights.indptr.copy()
-    ):
+    if symmetrize != "sum" and _is_clean(weights):
         return weights, ()
 
     weights.sum_duplicates()
@@ -108,24 +110,33 @@ def _dense_as_csr(array: Array) -> sparse.csr_array:
     return sparse.csr_array((array[present].astype(np.float64, copy=False), columns, starts), array.shape)
 
 
-@kernel
-def _is_clean(indptr: Ints, indices: Ints, weights: Floats, cursor: Ints) -> bool:
+def _is_clean(weights: sparse.csr_array) -> bool:
     """Whether rows are sorted, positive, finite, loop-free and exactly symmetric.
 
-    cursor[j] walks along row j, whose entries must be met in order as the rows above mention j.
+    Looking up each entry's mirror image would be slow and serial. Instead the hashes of the entries below
+    the diagonal are subtracted from those above, and an asymmetry cancels with a chance of 2^-64.
     """
-    for row in range(len(indptr) - 1):
-        previous = row
-        for edge in range(cursor[row], indptr[row + 1]):
-            column, weight = indices[edge], weights[edge]
-            mirror = cursor[column]
-            if column <= previous or not 0 < weight < np.inf or mirror >= indptr[column + 1]:
-                return False
-            if indices[mirror] != row or weights[mirror] != weight:
-                return False
-            cursor[column] = mirror + 1
-            previous = column
-    return True
+    chunks = Chunks(weights.indptr, weight=2)
+    sums = np.zeros((chunks.count, 2), np.uint64)
+    chunks.run(_hash_rows, weights.indptr, weights.indices, weights.data.view(np.uint64), sums)
+    return not sums.sum(axis=0).any()
+
+
+@kernel
+def _hash_rows(indptr: Ints, indices: Ints, bits: Ints, sums: Ints, part: ChunkRange) -> None:
+    """Each chunk's signed sum of hashes, and its number of faults. `bits` are those of the weights."""
+    bounds, first, last = part
+    for chunk in range(first, last):
+        total, faults = np.uint64(0), 0
+        for row in range(bounds[chunk], bounds[chunk + 1]):
+            previous = -1
+            for edge in range(np.uint64(indptr[row]), np.uint64(indptr[row + 1])):
+                column = np.int64(indices[edge])
+                faults += int(column <= previous) + int(column == row) + int(bits[edge] - _ONE >= _LARGEST)
+                pair = np.uint64((row << 32) + column if row < column else (column << 32) + row)
+                mixed = scrambled(scrambled(pair) + bits[edge])
+                total, previous = total + mixed if row < column else total - mixed, column
+        sums[chunk, 0], sums[chunk, 1] = total, faults
 
 
 def _position(weights: sparse.csr_array, entry: int) -> tuple[int, int]:

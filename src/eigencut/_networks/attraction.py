@@ -9,9 +9,9 @@ from __future__ import annotations
 import numpy as np
 from numpy.random import Generator
 
-from eigencut._eigen.backends.cpu.panels import ChunkRange, Chunks
 from eigencut._graph.graph import Graph
 from eigencut._graph.operators import transitions
+from eigencut._runtime.chunks import ChunkRange, Chunks
 from eigencut._runtime.context import report_progress
 from eigencut._runtime.jit import kernel
 from eigencut._typing import Floats, Ints

@@ -14,7 +14,7 @@ import numpy as np
 from scipy import sparse
 from scipy.sparse import csgraph
 
-from eigencut._eigen.backends.cpu.panels import ChunkRange, Chunks
+from eigencut._runtime.chunks import ChunkRange, Chunks
 from eigencut._runtime.jit import kernel, subroutine
 from eigencut._typing import Floats, Ints
 
@@ -91,11 +91,11 @@ def majorized(known: PivotDistances, places: Floats) -> Floats:
     before, after, chunks = (
         places.reshape(-1, 3).copy(),
         np.empty((places.size // 3, 3)),
-        Chunks(lengths.indptr),
+        Chunks(lengths.indptr, weight=10),
     )
     edges = lengths.indptr, lengths.indices, lengths.data
     for _ in range(min(max(_MOVES // len(before), _FEWEST_SWEEPS), _MOST_SWEEPS)):
-        chunks.run(_sweep, *edges, before[known.pivots], known.distances, before, after, weight=10)
+        chunks.run(_sweep, *edges, before[known.pivots], known.distances, before, after)
         before, after = after, before
     return before.reshape(-1, size, 3)
 

@@ -83,12 +83,12 @@ def _is_small(argument: Any) -> bool:
 class _Kernel:
     """A function that runs compiled, or as plain Python while that is quicker than compiling."""
 
-    interpreted_seconds = 0.0
+    interpreted_seconds, is_chosen = 0.0, False
 
-    def __init__(self, source: Callable[..., Any], *, portable: bool) -> None:
+    def __init__(self, source: Callable[..., Any], *, portable: bool, launches: bool = False) -> None:
         functools.update_wrapper(self, source)
         self.source = source
-        self.portable = portable
+        self.portable, self.launches = portable, launches
         self.stamp = _source_stamp(source.__module__)  # now, while the files are those that were imported
         self.run: Callable[..., Any] = self._choose
 
@@ -96,14 +96,20 @@ class _Kernel:
     def dispatcher(self) -> Any:
         from numba import njit
 
+        from eigencut._runtime.fork_join import launcher
         from eigencut._runtime.kernel_cache import KernelCache
 
         options: dict[str, Any] = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
-        dispatcher: Any = njit(**options)(self.source)
+        dispatcher: Any = njit(**options)(launcher(self.source) if self.launches else self.source)
         with suppress(RuntimeError):  # no cache folder is writable
             dispatcher._cache = KernelCache(self.source, self.stamp)
         dispatcher.compile = _interrupts_deferred()(dispatcher.compile)
         return dispatcher
+
+    @functools.cached_property
+    def shared(self) -> _Kernel:
+        """The form whose `dispatcher` runs this kernel on several threads; see `Chunks`."""
+        return _Kernel(self.source, portable=self.portable, launches=True)
 
     @property
     def _numba_type_(self) -> Any:
@@ -115,19 +121,25 @@ class _Kernel:
         """Whether compiled code is waiting in Numba's cache."""
         return self.dispatcher.stats.cache_path is not None and self.dispatcher._cache.has_code()
 
-    def _choose(self, *args: Any) -> Any:
+    def is_compiled(self, args: tuple[Any, ...]) -> bool:
+        """Whether to call the `dispatcher` with these arguments, and not to `interpret` them."""
+        if self.is_chosen:
+            return True
         if not has_compiler():
             if self.portable:
-                return self._interpret(*args)
+                return False
             raise InputError("a job of this size needs compiled code; unset NUMBA_DISABLE_JIT")
         if not self.on_disk:
             if self.portable and _is_small(args) and _Kernel.interpreted_seconds < _PATIENCE:
-                return self._interpret(*args)
+                return False
             report_progress("compiling (first run only)")
-        self.run = self.dispatcher
-        return self.run(*args)
+        self.run, self.is_chosen = self.dispatcher, True
+        return True
 
-    def _interpret(self, *args: Any) -> Any:
+    def _choose(self, *args: Any) -> Any:
+        return self.run(*args) if self.is_compiled(args) else self.interpret(*args)
+
+    def interpret(self, *args: Any) -> Any:
         start = time.perf_counter()
         with np.errstate(all="ignore"):
             result = self.source(*args)

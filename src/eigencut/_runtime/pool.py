@@ -11,11 +11,16 @@ from collections.abc import Callable, Iterable
 from queue import SimpleQueue
 from typing import Any, TypeVar
 
+import numpy as np
+
 from eigencut._runtime.blas import limit_own_thread
 from eigencut._runtime.context import thread_count
+from eigencut._typing import Ints
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
+
+_NO_BOARD = np.zeros(0, np.int64)
 
 
 class _Job:
@@ -42,16 +47,39 @@ class _Job:
             self.finished.put(None)
 
 
+class _Crew:
+    """The workers that watch one caller's board; see `fork_join`."""
+
+    def __init__(self) -> None:
+        from eigencut._runtime import fork_join
+
+        self.board, self.watching = fork_join.new_board(), list[None]()
+        self.watch, self.dismissals = fork_join.watch, self.board[fork_join.DISMISSALS :]
+        self.watch(self.board, -1)  # compiles it here, and not in a worker while this thread forks or exits
+
+    def hire(self, helpers: int) -> None:
+        if len(self.watching) > helpers:
+            self.dismiss()
+        if missing := helpers - len(self.watching):
+            watching, dismissals = self.watching, int(self.dismissals[0])
+            watching += [None] * missing
+            _pool.share(lambda: (self.watch(self.board, dismissals), watching.pop()), missing)
+
+    def dismiss(self) -> None:
+        self.dismissals[0] += 1
+        self.watching = []
+
+
 class _Pool:
     def __init__(self) -> None:
         self.reset()
 
     def reset(self) -> None:
-        self.inbox: SimpleQueue[_Job] = SimpleQueue()
+        self.inbox: SimpleQueue[Callable[[], object]] = SimpleQueue()
         self.workers: list[threading.Thread] = []
         self.local = threading.local()
 
-    def share(self, job: _Job, helpers: int) -> None:
+    def share(self, job: Callable[[], object], helpers: int) -> None:
         while len(self.workers) < helpers:
             self.workers.append(worker := threading.Thread(target=self._serve, name="eigencut", daemon=True))
             worker.start()
@@ -62,7 +90,7 @@ class _Pool:
         self.local.busy = True
         limit_own_thread()
         while True:
-            self.inbox.get().work()
+            self.inbox.get()()
 
 
 _pool = _Pool()
@@ -75,6 +103,16 @@ def free_threads() -> int:
     return 1 if getattr(_pool.local, "busy", False) else thread_count()
 
 
+def enlist(chunks: int) -> Ints:
+    """A board that enough threads watch to share so many chunks; an empty one if this thread is alone."""
+    if chunks == 1 or (threads := free_threads()) == 1:
+        return _NO_BOARD
+    if (crew := getattr(_pool.local, "crew", None)) is None:
+        crew = _pool.local.crew = _Crew()
+    crew.hire(min(threads, max(chunks, len(crew.watching) + 1)) - 1)
+    return crew.board
+
+
 def parallel_map(function: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
     """Return ``[function(item) for item in items]``, computed on the current call's threads.
 
@@ -85,7 +123,9 @@ def parallel_map(function: Callable[[Item], Result], items: Iterable[Item]) -> l
     if helpers <= 0:
         return [function(task) for task in tasks]
     job = _Job(function, tasks)
-    _pool.share(job, helpers)
+    if crew := getattr(_pool.local, "crew", None):
+        crew.dismiss()
+    _pool.share(job.work, helpers)
     _pool.local.busy = True
     try:
         job.work()

@@ -22,6 +22,8 @@ _LEAST_WEIGHT = 0.08
 _OWN_WEIGHT = 1 / 3
 # Fitted: a late core may form if its founder's weight into other cores is at most this share of the rest.
 _TAKEN = 0.25
+# The most threads that build one matrix, each with an accumulator of its own.
+_MOST_PARTS = 32
 
 
 class Coarsening(NamedTuple):
@@ -118,7 +120,7 @@ def build_in_parts(
     number of entries, or -1 if a further row might not fit.
     """
     counts, degrees = np.zeros(size + 1, fine.matrix.indptr.dtype), np.empty(size, np.float32)
-    parts = min(free_threads(), 8, 1 + len(fine.matrix.data) // 40_000)
+    parts = min(free_threads(), _MOST_PARTS, 1 + len(fine.matrix.data) // 20_000)
     room = min(most, size * size) + size + 1
 
     def build_part(part: int) -> tuple[Ints, Array] | None:
@@ -129,7 +131,13 @@ def build_in_parts(
     pieces = [piece for piece in parallel_map(build_part, range(parts)) if piece]
     if len(pieces) < parts or sum(len(indices) for indices, _ in pieces) > most:
         return None
-    indices, weights = (np.concatenate(arrays) for arrays in zip(*pieces, strict=True))
+    starts = np.cumsum([0] + [len(indices) for indices, _ in pieces])
+    indices, weights = np.empty(starts[-1], np.uint32), np.empty(starts[-1], np.float32)
+
+    def copy_part(part: int) -> None:
+        indices[starts[part] : starts[part + 1]], weights[starts[part] : starts[part + 1]] = pieces[part]
+
+    parallel_map(copy_part, range(parts))
     return Csr(np.cumsum(counts, dtype=counts.dtype), indices, weights), degrees
 
 

@@ -10,17 +10,15 @@ import numpy as np
 
 from eigencut._eigen.backends.cpu import kernels
 from eigencut._eigen.backends.cpu.kernels import TILE, Combination
-from eigencut._eigen.backends.cpu.panels import Chunks, as_rows, empty_panels, row_type
+from eigencut._eigen.backends.cpu.panels import as_rows, empty_panels, row_type
 from eigencut._eigen.backends.protocol import Gram, Panels, Residuals, Steps, Storage
 from eigencut._eigen.operator import Operator
 from eigencut._eigen.precond.cycle import Preconditioner
 from eigencut._runtime.pool import free_threads, parallel_map
-from eigencut._typing import Array, Floats, Ints
+from eigencut._typing import EPS, Array, Floats, Ints
 
-# Bytes that the partial sums of one Gram product may take.
-_PARTIAL_SUMS = 2**24
-# Threads that share a recurrence trade the whole panel at every step, which pays only on larger graphs.
-_STEP_WEIGHT = 0.2
+# Fitted: the bytes of a Gram product's partial sums, at most, and for each unit of a pass's work.
+_PARTIAL_SUMS, _SUMS_PER_WORK = 2**24, 1
 
 
 class ThreadedBlocks(Storage):
@@ -39,6 +37,9 @@ class ThreadedBlocks(Storage):
     n_ghosts
         Rows that follow the operator's own, and that its columns refer to.
     """
+
+    #: The first row's place in the whole graph, so that a vertex gets the same noise on any shard.
+    first_row = 0
 
     def __init__(
         self,
@@ -66,23 +67,19 @@ class ThreadedBlocks(Storage):
         self.columns(panel)[:] = columns
 
     def randomize(self, panels: Panels, seed: int = 0) -> None:
-        scale = 1 / np.sqrt(self.operator.masses)[:, None]
         for panel in panels:
-            columns = self.columns(panel)
-            self._generator(seed, panel).random(out=columns, dtype=columns.dtype)
-            columns -= 0.5
-            columns *= scale
-
-    def _generator(self, seed: int, panel: int) -> np.random.Generator:
-        return np.random.default_rng((seed, panel))
+            counter = (seed << 56) + (panel << 38) + self.first_row * self.lanes // 2
+            self.operator.chunks.run(kernels.noise, self.operator.masses, counter, self.columns(panel))
 
     def chebyshev_steps(self, current: Panels, previous: Panels, steps: Steps) -> None:
         arrays, chunks = self.operator.arrays, self.operator.chunks
 
+        weight = self.operator.common_weight if self.eps > EPS else 0.0  # float64 needs differences
+
         def recur(pair: tuple[int, int]) -> None:
             x, z = (self.storage[panel] for panel in pair)
             for step in steps:
-                chunks.run(kernels.recurrence_step, arrays, x, z, step, weight=_STEP_WEIGHT)
+                chunks.run(kernels.recurrence_step, arrays, x, z, (*step, weight))
                 x, z = z, x
 
         _by_panel(recur, list(zip(current, previous, strict=True)))
@@ -91,15 +88,15 @@ class ThreadedBlocks(Storage):
         operator, lanes = self.float64 if in_float64 else self.operator, self.lanes
         shape = (2, len(panels) - known, len(panels), lanes)
         chunks, size = operator.chunks, math.prod(shape) * self.wide_row.itemsize
-        if chunks.count * size > _PARTIAL_SUMS:
-            chunks = Chunks(operator.matrix.indptr, most=max(4, _PARTIAL_SUMS // size))
+        most = min(_PARTIAL_SUMS, _SUMS_PER_WORK * len(panels) * chunks.work) // size
+        chunks = chunks.merged(max(4, most & -2))
         sums = kernels.GramSums(
             empty_panels((chunks.count, 2, TILE), row_type(operator.dtype, lanes)),
             np.zeros((chunks.count, *shape), self.wide_row),
             np.zeros((chunks.count, shape[1]), self.wide_row),
         )
         pencil = operator.arrays, operator.mass_matrix
-        chunks.run(kernels.gram, *pencil, self.storage, _ids(panels), known, sums, weight=4)
+        chunks.run(kernels.gram, *pencil, self.storage, _ids(panels), known, sums)
 
         width, old = len(panels) * lanes, known * lanes
         upper, means = np.zeros((2, width, width)), np.zeros(width)
@@ -112,9 +109,7 @@ class ThreadedBlocks(Storage):
     ) -> None:
         chunks, terms = self.operator.chunks, self._combination(sources, factor, offsets, self.row)
         scratch = empty_panels((chunks.count, len(targets), TILE), self.row)
-        chunks.run(
-            kernels.combine, self.storage, terms, _ids(plus), _ids(targets), scratch, weight=len(targets)
-        )
+        chunks.run(kernels.combine, self.storage, terms, _ids(plus), _ids(targets), scratch)
 
     def _combination(
         self, sources: Panels, factor: Floats, offsets: Floats, row: np.dtype[Any]
@@ -133,7 +128,7 @@ class ThreadedBlocks(Storage):
             spare = self._spare() if into else self.storage[:1, :0]
             x, value = self.storage[panels[t]], as_rows(by_panel[t], row_type(operator.dtype, self.lanes))
             pencil = operator.arrays, operator.mass_matrix
-            operator.chunks.run(kernels.eigen_residual, *pencil, x, value, spare[0], sums, weight=2)
+            operator.chunks.run(kernels.eigen_residual, *pencil, x, value, spare[0], sums)
             if into:
                 sums[:, 2] = self._precondition(spare, self.storage[into[t]])
                 self._spares.append(spare)
@@ -168,7 +163,7 @@ class ThreadedBlocks(Storage):
         plain = scratch.view(np.float64).reshape(chunks.count, TILE, -1)
         out = np.empty((len(order), len(offsets)))
         to = kernels.Export(np.sqrt(self.float64.masses), order, plain, out)
-        chunks.run(kernels.export, self.storage, terms, scratch, to, weight=2)
+        chunks.run(kernels.export, self.storage, terms, scratch, to)
         return out
 
 

@@ -8,11 +8,12 @@ import numpy as np
 
 from eigencut._eigen.backends.cpu.blocks import ThreadedBlocks
 from eigencut._eigen.backends.cpu.multigrid import CoarsestLevel, CpuLevel
-from eigencut._eigen.backends.cpu.panels import ChunkRange, as_rows
+from eigencut._eigen.backends.cpu.panels import as_rows
 from eigencut._eigen.backends.cpu.simd import fma, load, store, times
 from eigencut._eigen.convergence import Monitor, Tolerance
 from eigencut._eigen.lobpcg import Lobpcg
 from eigencut._eigen.work import Tally
+from eigencut._runtime.chunks import ChunkRange
 from eigencut._runtime.jit import compiled
 from eigencut._typing import Array, Floats
 

@@ -6,11 +6,13 @@ They compute in the precision of the operator or of their scratch space, which m
 
 from typing import NamedTuple
 
-from eigencut._eigen.backends.cpu.panels import ChunkRange
+import numpy as np
+
 from eigencut._eigen.backends.cpu.simd import (
     add_differences,
     add_entries,
     add_gram,
+    add_neighbors,
     add_product,
     fma,
     load,
@@ -20,11 +22,15 @@ from eigencut._eigen.backends.cpu.simd import (
     zeros,
 )
 from eigencut._eigen.operator import Csr, OperatorArrays
-from eigencut._runtime.jit import compiled
+from eigencut._runtime.chunks import ChunkRange
+from eigencut._runtime.hashing import scrambled
+from eigencut._runtime.jit import compiled, subroutine
 from eigencut._typing import Array, Floats, Ints
 
 #: Rows handled together by the dense kernels: few enough to stay in cache, and to sum in float32.
 TILE = 128
+# Fitted: how many entries ahead a product calls for the rows that it will need.
+_AHEAD = 24
 
 
 class GramSums(NamedTuple):
@@ -52,18 +58,40 @@ class Export(NamedTuple):
     out: Floats
 
 
+@subroutine
+def _ahead(matrix: Csr, i: int) -> int:
+    left = len(matrix.indices) - np.int64(matrix.indptr[i + 1])
+    return _AHEAD if left > _AHEAD else 0
+
+
 @compiled
 def recurrence_step(
-    operator: OperatorArrays, x: Array, z: Array, step: tuple[float, float, float], part: ChunkRange
+    operator: OperatorArrays, x: Array, z: Array, step: tuple[float, float, float, float], part: ChunkRange
 ) -> None:
-    """z = a M^-1 A x + b x + c z."""
-    (matrix, _, masses, potential), (a, b, c) = operator, step
+    """z = a M^-1 A x + b x + c z. A `weight` other than 0 is that of every edge, and spares reading them."""
+    (matrix, diagonal, masses, potential), (a, b, c, weight) = operator, step
     bounds, first, last = part
     for i in range(bounds[first], bounds[last]):
-        own = load(x, i)
-        image = add_differences(matrix, x, i, times(potential[i], own) if len(potential) else times(0.0, own))
+        own, ahead = load(x, i), _ahead(matrix, i)
+        if weight:
+            image = fma(-weight, add_neighbors(matrix, x, i, ahead, zeros(z)), times(diagonal[i], own))
+        else:
+            image = add_differences(
+                matrix, x, i, ahead, times(potential[i], own) if len(potential) else zeros(z)
+            )
         rest = fma(b, own, times(c, load(z, i)) if c else zeros(z))
         store(z, i, fma(a / masses[i], image, rest))
+
+
+@compiled
+def noise(masses: Array, first_counter: int, columns: Array, part: ChunkRange) -> None:
+    """Uniform noise over the root of the mass. Each word of it fills two lanes."""
+    (bounds, first, last), words = part, columns.shape[1] // 2
+    for i in range(bounds[first], bounds[last]):
+        scale = 2.0**-32 / np.sqrt(masses[i])
+        for t in range(words):
+            word = scrambled(np.uint64(first_counter + i * words + t) * np.uint64(0x9E3779B97F4A7C15))
+            columns[i, t], columns[i, words + t] = scale * np.int32(word), scale * (np.int64(word) >> 32)
 
 
 @compiled
@@ -87,7 +115,7 @@ def gram(
                 for t in range(count):
                     own = load_as(x, start + t, masses)
                     image = times(potential[start + t], own) if len(potential) else times(0.0, own)
-                    store(images, t, add_differences(matrix, x, start + t, image))
+                    store(images, t, add_differences(matrix, x, start + t, _ahead(matrix, start + t), image))
                     if mass is None:
                         store(weighted, t, times(masses[start + t], own))
                         total = fma(masses[start + t], own, total)
@@ -159,7 +187,11 @@ def eigen_residual(
         for i in range(bounds[chunk], bounds[chunk + 1]):
             own = load_as(x, i, masses)
             image = add_differences(
-                matrix, x, i, times(potential[i], own) if len(potential) else times(0.0, own)
+                matrix,
+                x,
+                i,
+                _ahead(matrix, i),
+                times(potential[i], own) if len(potential) else times(0.0, own),
             )
             if mass is None:
                 row = fma(value, times(-masses[i], own), image)
@@ -193,22 +225,30 @@ def linear_residual(
     for i in range(bounds[first], bounds[last]):
         start = times(-1.0, load(rhs, i))
         start = fma(potential[i], load(x, i), start) if len(potential) else start
-        store(out, i, times(-1.0, add_differences(matrix, x, i, start)))
+        store(out, i, times(-1.0, add_differences(matrix, x, i, None, start)))
 
 
 @compiled
 def gauss_seidel(
-    matrix: Csr, sweep: tuple[Array, Array, Ints, int], rhs: Array, x: Array, first: int, last: int
+    matrix: Csr, sweep: tuple[Array, Array, int], rhs: Array, x: Array, part: ChunkRange
 ) -> None:
-    """Solve each row of A x = rhs in turn, within runs (start, stop), in the `direction` 1 or -1."""
-    potential, inverse_diagonal, runs, direction = sweep
+    """Solve each row of A x = rhs in turn, in the `direction` 1 or -1. A chunk is a run (start, stop)."""
+    (potential, inverse_diagonal, direction), (runs, first, last) = sweep, part
     for run in range(first, last):
         i = runs[run, 0] if direction > 0 else runs[run, 1] - 1
         for _ in range(runs[run, 1] - runs[run, 0]):
             start = times(-1.0, load(rhs, i))
             start = fma(potential[i], load(x, i), start) if len(potential) else start
-            store(x, i, fma(-inverse_diagonal[i], add_differences(matrix, x, i, start), load(x, i)))
+            store(x, i, fma(-inverse_diagonal[i], add_differences(matrix, x, i, None, start), load(x, i)))
             i += direction
+
+
+@compiled
+def clear(x: Array, part: ChunkRange) -> None:
+    """x = 0."""
+    bounds, first, last = part
+    for i in range(bounds[first], bounds[last]):
+        store(x, i, zeros(x))
 
 
 @compiled

@@ -2,24 +2,23 @@
 
 from __future__ import annotations
 
-from functools import partial
-
 import numpy as np
 from scipy.linalg import lapack
 
 from eigencut._eigen.backends.cpu import kernels
-from eigencut._eigen.backends.cpu.panels import Chunks, empty_panels, share
+from eigencut._eigen.backends.cpu.panels import empty_panels
 from eigencut._eigen.operator import Operator
 from eigencut._eigen.precond.aggregation import Coarsening, aggregate
 from eigencut._eigen.precond.cycle import MultigridLevel
 from eigencut._eigen.precond.elimination import eliminate
+from eigencut._runtime.chunks import Chunks, run_chunks
 from eigencut._runtime.jit import compiled
 from eigencut._typing import Array, Ints
 
 # Fitted: a level of at most this many vertices is inverted, with this share of its mean eigenvalue added.
 _COARSEST, _SHIFT = 200, 1e-9
 # A sweep is divided into at most this many runs of rows, of at least this length.
-_MOST_RUNS, _SHORTEST_RUN = 64, 2048
+_MOST_RUNS, _SHORTEST_RUN = 64, 512
 
 
 class CoarsestLevel:
@@ -64,15 +63,11 @@ class CpuLevel(MultigridLevel[Array]):
 
     def smooth(self, rhs: Array, x: Array, spare: Array, from_zero: bool, forward: bool) -> None:
         if from_zero:
-            x.view(np.uint8).fill(0)
+            self.operator.chunks.run(kernels.clear, x)
         direction, operator = 1 if forward else -1, self.operator
+        sweep = operator.arrays.potential, self.inverse_diagonal, direction
         for runs in self.phases[::direction]:
-            sweep = operator.arrays.potential, self.inverse_diagonal, runs, direction
-            share(
-                partial(kernels.gauss_seidel, operator.matrix, sweep, rhs, x),
-                len(runs),
-                operator.chunks.work // 2,
-            )
+            run_chunks(kernels.gauss_seidel, runs, len(runs), (operator.matrix, sweep, rhs, x))
 
     def residual(self, rhs: Array, x: Array, out: Array) -> None:
         matrix, _, _, potential = self.operator.arrays

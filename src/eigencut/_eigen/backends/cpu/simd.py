@@ -9,7 +9,8 @@ The record type tells a kernel the precision and the number of lanes when it is 
 from __future__ import annotations
 
 import inspect
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import Any, cast
 
 from llvmlite import ir
@@ -58,6 +59,8 @@ class _Code:
         if isinstance(kind, types.BaseTuple):
             parts = enumerate(cast(Any, kind))
             return [self.unwrap(self.builder.extract_value(value, t), part) for t, part in parts]
+        if isinstance(kind, types.NoneType):
+            return None
         is_index = isinstance(kind, types.Integer)
         return self.context.cast(self.builder, value, kind, types.intp) if is_index else value
 
@@ -108,6 +111,18 @@ class _Code:
 
     def span(self, start: Any, stop: Any) -> Any:
         return cgutils.for_range(self.builder, stop, start=start)
+
+    @contextmanager
+    def edges(self, matrix: Any, panel: Any, i: Any, ahead: Any) -> Iterator[tuple[Any, Any]]:
+        """Loop over row i's weights and the panel's rows that they lead to, fetching one `ahead` of them."""
+        indptr, indices, weights = matrix
+        with self.span(self.get(indptr, i), self.get(self.at(indptr, i), 1)) as edge:
+            if ahead is not None:
+                later = self.at(panel, self.get(self.at(indices, ahead), edge.index))
+                kind = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, _INT, _INT, _INT])
+                fetch = cgutils.get_or_insert_function(self.builder.module, kind, "llvm.prefetch.p0")
+                self.builder.call(fetch, [self.builder.bitcast(later, kind.args[0]), *map(_INT, (0, 3, 1))])
+            yield self.get(weights, edge.index), self.get(panel, self.get(indices, edge.index))
 
     def registers(self, vector: Any) -> int:
         """How many such vectors can stay in registers, leaving half of those free."""
@@ -180,22 +195,32 @@ def fma(code: _Code, a: Any, b: Any, c: Any) -> Any:
 
 
 @_operation(_last)
-def add_differences(code: _Code, matrix: Any, panel: Any, i: Any, total: Any) -> Any:
-    """total + the sum of w_ij (x_i - x_j): row i of L x, in the form that is accurate for smooth x."""
-    indptr, indices, weights = matrix
+def add_differences(code: _Code, matrix: Any, panel: Any, i: Any, ahead: Any, total: Any) -> Any:
+    """total + the sum of w_ij (x_i - x_j): row i of L x, in the form that is accurate for smooth x.
+
+    Unless `ahead` is None, the rows that the entries so many places later refer to are called into the cache.
+    """
     own, slot = code.convert(code.get(panel, i), total.type), code.variable(total)
-    with code.span(code.get(indptr, i), code.get(code.at(indptr, i), 1)) as edge:
-        other = code.convert(code.get(panel, code.get(indices, edge.index)), total.type)
-        code.accumulate(slot, code.get(weights, edge.index), code.builder.fsub(own, other))
+    with code.edges(matrix, panel, i, ahead) as (weight, other):
+        code.accumulate(slot, weight, code.builder.fsub(own, code.convert(other, total.type)))
     return code.builder.load(slot)
 
 
 @_operation(_last)
 def add_entries(code: _Code, matrix: Any, panel: Any, i: Any, total: Any) -> Any:
     """total + row i of the product of a CSR matrix and a panel."""
-    (indptr, indices, weights), slot = matrix, code.variable(total)
-    with code.span(code.get(indptr, i), code.get(code.at(indptr, i), 1)) as edge:
-        code.accumulate(slot, code.get(weights, edge.index), code.get(panel, code.get(indices, edge.index)))
+    slot = code.variable(total)
+    with code.edges(matrix, panel, i, None) as (weight, other):
+        code.accumulate(slot, weight, other)
+    return code.builder.load(slot)
+
+
+@_operation(_last)
+def add_neighbors(code: _Code, matrix: Any, panel: Any, i: Any, ahead: Any, total: Any) -> Any:
+    """total + the sum of x_j, whatever the weights; see `add_differences`."""
+    slot = code.variable(total)
+    with code.edges(matrix, panel, i, ahead) as (_, other):
+        code.builder.store(code.builder.fadd(code.builder.load(slot), other), slot)
     return code.builder.load(slot)
 
 
@@ -203,7 +228,7 @@ def add_entries(code: _Code, matrix: Any, panel: Any, i: Any, total: Any) -> Any
 def add_gram(code: _Code, left: Any, start: Any, right: Any, count: Any, out: Any) -> None:
     """out[:lanes] += left[start:start + count].T @ right[:count], summed in the precision of `right`."""
     vector, left = right.type.pointee, code.at(left, start)
-    group = min(vector.count, max(4, code.registers(vector)))
+    group = min(vector.count, max(2, code.registers(vector)))
     for first in range(0, vector.count, group):
         slots = {lane: code.variable(vector(None)) for lane in range(first, first + group)}
         with code.span(count.type(0), count) as i:

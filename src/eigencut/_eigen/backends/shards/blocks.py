@@ -35,6 +35,7 @@ class ShardBlocks(ThreadedBlocks):
         n_ghosts = rows.weights.shape[1] - rows.size
         super().__init__(operators[0], 3 * count, LANES, operators[1], preconditioner, n_ghosts=n_ghosts)
         self.rows, self._count, self._save, self._unsaved_steps = rows, count, save, 0
+        self.first_row = rows.first
         self._fresh: set[int] = set()  # the panels whose ghosts are up to date
 
     def _refresh(self, panels: Panels) -> None:
@@ -42,11 +43,6 @@ class ShardBlocks(ThreadedBlocks):
             if panel not in self._fresh:
                 self.rows.fill_ghosts(self.storage[panel]["row"])
                 self._fresh.add(panel)
-
-    def _generator(self, seed: int, panel: int) -> np.random.Generator:
-        """A vertex gets the same noise on any shard, so that the number of shards hardly shows."""
-        words = self.rows.first * self.row.itemsize // 8
-        return np.random.Generator(np.random.PCG64((seed, panel)).advance(words))
 
     def chebyshev_steps(self, current: Panels, previous: Panels, steps: Steps) -> None:
         self._unsaved_steps += len(steps)

@@ -12,7 +12,7 @@ from eigencut._eigen.backends.cpu import kernels
 from eigencut._eigen.backends.cpu.blocks import ThreadedBlocks
 from eigencut._eigen.backends.cpu.coarse_start import coarse_tolerance, seed_unresolved, solve_roughly
 from eigencut._eigen.backends.cpu.multigrid import CoarsestLevel, CpuLevel, hierarchy
-from eigencut._eigen.backends.cpu.panels import Chunks, empty_panels
+from eigencut._eigen.backends.cpu.panels import empty_panels
 from eigencut._eigen.backends.shards.aggregation import form_aggregates, heaviest_weights
 from eigencut._eigen.convergence import Tolerance
 from eigencut._eigen.operator import Csr, Operator
@@ -27,6 +27,7 @@ from eigencut._eigen.ritz import Breakdown
 from eigencut._eigen.work import Tally
 from eigencut._graph.shards.halo import Halo, RowOwnership, distinct
 from eigencut._graph.shards.rows import ShardRows
+from eigencut._runtime.chunks import Chunks
 from eigencut._runtime.communicator import SERIAL
 from eigencut._typing import Array
 

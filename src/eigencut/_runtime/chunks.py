@@ -1,0 +1,60 @@
+"""Sharing a pass over a matrix's rows among threads, in a way that no result depends on."""
+
+from __future__ import annotations
+
+import copy
+from collections.abc import Callable
+from typing import Any, TypeAlias, cast
+
+import numpy as np
+
+from eigencut._runtime.pool import enlist
+from eigencut._typing import Ints
+
+# Fitted: rows and entries that take about ten times as long as handing them to another thread.
+_GRAIN = 8000
+# What a row costs, in entries.
+_ROW_COST = 4
+
+#: (bounds, first, last): one thread's chunks are first..last - 1, and chunk c starts at row bounds[c].
+#: A named tuple would add 2 microseconds to every call of a kernel.
+ChunkRange: TypeAlias = tuple[Ints, int, int]
+
+
+class Chunks:
+    """A division of a sparse matrix's rows into runs of about equal work, `weight` times a product's.
+
+    It depends on the matrix alone, so partial sums, added in order, do not depend on the threads.
+    """
+
+    def __init__(self, indptr: Ints, most: int = 64, weight: float = 1) -> None:
+        n = len(indptr) - 1
+        self.work = int(indptr[-1]) + _ROW_COST * n
+        self.count = max(1, min(most, 2 * int(weight * self.work / (2 * _GRAIN))))
+        self.bounds = np.array([0, n])
+        if self.count > 1:
+            marks = np.arange(0, n, 1 + n // (32 * self.count))
+            shares = np.arange(self.count) * (self.work / self.count)
+            cuts = np.searchsorted(indptr[marks] + _ROW_COST * marks, shares, side="right") - 1
+            self.bounds = np.append(marks[cuts], n)
+
+    def merged(self, most: int) -> Chunks:
+        """At most so many chunks, each made of some of these."""
+        if self.count <= most:
+            return self
+        fewer = copy.copy(self)
+        fewer.count, fewer.bounds = most, self.bounds[np.arange(most + 1) * self.count // most]
+        return fewer
+
+    def run(self, kernel: Callable[..., None], *args: Any) -> None:
+        """Call ``kernel(*args, part)`` on each `ChunkRange` of some that cover all rows."""
+        run_chunks(kernel, self.bounds, self.count, args)
+
+
+def run_chunks(kernel: Callable[..., None], bounds: Ints, count: int, args: tuple[Any, ...]) -> None:
+    """`Chunks.run` for any `count` chunks that the kernel can tell from `bounds`. It may not allocate."""
+    shared = cast(Any, kernel).shared
+    if shared.is_compiled(args):
+        shared.dispatcher(enlist(count), bounds, count, *args)
+    else:
+        shared.interpret(*args, (bounds, 0, count))
