@@ -14,7 +14,9 @@ from support.hard_graphs import HARD
 
 import eigencut
 from eigencut._runtime import jit as kernels
+from eigencut._runtime.chunks import Chunks
 from eigencut._runtime.context import session
+from eigencut._runtime.jit import compiled
 from eigencut._runtime.pool import parallel_map
 
 
@@ -94,3 +96,27 @@ def test_the_pool_keeps_order_nests_and_passes_on_the_first_failure():
         assert parallel_map(lambda i: sum(parallel_map(abs, range(i))), range(6)) == [0, 0, 1, 3, 6, 10]
         with pytest.raises(ZeroDivisionError):
             parallel_map(lambda i: 1 / i, [1, 0, 2])
+
+
+@compiled
+def count_visits(visits, part):
+    bounds, first, last = part
+    for row in range(bounds[first], bounds[last]):
+        visits[row] += 1
+
+
+def test_shared_kernels_visit_each_row_once_whoever_calls_and_on_however_many_threads():
+    chunks = Chunks(np.arange(5001) * 100)
+
+    def visit(threads):
+        visits = np.zeros(5000, np.int64)
+        for turn in range(200):
+            with session(threads + turn % 2):
+                chunks.run(count_visits, visits)
+                assert turn % 50 or parallel_map(abs, [-1, -2]) == [1, 2]
+            assert (visits == turn + 1).all()
+        return True
+
+    with ThreadPoolExecutor(3) as callers:
+        assert chunks.count > 8
+        assert all(callers.map(visit, [1, 2, 5]))

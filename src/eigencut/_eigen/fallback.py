@@ -6,7 +6,7 @@ import math
 
 import numpy as np
 
-from eigencut._eigen.backends.backend import CPU, Iteration, Plan
+from eigencut._eigen.backends.backend import CPU, LANES, Iteration, Plan
 from eigencut._eigen.backends.protocol import Blocks
 from eigencut._eigen.backends.workspace import Attempt, Stage, Workspace
 from eigencut._eigen.canonical import TIE_WIDTH
@@ -106,7 +106,9 @@ class FallbackChain:
         def iterate(blocks: Blocks) -> Outcome:
             if not filtered:
                 return Lobpcg(blocks, count, monitor, tally).solve(start_condition)
-            least_cutoff = 0.0 if forced else blocks.bound / self.plan.backend.max_filter_ratio
+            # A narrow block ends at a lower value, and its steps are cheaper.
+            most_ratio = self.plan.backend.max_filter_ratio * LANES / min(LANES, count * blocks.lanes)
+            least_cutoff = 0.0 if forced else blocks.bound / most_ratio
             return ChebyshevIteration(blocks, count, monitor, tally, least_cutoff, self.tied).solve()
 
         return self.workspace.run(stage, storage, iterate)

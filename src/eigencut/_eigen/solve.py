@@ -32,6 +32,8 @@ _UNCOMPILED_SIZE = 4000
 _MESH_WIDTH = 0.12
 # Fitted: past so many pairs, and one for so many vertices, a filter costs less than LOBPCG's algebra.
 _MANY_PAIRS, _VERTICES_PER_TINY_VALUE = 24, 400
+# Fitted: the most vertices for which a product with a whole panel costs little more than with part of one.
+_CACHED_SIZE = 20_000
 # Derived: error estimates hold 4 times the bound, and must stay finite.
 _LARGEST_BOUND = 2e307
 
@@ -63,8 +65,12 @@ def choose_plan(problem: Eigenproblem, count: int, solver: Solver, backend: Back
     if problem.signed and problem.normalized:  # a signed network's low vectors are not smooth
         iterations = backend.methods[:1]
     affordable = rows.fits_one_process if rows.is_shard else problem.size <= _LAST_RESORT_SIZE
-    # Spare columns shorten a filter by more than they cost, but do little for the multilevel solver.
-    lanes = backend.fewest_lanes if iterations[0] == "multilevel" and count <= LANES // 4 else LANES
+    # Spare columns shorten a filter by more than they cost, until its panel outgrows the cache.
+    lanes = LANES
+    if iterations[0] == "multilevel" and count <= LANES // 4:
+        lanes = max(backend.fewest_lanes, LANES // 2)
+    elif problem.size > _CACHED_SIZE and count <= LANES // 4:
+        lanes = max(backend.fewest_lanes, LANES // 2 if count > 1 else LANES // 4)
     return Plan(backend, iterations, direct if affordable else None, forced, lanes)
 
 

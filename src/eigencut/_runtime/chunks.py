@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import copy
 from collections.abc import Callable
 from typing import Any, TypeAlias, cast
 
@@ -38,23 +37,23 @@ class Chunks:
             cuts = np.searchsorted(indptr[marks] + _ROW_COST * marks, shares, side="right") - 1
             self.bounds = np.append(marks[cuts], n)
 
+    @classmethod
+    def given(cls, bounds: Ints, count: int) -> Chunks:
+        """Any `count` chunks that a kernel can tell from `bounds`."""
+        chunks = cls.__new__(cls)
+        chunks.bounds, chunks.count = bounds, count
+        return chunks
+
     def merged(self, most: int) -> Chunks:
         """At most so many chunks, each made of some of these."""
         if self.count <= most:
             return self
-        fewer = copy.copy(self)
-        fewer.count, fewer.bounds = most, self.bounds[np.arange(most + 1) * self.count // most]
-        return fewer
+        return Chunks.given(self.bounds[np.arange(most + 1) * self.count // most], most)
 
     def run(self, kernel: Callable[..., None], *args: Any) -> None:
-        """Call ``kernel(*args, part)`` on each `ChunkRange` of some that cover all rows."""
-        run_chunks(kernel, self.bounds, self.count, args)
-
-
-def run_chunks(kernel: Callable[..., None], bounds: Ints, count: int, args: tuple[Any, ...]) -> None:
-    """`Chunks.run` for any `count` chunks that the kernel can tell from `bounds`. It may not allocate."""
-    shared = cast(Any, kernel).shared
-    if shared.is_compiled(args):
-        shared.dispatcher(enlist(count), bounds, count, *args)
-    else:
-        shared.interpret(*args, (bounds, 0, count))
+        """Call ``kernel(*args, part)`` on each `ChunkRange` of some that cover all. It may not allocate."""
+        shared = cast(Any, kernel).shared
+        if shared.is_compiled(args):
+            shared.dispatcher(enlist(self.count), self.bounds, self.count, *args)
+        else:
+            shared.interpret(*args, (self.bounds, 0, self.count))

@@ -35,7 +35,7 @@ class Backend:
     filters_first = False
     #: Fitted: the ratio of the spectrum's bound to the block's values from which a preconditioner wins.
     max_filter_ratio = 250.0
-    fewest_lanes = LANES // 2
+    fewest_lanes = LANES // 4
     #: A smaller problem is left to the threads.
     fewest_vertices = 0
 

@@ -11,7 +11,7 @@ from eigencut._eigen.operator import Operator
 from eigencut._eigen.precond.aggregation import Coarsening, aggregate
 from eigencut._eigen.precond.cycle import MultigridLevel
 from eigencut._eigen.precond.elimination import eliminate
-from eigencut._runtime.chunks import Chunks, run_chunks
+from eigencut._runtime.chunks import Chunks
 from eigencut._runtime.jit import compiled
 from eigencut._typing import Array, Ints
 
@@ -54,7 +54,7 @@ class CpuLevel(MultigridLevel[Array]):
             runs = max(1, min(_MOST_RUNS, 4 * (operator.size // (4 * shortest))))
             bounds = np.linspace(0, operator.size, runs + 1).astype(np.int64)
             pairs = np.column_stack([bounds[:-1], bounds[1:]])
-            self.phases = [pairs[0::2].copy(), pairs[1::2].copy()][:runs]
+            self.phases = [Chunks.given(half.copy(), len(half)) for half in (pairs[::2], pairs[1::2])][:runs]
             self.inverse_diagonal = 1 / operator.diagonal
 
     def allocate(self, like: Array) -> tuple[Array, Array, Array]:
@@ -67,7 +67,7 @@ class CpuLevel(MultigridLevel[Array]):
         direction, operator = 1 if forward else -1, self.operator
         sweep = operator.arrays.potential, self.inverse_diagonal, direction
         for runs in self.phases[::direction]:
-            run_chunks(kernels.gauss_seidel, runs, len(runs), (operator.matrix, sweep, rhs, x))
+            runs.run(kernels.gauss_seidel, operator.matrix, sweep, rhs, x)
 
     def residual(self, rhs: Array, x: Array, out: Array) -> None:
         matrix, _, _, potential = self.operator.arrays
