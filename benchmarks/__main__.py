@@ -20,6 +20,7 @@ SUITES = {
     "reading": [[]],
     "startup": [[]],
     "scaling": [[]],
+    "threads": [[DATA]],
     "bandwidth": [[], ["--avx2"]],
 }
 # These need 12 GB of memory, and a GPU.

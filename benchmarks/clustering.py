@@ -1,8 +1,8 @@
 """Time whole calls against their counterparts: ``python -m benchmarks.clustering [PATTERN] [--data DIR]``.
 
 `cluster` meets each solver of scikit-learn's `spectral_clustering`, whatever their accuracy. A solver that
-takes 40 times as long is cut off, and counted as 40x. On small graphs the other public functions meet
-theirs too.
+takes 40 times as long is cut off. That and a crash are reported as such, and enter no mean. On small graphs
+the other public functions meet theirs too.
 """
 
 import argparse
@@ -20,13 +20,13 @@ from sklearn.manifold import spectral_embedding
 
 import eigencut
 from benchmarks import graphs
-from benchmarks.measure import best_time, isolated
+from benchmarks.measure import Failure, Run, best_time, isolated
 
 SOLVERS = ("arpack", "lobpcg", "amg") if find_spec("pyamg") else ("arpack", "lobpcg")
 CUT_OFF = 40
 
 
-def cluster_ratios(weights: sparse.csr_array, k: int) -> tuple[float, list[float]]:
+def cluster_ratios(weights: sparse.csr_array, k: int) -> tuple[float, list[float | Failure]]:
     """Our seconds, and each solver's over them."""
     eigencut.cluster(weights, k)
     ours = best_time(partial(eigencut.cluster, weights, k))
@@ -34,7 +34,19 @@ def cluster_ratios(weights: sparse.csr_array, k: int) -> tuple[float, list[float
         partial(spectral_clustering, weights, n_clusters=k, eigen_solver=s, random_state=0) for s in SOLVERS
     )
     runs = [isolated(call, len, max(1.0, CUT_OFF * ours)) for call in calls]
-    return ours, [min(run.seconds / ours, CUT_OFF) if run else CUT_OFF for run in runs]
+    return ours, [run.seconds / ours if isinstance(run, Run) else run for run in runs]
+
+
+def best_of(ratios: list[float | Failure]) -> float | Failure:
+    finished = [ratio for ratio in ratios if not isinstance(ratio, str)]
+    return min(finished) if finished else "timed out" if "timed out" in ratios else "crashed"
+
+
+def summarize(peer: str, ratios: list[float | Failure]) -> None:
+    finished = [ratio for ratio in ratios if not isinstance(ratio, str)]
+    mean = f"{geometric_mean(finished):.1f}x" if finished else "no ratio"
+    failures = f"{ratios.count('timed out')} timed out, {ratios.count('crashed')} crashed"
+    print(f"over 10,000 vertices, {peer}: {mean} in {len(finished)} finished runs; {failures}")
 
 
 def small_races(weights: sparse.csr_array) -> dict[str, tuple[Callable[[], object], Callable[[], object]]]:
@@ -62,16 +74,16 @@ def main() -> None:
     parser.add_argument("-k", type=int, nargs="+", default=[2, 10, 64])
     arguments = parser.parse_args()
     warnings.simplefilter("ignore")
-    print(f"seed {arguments.seed}\n{'':38}{'ms':>9}" + "".join(f"{solver:>9}" for solver in SOLVERS))
+    print(f"seed {arguments.seed}\n{'':38}{'ms':>9}" + "".join(f"{solver:>10}" for solver in SOLVERS))
     large = []
     for name, weights in graphs.chosen(arguments):
         n = weights.shape[0]
         for k in (k for k in arguments.k if 4 * k < n):
             seconds, ratios = cluster_ratios(weights, k)
-            large += [(ratios[0], min(ratios))] * (n > 10_000)
+            large += [ratios] * (n > 10_000)
             print(
                 f"{name:22}{f'cluster, k={k}':16}{1e3 * seconds:9.1f}",
-                *(f"{x:7.1f}x" for x in ratios),
+                *(f"{x:>9}" if isinstance(x, str) else f"{x:8.1f}x" for x in ratios),
                 flush=True,
             )
         for title, (ours, theirs) in small_races(weights).items() if n <= 1000 else ():
@@ -81,8 +93,8 @@ def main() -> None:
                 f"{name:22}{title:16}{1e3 * seconds:9.2f}{best_time(theirs, 0.1) / seconds:8.1f}x", flush=True
             )
     if large:
-        default, best = map(geometric_mean, zip(*large, strict=True))
-        print(f"over 10,000 vertices: {default:.1f}x the default solver, and {best:.1f}x the best")
+        summarize("the default solver", [ratios[0] for ratios in large])
+        summarize("the best solver", [best_of(ratios) for ratios in large])
 
 
 if __name__ == "__main__":

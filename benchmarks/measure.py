@@ -6,7 +6,7 @@ import resource
 import sys
 import time
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 # ru_maxrss is in bytes on macOS, and in kibibytes elsewhere.
 _MAXRSS_UNIT = 1 if sys.platform == "darwin" else 1024
@@ -18,6 +18,10 @@ class Run(NamedTuple):
     result: Any
     seconds: float
     megabytes: float  #: by how much the call raised the peak of resident memory
+
+
+#: Why there is no `Run`. Neither is a time, so neither may enter a ratio.
+Failure = Literal["crashed", "timed out"]
 
 
 def best_time(call: Callable[[], object], patience: float = 0.3) -> float:
@@ -40,8 +44,10 @@ def _release_free_memory() -> None:
         libc.malloc_trim(0)
 
 
-def isolated(call: Callable[[], Any], judge: Callable[[Any], Any], limit: float | None = None) -> Run | None:
-    """Run a call in a forked child, and `judge` its result there; None if it fails or outlasts `limit`.
+def isolated(
+    call: Callable[[], Any], judge: Callable[[Any], Any], limit: float | None = None
+) -> Run | Failure:
+    """Run a call in a forked child, and `judge` its result there, unless it crashes or outlasts `limit`.
 
     A quick call is repeated, and its best time kept.
     """
@@ -60,9 +66,9 @@ def isolated(call: Callable[[], Any], judge: Callable[[Any], Any], limit: float 
     process.start()
     sender.close()
     try:
-        return (receiver.recv() or receiver.recv()) if receiver.poll(limit) else None
+        return (receiver.recv() or receiver.recv()) if receiver.poll(limit) else "timed out"
     except EOFError:
-        return None
+        return "crashed"
     finally:
         process.kill()
         process.join()

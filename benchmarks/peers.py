@@ -20,7 +20,7 @@ from scipy import linalg, sparse
 from scipy.sparse.linalg import LinearOperator, eigsh, lobpcg
 from threadpoolctl import threadpool_limits
 
-from benchmarks.measure import Run, isolated
+from benchmarks.measure import Failure, Run, isolated
 from eigencut._typing import Floats
 from eigencut._validation import Mode
 
@@ -126,7 +126,7 @@ def best_peer(
     Runs are cut off once they cannot win. The limit starts at `guess` and grows until one passes.
     """
 
-    def attempt(peer: Peer, tol: float, threads: int | None, limit: float) -> Run | None:
+    def attempt(peer: Peer, tol: float, threads: int | None, limit: float) -> Run | Failure:
         with threadpool_limits(threads):
             return isolated(
                 lambda: [peer(problem, tol) for problem in problems],
@@ -141,7 +141,11 @@ def best_peer(
             while rung[peer] < len(TOLERANCES):
                 best = min((run.seconds for run, *_ in passed), default=math.inf)
                 # All threads might still make up for a slower run on one.
-                if (run := attempt(peer, TOLERANCES[rung[peer]], 1, min(limit, 1.5 * best + 0.05))) is None:
+                run = attempt(peer, TOLERANCES[rung[peer]], 1, min(limit, 1.5 * best + 0.05))
+                if run == "crashed":
+                    print(f"  {peer.__name__} crashed at tol={TOLERANCES[rung[peer]]:g}, and is left out")
+                    rung[peer] = len(TOLERANCES)
+                if not isinstance(run, Run):
                     break
                 if run.result <= ACCURACY:
                     passed.append((run, peer, TOLERANCES[rung[peer]]))
@@ -150,7 +154,8 @@ def best_peer(
         if passed:
             break
     for run, peer, tol in list(passed):
-        if (threaded := attempt(peer, tol, None, run.seconds + 0.05)) and threaded.result <= ACCURACY:
+        threaded = attempt(peer, tol, None, run.seconds + 0.05)
+        if isinstance(threaded, Run) and threaded.result <= ACCURACY:
             passed.append((threaded, peer, tol))
     return min(
         ((peer.__name__, run) for run, peer, _ in passed), key=lambda won: won[1].seconds, default=None

@@ -8,7 +8,7 @@ import numpy as np
 
 import eigencut
 from benchmarks import graphs
-from benchmarks.measure import best_time, isolated
+from benchmarks.measure import Run, best_time, isolated
 
 EDGES_A_VERTEX = {graphs.mesh: 3, graphs.network: 8}
 
@@ -27,7 +27,7 @@ def main() -> None:
             for weights in sizes:
                 call = partial(function, weights, 10)
                 seconds, run = best_time(call, 4.0 * (weights is sizes[-1]) + 1.0), isolated(call, repr)
-                assert run is not None
+                assert isinstance(run, Run), run
                 costs = np.array([seconds, run.megabytes])
                 growth, before = costs / before, costs
                 title = f"{function.__name__}, {family.__name__}"

@@ -16,7 +16,7 @@ from scipy import sparse
 
 import eigencut
 from benchmarks import graphs, peers
-from benchmarks.measure import isolated
+from benchmarks.measure import Run, isolated
 from eigencut._validation import Mode
 
 
@@ -55,7 +55,7 @@ def race(name: str, weights: sparse.csr_array, k: int, mode: Mode) -> Row:
 
     solve()
     ours = isolated(solve, lambda values: float(np.abs(values / exact - 1).max()))
-    assert ours is not None
+    assert isinstance(ours, Run), ours
     best = peers.best_peer(problems, references, peers.installed(), max(0.5, 8 * ours.seconds))
     theirs = (best[0], best[1].seconds, best[1].megabytes) if best else ("none", np.inf, np.nan)
     return Row(name, graph.n_vertices, mode, k, ours.seconds, ours.result, ours.megabytes, *theirs)

@@ -39,7 +39,7 @@ class CriticalPath:
         if pool.free_threads() == 1 or len(tasks) == 1:
             return [function(task) for task in tasks]
         threads, results = [0.0] * self.cores, []
-        with mock.patch.object(pool._pool.local, "busy", True, create=True):
+        with mock.patch.object(pool._pool.local, "busy", True):
             for task in tasks:
                 start = time.thread_time()
                 results.append(function(task))

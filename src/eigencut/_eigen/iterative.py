@@ -37,6 +37,7 @@ def iterative_pairs(problem: Eigenproblem, plan: Plan, tolerance: Tolerance, tal
     workspace, count = plan.backend.load(problem, plan.iterations[0]), tolerance.count
     if (attempt := FallbackChain(workspace, plan, tolerance, tally).solve()) is None:
         return None
+    workspace.release(attempt.blocks)
     found, bound = attempt.outcome.estimate, workspace.operator.bound
     converged = attempt.outcome.reason is StopReason.CONVERGED or tolerance.values_met(found, bound)
     if not (converged and tolerance.ties):

@@ -20,6 +20,8 @@ if TYPE_CHECKING:
 
 # Weights that are equal or keep their order are not copied, within this power of two of the best scale.
 _FAIR_EXPONENT = 16
+# A sweep is divided into at most this many runs of rows, of at least this length.
+_MOST_RUNS, _SHORTEST_RUN = 64, 512
 
 
 class Csr(NamedTuple):
@@ -89,6 +91,24 @@ class Operator:
         self.potential = None if potential is None else self.arrays.potential
 
     @cached_property
+    def bandwidth(self) -> int:
+        """The greatest difference between the numbers of two neighbours."""
+        widths = np.zeros(self.chunks.count, np.int64)
+        self.chunks.run(_find_widths, self.matrix, widths)
+        return int(widths.max())
+
+    def phases(self, reach: int = 1) -> list[Chunks]:
+        """The even and the odd runs (start, stop) of rows, each at least `reach` bandwidths long.
+
+        Those of one phase are more than `reach` edges apart, so threads cannot change a sweep's result.
+        """
+        shortest = max(reach * self.bandwidth, _SHORTEST_RUN)
+        runs = max(1, min(_MOST_RUNS, 4 * (self.size // (4 * shortest))))
+        bounds = np.arange(runs + 1) * self.size // runs
+        pairs = np.column_stack([bounds[:-1], bounds[1:]])
+        return [Chunks.given(half.copy(), len(half)) for half in (pairs[::2], pairs[1::2])][:runs]
+
+    @cached_property
     def common_weight(self) -> float:
         """The weight that all edges have, or 0."""
         return _common_value(self.matrix.data)
@@ -148,6 +168,15 @@ def _renumbered(old: Csr, order: Ints, scale: float, is_copied: bool = True) -> 
     new = Csr(indptr, np.empty(len(old.data), np.uint32), np.empty(len(old.data) * is_copied))
     Chunks(indptr).run(_copy_rows, old, order, number, scale, new)
     return new if is_copied else new._replace(data=old.data)
+
+
+@compiled
+def _find_widths(matrix: Csr, widths: Ints, part: ChunkRange) -> None:
+    (indptr, indices, _), (bounds, first, last), widest = matrix, part, 0
+    for i in range(bounds[first], bounds[last]):
+        for edge in range(indptr[i], indptr[i + 1]):
+            widest = max(widest, abs(np.int64(indices[edge]) - i))
+    widths[first] = widest
 
 
 @compiled

@@ -11,10 +11,13 @@ import numpy as np
 from eigencut._eigen.canonical import canonical_columns, group_ends
 from eigencut._eigen.work import Work
 from eigencut._graph.local_rows import LocalRows
+from eigencut._runtime.pool import free_threads, parallel_map
 from eigencut._typing import EPS, Floats, Ints
 
 #: Fitted: the error that rounding alone leaves in a unit eigenvector.
 LEAST_VECTOR_ERROR = 100 * EPS
+# Fitted: the entries of a matrix for which waking another thread pays.
+_ENTRIES_A_THREAD = 200_000
 
 
 class Pairs(NamedTuple):
@@ -69,6 +72,8 @@ def make_canonical(pairs: Pairs, count: int, most_spread: Floats | float, rows: 
             span[:, : kept - begin], rotated = span @ rotation, True
         begin = end
     vectors = np.ascontiguousarray(pairs.vectors[:, : n_null + count])
-    vectors *= signs
+    if signs.min() < 0:
+        parts = np.array_split(vectors, min(free_threads(), 1 + vectors.size // _ENTRIES_A_THREAD))
+        parallel_map(lambda part: np.multiply(part, signs, out=part), parts)
     pairs = Pairs._make((*(column[:count] for column in pairs[:4]), vectors, *pairs[5:]))
     return pairs._replace(is_verified=pairs.is_verified and not rotated, pivots=pivots, splits=begin > count)

@@ -66,11 +66,9 @@ def choose_plan(problem: Eigenproblem, count: int, solver: Solver, backend: Back
         iterations = backend.methods[:1]
     affordable = rows.fits_one_process if rows.is_shard else problem.size <= _LAST_RESORT_SIZE
     # Spare columns shorten a filter by more than they cost, until its panel outgrows the cache.
-    lanes = LANES
-    if iterations[0] == "multilevel" and count <= LANES // 4:
-        lanes = max(backend.fewest_lanes, LANES // 2)
-    elif problem.size > _CACHED_SIZE and count <= LANES // 4:
-        lanes = max(backend.fewest_lanes, LANES // 2 if count > 1 else LANES // 4)
+    lanes, is_large = LANES, problem.size > _CACHED_SIZE
+    if count <= LANES // 4 and (is_large or iterations[0] == "multilevel"):
+        lanes = max(backend.fewest_lanes, LANES // 4 if is_large and count == 1 else LANES // 2)
     return Plan(backend, iterations, direct if affordable else None, forced, lanes)
 
 

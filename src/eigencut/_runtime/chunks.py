@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from typing import Any, TypeAlias, cast
+from typing import Any, TypeAlias
 
 import numpy as np
 
@@ -50,10 +49,10 @@ class Chunks:
             return self
         return Chunks.given(self.bounds[np.arange(most + 1) * self.count // most], most)
 
-    def run(self, kernel: Callable[..., None], *args: Any) -> None:
+    def run(self, kernel: Any, *args: Any) -> None:
         """Call ``kernel(*args, part)`` on each `ChunkRange` of some that cover all. It may not allocate."""
-        shared = cast(Any, kernel).shared
-        if shared.is_compiled(args):
+        shared = kernel.shared
+        if shared.is_chosen or shared.is_compiled(args):
             shared.dispatcher(enlist(self.count), self.bounds, self.count, *args)
         else:
             shared.interpret(*args, (self.bounds, 0, self.count))

@@ -70,6 +70,13 @@ class _Crew:
         self.watching = []
 
 
+class _Own(threading.local):
+    """Whether a thread is inside a task of `parallel_map`, and the workers that help with its kernels."""
+
+    busy = False
+    crew: _Crew | None = None
+
+
 class _Pool:
     def __init__(self) -> None:
         self.reset()
@@ -77,7 +84,7 @@ class _Pool:
     def reset(self) -> None:
         self.inbox: SimpleQueue[Callable[[], object]] = SimpleQueue()
         self.workers: list[threading.Thread] = []
-        self.local = threading.local()
+        self.local = _Own()
 
     def share(self, job: Callable[[], object], helpers: int) -> None:
         while len(self.workers) < helpers:
@@ -100,16 +107,17 @@ if hasattr(os, "register_at_fork"):
 
 def free_threads() -> int:
     """The threads that a `parallel_map` started here would use: one inside another's task."""
-    return 1 if getattr(_pool.local, "busy", False) else thread_count()
+    return 1 if _pool.local.busy else thread_count()
 
 
 def enlist(chunks: int) -> Ints:
     """A board that enough threads watch to share so many chunks; an empty one if this thread is alone."""
     if chunks == 1 or (threads := free_threads()) == 1:
         return _NO_BOARD
-    if (crew := getattr(_pool.local, "crew", None)) is None:
+    if (crew := _pool.local.crew) is None:
         crew = _pool.local.crew = _Crew()
-    crew.hire(min(threads, max(chunks, len(crew.watching) + 1)) - 1)
+    if len(crew.watching) != threads - 1:
+        crew.hire(min(threads - 1, max(chunks - 1, len(crew.watching))))
     return crew.board
 
 
@@ -123,7 +131,7 @@ def parallel_map(function: Callable[[Item], Result], items: Iterable[Item]) -> l
     if helpers <= 0:
         return [function(task) for task in tasks]
     job = _Job(function, tasks)
-    if crew := getattr(_pool.local, "crew", None):
+    if crew := _pool.local.crew:
         crew.dismiss()
     _pool.share(job.work, helpers)
     _pool.local.busy = True

@@ -7,13 +7,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from eigencut._eigen.backends.backend import Backend
+from eigencut._eigen.backends.backend import CPU, Backend
 from eigencut._eigen.canonical import TIE_WIDTH, eigenspace_around, group_ends
 from eigencut._eigen.convergence import Tolerance
 from eigencut._eigen.pairs import Pairs
 from eigencut._eigen.problem import Eigenproblem
 from eigencut._eigen.solve import Solver, is_dense, solve
 from eigencut._eigen.work import Work
+from eigencut._runtime.pool import free_threads, parallel_map
 from eigencut._spectral.null_space import fill_null_vectors
 from eigencut._typing import EPS, Floats, Ints
 from eigencut.errors import ConvergenceError, InputError
@@ -101,7 +102,13 @@ def _solve_by_pieces(problem: Eigenproblem, tolerance: Tolerance, solver: Solver
         found = solve(part, Tolerance(min(count, part.size - part.n_null), tol), solver, backend)
         return found._replace(pivots=part.rows.take(members[piece] + rows.first, found.pivots))
 
-    solved = [solve_piece(piece, tolerance.tol) for piece in range(len(pieces))]
+    # A large piece takes all threads, and the others one each.
+    sizes = np.array([graph.component_sizes[piece].sum() for piece in pieces])
+    small = np.flatnonzero(sizes * free_threads() <= sizes.sum()).tolist() if backend is CPU else []
+    early = dict(
+        zip(small, parallel_map(lambda piece: solve_piece(piece, tolerance.tol), small), strict=True)
+    )
+    solved = [early.get(piece) or solve_piece(piece, tolerance.tol) for piece in range(len(pieces))]
     work = sum((pairs.work for pairs in solved), Work())
     if tolerance.tol > EPS:
         for piece in _Ranking(solved, count).doubtful():
@@ -113,7 +120,7 @@ def _solve_by_pieces(problem: Eigenproblem, tolerance: Tolerance, solver: Solver
         vectors[members[piece], target] = solved[piece].nontrivial[:, ranking.columns[place]]
 
     fillers = ranking.pieces[ranking.columns == count - 1]  # all their values count, and the next may tie
-    return solved[int(np.argmax([graph.component_sizes[piece].sum() for piece in pieces]))]._replace(
+    return solved[int(sizes.argmax())]._replace(
         values=ranking.values[:count],
         errors=ranking.errors[:count],
         vectors=vectors,

@@ -65,6 +65,10 @@ class Workspace(ABC):
     def blocks(self, stage: Stage, count: int, lanes: int) -> Storage:
         """Room for three blocks of `count` panels, with the stage's preconditioner."""
 
+    def release(self, blocks: Storage) -> None:
+        """Free the preconditioners, also those of the last attempt's blocks, to make room for the answer."""
+        return None
+
     def shifted_blocks(self, found: Estimate, count: int, lanes: int) -> Storage | None:
         """Float64 `blocks` preconditioned by A - shift M, with a shift just below these values, if any."""
         return None

@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from eigencut._eigen.operator import Csr, Operator, OperatorArrays
+from eigencut._runtime.chunks import ChunkRange
 from eigencut._runtime.jit import compiled
 from eigencut._runtime.pool import free_threads, parallel_map
 from eigencut._typing import Array, Floats, Ints
@@ -62,8 +63,15 @@ class CoarseRows(NamedTuple):
 def aggregate(fine: Operator) -> Coarsening | None:
     """None if the graph does not shrink, or fills in."""
     n = fine.size
-    number, strong = np.full(n, -1, np.int32), np.zeros(n, np.float32)
-    size = _form_aggregates(fine.matrix, strong, np.full(n, -1, np.int32), number, np.zeros(n))
+    core, number, strong = np.full(n, -1, np.int32), np.full(n, -1, np.int32), np.empty(n, np.float32)
+    fine.chunks.run(_find_strong, fine.matrix, strong)
+    phases, connections = fine.phases(reach=2), np.zeros((2, n))
+    for most_taken in (0.0, _TAKEN):
+        for runs in phases:
+            runs.run(_found_cores, fine.matrix, strong, most_taken, core)
+    for runs in phases:
+        runs.run(_join_cores, fine.matrix, core, connections, number)
+    size = _renumber(number, core)
     if size > MOST_KEPT * n:
         return None
     prolongation = smoothed_prolongation(fine.matrix, number, size)
@@ -92,10 +100,14 @@ def coarse_operator(fine: Operator, restriction: Csr, matrix: Csr, degrees: Arra
 
 def smoothed_prolongation(matrix: Csr, aggregates: Ints, size: int) -> Csr:
     """P, in which a vertex takes a weighted mean of its own and its neighbours' among `size` aggregates."""
-    room = len(matrix.data) + len(matrix.indptr)
-    out = Csr(np.zeros_like(matrix.indptr), np.empty(room, np.uint32), np.empty(room, np.float32))
-    _smooth_rows(matrix, aggregates, np.zeros(size), np.empty(size + 1, np.int32), out)
-    return Csr(out.indptr, out.indices[: out.indptr[-1]], out.data[: out.indptr[-1]])
+    n = len(matrix.indptr) - 1
+
+    def build(out: CoarseRows, first: int, last: int) -> int:
+        return _smooth_rows(matrix, aggregates, np.zeros(size), out, first, last)
+
+    built = build_in_parts(build, n, n, matrix, len(matrix.data) + n)
+    assert built is not None  # a row has one entry more than the matrix's, at most
+    return built[0]
 
 
 def galerkin_product(
@@ -108,20 +120,20 @@ def galerkin_product(
         sums = Accumulator.of_size(n), np.empty(n + 1, np.uint32), Accumulator.of_size(size)
         return _triple_product((restriction, prolongation), fine.arrays, sums, out, first, last)
 
-    return build_in_parts(build, size, size, fine, most)
+    return build_in_parts(build, size, size, fine.matrix, most)
 
 
 def build_in_parts(
-    build: Callable[[CoarseRows, int, int], int], items: int, size: int, fine: Operator, most: int
+    build: Callable[[CoarseRows, int, int], int], items: int, size: int, fine: Csr, most: int
 ) -> tuple[Csr, Array] | None:
     """A coarse matrix of `size` rows and their sums, made on several threads; None beyond `most` entries.
 
     ``build(out, first, last)`` writes the rows that come from a range of the `items`. It returns the
     number of entries, or -1 if a further row might not fit.
     """
-    counts, degrees = np.zeros(size + 1, fine.matrix.indptr.dtype), np.empty(size, np.float32)
-    parts = min(free_threads(), _MOST_PARTS, 1 + len(fine.matrix.data) // 20_000)
-    room = min(most, size * size) + size + 1
+    counts, degrees = np.zeros(size + 1, fine.indptr.dtype), np.empty(size, np.float32)
+    parts = min(free_threads(), _MOST_PARTS, 1 + len(fine.data) // 20_000)
+    room = most + size + 1
 
     def build_part(part: int) -> tuple[Ints, Array] | None:
         out = CoarseRows(counts, np.empty(room, np.uint32), np.empty(room, np.float32), degrees)
@@ -142,22 +154,25 @@ def build_in_parts(
 
 
 @compiled
-def _form_aggregates(matrix: Csr, strong: Array, core: Ints, number: Ints, connection: Floats) -> int:
-    """Number groups of strongly joined vertices, greedily. `connection`, the weight into each core, is zero.
-
-    A vertex whose strong neighbours are all free founds a core with them. So, in a second pass, does
-    one whose neighbours are mostly free: else a hub would swallow every clique that hangs on it. The
-    others join the core, or failing that the neighbour, to which they are most strongly tied.
-    """
-    indptr, indices, weights = matrix
-    for i in range(len(number)):
-        heaviest = strong[i]
+def _find_strong(matrix: Csr, strong: Array, part: ChunkRange) -> None:
+    (indptr, _, weights), (bounds, first, last) = matrix, part
+    for i in range(bounds[first], bounds[last]):
+        heaviest = np.float32(0)
         for edge in range(indptr[i], indptr[i + 1]):
             heaviest = weights[edge] if weights[edge] > heaviest else heaviest
         strong[i] = STRONG * heaviest
-    size = 0
-    for second in range(2):
-        for i in range(len(number)):
+
+
+@compiled
+def _found_cores(matrix: Csr, strong: Array, most_taken: float, core: Ints, part: ChunkRange) -> None:
+    """A vertex whose strong neighbours are all free founds a core with them, which takes its number.
+
+    So, in a second pass, does one whose neighbours are mostly free: else a hub would swallow every clique
+    that hangs on it.
+    """
+    (indptr, indices, weights), (runs, first, last) = matrix, part
+    for run in range(first, last):
+        for i in range(runs[run, 0], runs[run, 1]):
             if core[i] >= 0:
                 continue
             free = taken = 0.0
@@ -168,69 +183,82 @@ def _form_aggregates(matrix: Csr, strong: Array, core: Ints, number: Ints, conne
                         free += weights[edge]
                     else:
                         taken += weights[edge]
-                        if not second:
+                        if not most_taken:
                             break
-            if free > 0 and taken <= second * _TAKEN * free:
-                core[i] = size
+            if free > 0 and taken <= most_taken * free:
+                core[i] = i
                 for edge in range(indptr[i], indptr[i + 1]):
                     j = indices[edge]
                     if core[j] < 0 and weights[edge] >= strong[i] and weights[edge] >= strong[j]:
-                        core[j] = size
-                size += 1
+                        core[j] = i
+
+
+@compiled
+def _join_cores(matrix: Csr, core: Ints, connections: Floats, number: Ints, part: ChunkRange) -> None:
+    """The other vertices join the core, or failing that the neighbour, to which they are most strongly tied.
+
+    `connections` are zero. Two runs in a row may meet one core, so they add up its weight in different ones.
+    """
+    (indptr, indices, weights), (runs, first, last) = matrix, part
+    for run in range(first, last):
+        connection = connections[run % 2]
+        for i in range(runs[run, 0], runs[run, 1]):
+            if core[i] >= 0:
+                number[i] = core[i]
+            elif number[i] < 0:
+                partner, best = i, 0.0
+                for edge in range(indptr[i], indptr[i + 1]):
+                    j, tie = indices[edge], 1.0 * weights[edge]
+                    if core[j] >= 0:
+                        tie = connection[core[j]] = connection[core[j]] + tie / STRONG
+                    if tie > best:
+                        partner, best = j, tie
+                for edge in range(indptr[i], indptr[i + 1]):
+                    connection[core[indices[edge]] if core[indices[edge]] >= 0 else i] = 0
+                if core[partner] >= 0:
+                    number[partner] = core[partner]
+                elif number[partner] < 0:
+                    number[partner] = partner
+                number[i] = number[partner]
+
+
+@compiled
+def _renumber(number: Ints, spare: Ints) -> int:
+    """Count the groups in order of appearance, so that the coarse graph is as narrowly banded as this one."""
+    spare[:], size = -1, 0
     for i in range(len(number)):
-        if core[i] >= 0:
-            number[i] = core[i]
-        elif number[i] < 0:
-            partner, best = i, 0.0
-            for edge in range(indptr[i], indptr[i + 1]):
-                j, tie = indices[edge], 1.0 * weights[edge]
-                if core[j] >= 0:
-                    tie = connection[core[j]] = connection[core[j]] + tie / STRONG
-                if tie > best:
-                    partner, best = j, tie
-            for edge in range(indptr[i], indptr[i + 1]):
-                connection[max(core[indices[edge]], 0)] = 0
-            if core[partner] >= 0:
-                number[partner] = core[partner]
-            elif number[partner] < 0:
-                number[partner] = size
-                size += 1
-            number[i] = number[partner]
-    # Count again in order of appearance, so that the coarse graph is as narrowly banded as this one.
-    core[:size] = -1
-    size = 0
-    for i in range(len(number)):
-        if core[number[i]] < 0:
-            core[number[i]] = size
-            size += 1
-        number[i] = core[number[i]]
+        is_new = spare[number[i]] < 0
+        spare[number[i]] = number[i] = size if is_new else spare[number[i]]
+        size += is_new
     return size
 
 
 @compiled
-def _smooth_rows(matrix: Csr, number: Ints, connection: Floats, met: Ints, out: Csr) -> None:
-    """`connection`, a row's weight into each aggregate, is zero."""
-    (indptr, indices, weights), (out_indptr, out_indices, out_weights), used = matrix, out, 0
-    for i in range(len(indptr) - 1):
-        met[0], connection[number[i]] = number[i], 1e-300
-        count, total = 1, 1e-300
+def _smooth_rows(
+    matrix: Csr, number: Ints, connection: Floats, out: CoarseRows, first: int, last: int
+) -> int:
+    """`connection`, a row's weight into each aggregate, is zero; see `build_in_parts`."""
+    (indptr, indices, weights), (counts, met, out_weights, _), used = matrix, out, 0
+    for i in range(first, last):
+        met[used], connection[number[i]] = number[i], 1e-300
+        start, end, total = used, used + 1, 1e-300
         for edge in range(indptr[i], indptr[i + 1]):
             if weights[edge] > 0:
-                group = number[indices[edge]]
-                met[count] = group
-                count += 1 if connection[group] == 0 else 0
+                group = met[end] = number[indices[edge]]
+                end += 1 if connection[group] == 0 else 0
                 connection[group] += weights[edge]
                 total += weights[edge]
         total /= 1 - _OWN_WEIGHT
         connection[number[i]] += _OWN_WEIGHT * total
         kept = 0.0
-        for t in range(count):
+        for t in range(start, end):
             kept += connection[met[t]] if connection[met[t]] >= _LEAST_WEIGHT * total else 0.0
-        for t in range(count):
-            out_indices[used], out_weights[used] = met[t], connection[met[t]] / kept
-            used += 1 if connection[met[t]] >= _LEAST_WEIGHT * total else 0
-            connection[met[t]] = 0
-        out_indptr[i + 1] = used
+        for t in range(start, end):
+            weight, connection[met[t]] = connection[met[t]], 0.0
+            met[used], out_weights[used] = met[t], weight / kept
+            used += 1 if weight >= _LEAST_WEIGHT * total else 0
+        counts[i + 1] = used - start
+    return used
 
 
 @compiled

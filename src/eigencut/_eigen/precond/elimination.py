@@ -56,7 +56,7 @@ def eliminate(fine: Operator) -> Coarsening | None:
     def build(out: CoarseRows, first: int, last: int) -> int:
         return _schur_rows(fine.arrays, maps, Accumulator.of_size(size), out, first, last)
 
-    if (schur := build_in_parts(build, n, size, fine, most_entries(len(fine.matrix.data)))) is None:
+    if (schur := build_in_parts(build, n, size, fine.matrix, most_entries(len(fine.matrix.data)))) is None:
         return None
     coarse = coarse_operator(fine, restriction, *schur, masses)
     return Coarsening(coarse, prolongation, restriction, inverse_pivots, coupling)

@@ -57,7 +57,7 @@ class ThreadedBlocks(Storage):
         self.row, self.wide_row = row_type(operator.dtype, lanes), row_type(np.dtype(np.float64), lanes)
         # Dense kernels take rows four at a time, and may read past the last.
         self.storage = empty_panels((count, self.n_rows + 3), self.row)
-        self._spares, self._spare_row = list[Array](), row_type(np.dtype(preconditioner_dtype), lanes)
+        self.spares, self._spare_row = list[Array](), row_type(np.dtype(preconditioner_dtype), lanes)
 
     def columns(self, panel: int) -> Array:
         """A writable view."""
@@ -131,7 +131,7 @@ class ThreadedBlocks(Storage):
             operator.chunks.run(kernels.eigen_residual, *pencil, x, value, spare[0], sums)
             if into:
                 sums[:, 2] = self._precondition(spare, self.storage[into[t]])
-                self._spares.append(spare)
+                self.spares.append(spare)
             return sums["row"].sum(axis=0)
 
         return Residuals.from_sums(np.hstack(_by_panel(measure, list(range(len(panels))))), self.bound)
@@ -139,7 +139,7 @@ class ThreadedBlocks(Storage):
     def _spare(self) -> Array:
         """Room for a residual and its image, in the preconditioner's precision."""
         try:
-            return self._spares.pop()
+            return self.spares.pop()
         except IndexError:
             return empty_panels((2, self.n_rows + 3), self._spare_row)
 

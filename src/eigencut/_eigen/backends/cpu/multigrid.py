@@ -12,13 +12,10 @@ from eigencut._eigen.precond.aggregation import Coarsening, aggregate
 from eigencut._eigen.precond.cycle import MultigridLevel
 from eigencut._eigen.precond.elimination import eliminate
 from eigencut._runtime.chunks import Chunks
-from eigencut._runtime.jit import compiled
-from eigencut._typing import Array, Ints
+from eigencut._typing import Array
 
 # Fitted: a level of at most this many vertices is inverted, with this share of its mean eigenvalue added.
 _COARSEST, _SHIFT = 200, 1e-9
-# A sweep is divided into at most this many runs of rows, of at least this length.
-_MOST_RUNS, _SHORTEST_RUN = 64, 512
 
 
 class CoarsestLevel:
@@ -33,11 +30,7 @@ class CoarsestLevel:
 
 
 class CpuLevel(MultigridLevel[Array]):
-    """A level of elimination or of aggregation.
-
-    Gauss-Seidel sweeps take alternate runs of rows in two phases. The runs are longer than the band is
-    wide, so those of one phase do not touch, and threads cannot change the result.
-    """
+    """A level of elimination, or of aggregation with Gauss-Seidel sweeps in the operator's `phases`."""
 
     def __init__(self, operator: Operator, maps: Coarsening, coarser: CpuLevel | CoarsestLevel) -> None:
         # A W-cycle must not cost more at each level down.
@@ -50,16 +43,17 @@ class CpuLevel(MultigridLevel[Array]):
             np.ones(operator.size, np.float32) if maps.inverse_pivots is None else maps.inverse_pivots
         )
         if not eliminates:
-            shortest = max(_bandwidth(operator.matrix.indptr, operator.matrix.indices), _SHORTEST_RUN)
-            runs = max(1, min(_MOST_RUNS, 4 * (operator.size // (4 * shortest))))
-            bounds = np.linspace(0, operator.size, runs + 1).astype(np.int64)
-            pairs = np.column_stack([bounds[:-1], bounds[1:]])
-            self.phases = [Chunks.given(half.copy(), len(half)) for half in (pairs[::2], pairs[1::2])][:runs]
+            self.phases = operator.phases()
             self.inverse_diagonal = 1 / operator.diagonal
 
     def allocate(self, like: Array) -> tuple[Array, Array, Array]:
-        coarse = empty_panels((2, self.maps.coarse.size), like.dtype)
-        return empty_panels((self.operator.size,), like.dtype), coarse[0], coarse[1]
+        in_place = isinstance(self.below, CpuLevel) and self.below.eliminates  # which reads a row only once
+        coarse = empty_panels((2 - in_place, self.maps.coarse.size), like.dtype)
+        return (
+            empty_panels((0 if self.eliminates else self.operator.size,), like.dtype),
+            coarse[0],
+            coarse[-1],
+        )
 
     def smooth(self, rhs: Array, x: Array, spare: Array, from_zero: bool, forward: bool) -> None:
         if from_zero:
@@ -115,12 +109,3 @@ def _pseudo_inverse(operator: Operator) -> Array | None:
         return None
     upper = lapack.dpotri(factor)[0]
     return upper + np.triu(upper, 1).T - (potential is None) / (mean * masses.sum())
-
-
-@compiled
-def _bandwidth(indptr: Ints, indices: Ints) -> int:
-    widest = 0
-    for i in range(len(indptr) - 1):
-        for edge in range(indptr[i], indptr[i + 1]):
-            widest = max(widest, abs(indices[edge] - i))
-    return widest

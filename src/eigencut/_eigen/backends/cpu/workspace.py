@@ -49,6 +49,12 @@ class CpuWorkspace(Workspace):
             return ThreadedBlocks(*layout, self.factor.astype(stage.dtype), stage.dtype)
         return ThreadedBlocks(*layout, self.multigrid if stage.method == "multilevel" else None)
 
+    def release(self, blocks: Storage) -> None:
+        assert isinstance(blocks, ThreadedBlocks)
+        blocks.preconditioner, blocks.spares = None, []
+        for name in ("multigrid", "factor"):
+            vars(self).pop(name, None)
+
     def shifted_blocks(self, found: Estimate, count: int, lanes: int) -> Storage | None:
         factor = factor_below(self.operator, found)
         return factor and ThreadedBlocks(self.operator, 3 * count, lanes, None, factor, np.float64)
