@@ -132,11 +132,13 @@ def test_vectors_that_change_after_the_iteration_are_checked_again(monkeypatch, 
     found = spectrum(small, 6)
     assert found.work.methods == (*expected.work.methods, "dense")
     assert_allclose(found.vectors, expected.vectors, atol=1e-3)
+    monkeypatch.setattr(solve, "_LAST_RESORT_SIZE", 0)
     with pytest.raises(ConvergenceError, match="relative error of"):
-        spectrum(HARD[name](4500, 0).W, 6)
+        spectrum(small, 6)
 
 
-def test_the_canonical_basis_does_not_mix_a_long_run_of_close_values():
+def test_the_canonical_basis_does_not_mix_a_long_run_of_close_values(monkeypatch):
+    monkeypatch.setattr(solve, "_LAST_RESORT_SIZE", 0)
     upper = sparse.triu(
         nx.to_scipy_sparse_array(nx.connected_caveman_graph(9, 70), dtype=float), format="csr"
     )

@@ -18,7 +18,7 @@ from eigencut import (
     laplacian,
     spectrum,
 )
-from eigencut._eigen import lobpcg
+from eigencut._eigen import lobpcg, solve
 
 ITERATIONS = ["filtered", "multilevel", "factorized"]
 
@@ -42,8 +42,8 @@ def path(n):
 def test_each_solver_gives_the_canonical_basis_of_a_split_eigenspace(name, k, solver):
     weights = HARD[name](600, 2).W
     exact = spectrum(weights, k, solver="dense")
-    # A star's eigenspace is left to the filter. On the hypercube, multigrid stalls short of tol=0.
-    successors = {"star": ["filtered"], "hypercube": ["factorized"] if solver == "multilevel" else []}
+    # A tree's crowd goes to a shifted factor. On the hypercube, multigrid stalls short of tol=0.
+    successors = {name: ["factorized"] * (solver == "multilevel") for name in ("star", "spider", "hypercube")}
     for tol, error in [(0, 1e-9), (1e-6, 1e-4)]:
         result = spectrum(weights, k, tol=tol, solver=solver)
         assert_solved_by(result, solver, *successors.get(name, []))
@@ -137,6 +137,7 @@ def test_the_lower_bound_adds_eigenvalues_and_repeats_the_last_for_missing_ones(
 
 def test_an_iteration_that_falls_short_raises_with_what_it_has(monkeypatch):
     monkeypatch.setattr(lobpcg, "_MOST_STEPS", 1)
+    monkeypatch.setattr(solve, "_LAST_RESORT_SIZE", 0)
     with pytest.raises(ConvergenceError, match="relative error of") as raised:
         spectrum(HARD["grid_3d"](8000, 0).W, 4, solver="factorized")
     assert raised.value.partial.vectors.shape == (8000, 4)
