@@ -54,7 +54,7 @@ def textbook_cycle(level, rhs):
         coarse = textbook_cycle(level.coarser, prolongation.T @ rhs)
         return prolongation @ coarse + level.maps.inverse_pivots[:, None] * rhs
 
-    order = np.concatenate([np.arange(*run) for runs in level.phases for run in runs])
+    order = np.concatenate([np.arange(*run) for runs in level.phases for run in runs.bounds])
     x = gauss_seidel(laplacian, rhs, order)
     for _ in range(2 if level.revisited else 1):  # twice in a W-cycle
         x += prolongation @ textbook_cycle(level.coarser, prolongation.T @ (rhs - laplacian @ x))

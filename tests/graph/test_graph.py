@@ -11,6 +11,7 @@ from support import examples
 from support.random_graphs import random_weights
 
 from eigencut import Graph, InputError
+from eigencut._graph.checks import _is_clean
 
 WEIGHTS = np.array([[0, 100, 0, 0], [100, 0, 120, 0], [0, 120, 0, 0], [0, 0, 0, 0]])
 FORMATS = ["bsr", "coo", "csc", "csr", "dia", "dok", "lil"]
@@ -200,3 +201,14 @@ def test_a_data_frame_names_the_vertices_and_is_aligned_by_name():
 def test_a_data_frame_with_other_names_on_each_axis_is_refused():
     with pytest.raises(InputError, match="row 'a' has no column"):
         Graph(pd.crosstab(pd.Series(list("abc")), pd.Series(list("cdb"))), symmetrize="max")
+
+
+@pytest.mark.parametrize("fault", ["none", "last bit", "swapped weights", "one-way cycle"])
+def test_no_asymmetry_of_a_large_matrix_passes_for_clean(fault):
+    ring = sparse.eye_array(70_000, k=1) + sparse.eye_array(70_000, k=-69_999)
+    weights = sparse.csr_array(ring if fault == "one-way cycle" else ring + ring.T)
+    if fault == "last bit":
+        weights.data[-1] = np.nextafter(1, 2)
+    if fault == "swapped weights":  # each row and column keeps its sum
+        weights = sparse.csr_array(weights + ring)
+    assert _is_clean(weights) == (fault == "none")

@@ -36,7 +36,7 @@ def routine(name: str, n_arguments: int, library: str = "lapack") -> Any:
 
 def _call(name: str, *arguments: Any, library: str = "lapack") -> None:
     """Pass letters, numbers and the first entries of arrays by reference."""
-    kinds = {bytes: "S1", int: np.int32, float: np.float64}
+    kinds: dict[type, Any] = {bytes: "S1", int: np.int32, float: np.float64}
     arrays = [np.asarray(argument, kinds.get(type(argument))) for argument in arguments]
     routine(name, len(arrays), library)(*(array.ctypes.data for array in arrays))
 

@@ -97,12 +97,12 @@ class Operator:
         self.chunks.run(_find_widths, self.matrix, widths)
         return int(widths.max())
 
-    def phases(self, reach: int = 1) -> list[Chunks]:
-        """The even and the odd runs (start, stop) of rows, each at least `reach` bandwidths long.
+    def phases(self, reach: int = 1, shortest: int = _SHORTEST_RUN) -> list[Chunks]:
+        """The even and the odd runs (start, stop) of at least `shortest` rows and `reach` bandwidths.
 
         Those of one phase are more than `reach` edges apart, so threads cannot change a sweep's result.
         """
-        shortest = max(reach * self.bandwidth, _SHORTEST_RUN)
+        shortest = max(reach * self.bandwidth, shortest)
         runs = max(1, min(_MOST_RUNS, 4 * (self.size // (4 * shortest))))
         bounds = np.arange(runs + 1) * self.size // runs
         pairs = np.column_stack([bounds[:-1], bounds[1:]])
@@ -175,7 +175,7 @@ def _find_widths(matrix: Csr, widths: Ints, part: ChunkRange) -> None:
     (indptr, indices, _), (bounds, first, last), widest = matrix, part, 0
     for i in range(bounds[first], bounds[last]):
         for edge in range(indptr[i], indptr[i + 1]):
-            widest = max(widest, abs(np.int64(indices[edge]) - i))
+            widest = max(widest, abs(indices[edge] - i))
     widths[first] = widest
 
 

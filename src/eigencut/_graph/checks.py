@@ -131,7 +131,7 @@ def _hash_rows(indptr: Ints, indices: Ints, bits: Ints, sums: Ints, part: ChunkR
         for row in range(bounds[chunk], bounds[chunk + 1]):
             previous = -1
             for edge in range(np.uint64(indptr[row]), np.uint64(indptr[row + 1])):
-                column = np.int64(indices[edge])
+                column = int(indices[edge])
                 faults += int(column <= previous) + int(column == row) + int(bits[edge] - _ONE >= _LARGEST)
                 pair = np.uint64((row << 32) + column if row < column else (column << 32) + row)
                 mixed = scrambled(scrambled(pair) + bits[edge])

@@ -14,9 +14,8 @@ from typing import Any
 
 import numpy as np
 from llvmlite import ir
-from numba import njit, types
+from numba import extending, njit, types
 from numba.core import cgutils
-from numba.extending import intrinsic
 
 from eigencut._runtime.jit import compiled, subroutine
 from eigencut._typing import Ints
@@ -26,6 +25,7 @@ _UNCLAIMED, _UNFINISHED, _BACK, _TASK, _ARGUMENTS, _YIELD, DISMISSALS, _WORDS = 
 # A waiting thread offers its core to others after so many looks, and a worker leaves after so many offers.
 _LOOKS, _PATIENCE = 1000, 2000
 
+intrinsic: Callable[..., Callable[..., Any]] = extending.intrinsic  # whose callers omit the first argument
 _WORD = ir.IntType(64)
 _TASK_TYPE = ir.FunctionType(ir.VoidType(), [_WORD] * 3)
 
@@ -33,10 +33,11 @@ _TASK_TYPE = ir.FunctionType(ir.VoidType(), [_WORD] * 3)
 def new_board() -> Ints:
     """A board without a task."""
     board = np.zeros(_WORDS, np.int64)
-    offer = (
-        ctypes.windll.kernel32.SwitchToThread if sys.platform == "win32" else ctypes.CDLL(None).sched_yield
-    )
-    board[_YIELD] = ctypes.cast(offer, ctypes.c_void_p).value
+    if sys.platform == "win32":
+        offer = ctypes.windll.kernel32.SwitchToThread
+    else:
+        offer = ctypes.CDLL(None).sched_yield
+    board[_YIELD] = ctypes.cast(offer, ctypes.c_void_p).value or 0
     return board
 
 

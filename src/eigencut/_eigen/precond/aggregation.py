@@ -23,6 +23,8 @@ _LEAST_WEIGHT = 0.08
 _OWN_WEIGHT = 1 / 3
 # Fitted: a late core may form if its founder's weight into other cores is at most this share of the rest.
 _TAKEN = 0.25
+# Fitted: aggregates fit badly where two threads' runs of rows meet, so only a large graph is divided.
+_SHORTEST_RUN = 16_384
 # The most threads that build one matrix, each with an accumulator of its own.
 _MOST_PARTS = 32
 
@@ -65,7 +67,7 @@ def aggregate(fine: Operator) -> Coarsening | None:
     n = fine.size
     core, number, strong = np.full(n, -1, np.int32), np.full(n, -1, np.int32), np.empty(n, np.float32)
     fine.chunks.run(_find_strong, fine.matrix, strong)
-    phases, connections = fine.phases(reach=2), np.zeros((2, n))
+    phases, connections = fine.phases(2, _SHORTEST_RUN), np.zeros((2, n))
     for most_taken in (0.0, _TAKEN):
         for runs in phases:
             runs.run(_found_cores, fine.matrix, strong, most_taken, core)
