@@ -12,7 +12,7 @@ from numpy.random import Generator
 from eigencut._cuts.scores import DOMAIN_OF, MODE_OF, VALUE_TIE, ObjectiveName, overflow_scale, split_value
 from eigencut._cuts.sweep import BALANCE_SLACK, Cut, check_constraints, fiedler_sweep, sign_cut
 from eigencut._graph.graph import Graph, GraphLike, as_graph
-from eigencut._multilevel.balance import balanced_labels, rebalance
+from eigencut._multilevel.balance import Partitioner
 from eigencut._multilevel.fm import evaluate
 from eigencut._multilevel.graph import WeightedGraph, weighted_graph
 from eigencut._multilevel.objective import RATIO_MAX, RATIO_SUM, Labelling, Objective, cheapest
@@ -172,7 +172,7 @@ def _refinements(graph: WeightedGraph, swept: Ints, kind: int, limits: _Limits) 
     least = min(limits.balance * (1 + margin), 0.5) * (1 - BALANCE_SLACK) * total
     objective, even = Objective(kind, 2, limits.min_size, least), None
     if limits.balance >= _TIGHT_BALANCE:
-        even = rebalance(graph, balanced_labels(graph, 2, total - least), total - least)
+        even = Partitioner(graph, np.full(2, 0.5), np.full((2, 1), total - least), connected=False).labels()
     starts = [swept] if even is None else [swept, even]
     start = cheapest(*(evaluate(graph, labels, objective) for labels in starts)).labels
     coarsest_n = max(graph.n // _COARSENING, _MIN_COARSEST_N)

@@ -10,8 +10,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy.random import Generator
 
-from eigencut._multilevel.graph import WeightedGraph, contract
+from eigencut._multilevel.graph import BLOCK_WORK, WeightedGraph, contract
 from eigencut._runtime.jit import kernel
+from eigencut._runtime.pool import parallel_map
 from eigencut._typing import Bools, Floats, Ints
 
 # All of these are fitted, for cut against time.
@@ -25,6 +26,8 @@ _MIN_GROUPED = 2 / 3
 _MAX_KEPT = 0.85
 # A graph of over four blocks of this many vertices is shuffled within blocks, to keep memory access local.
 _SHUFFLE_BLOCK = 1024
+# Up to this many blocks run side by side. Each is this many times as long as this share of the edges.
+_MAX_BLOCKS, _SPANS_PER_BLOCK, _NEAR_EDGES = 32, 6, 0.85
 
 
 class GraphHierarchy(NamedTuple):
@@ -55,7 +58,12 @@ class _Groups(NamedTuple):
 
 
 def coarsen(
-    graph: WeightedGraph, labels: Ints, coarsest_n: int, rng: Generator | None, by_mass: bool = False
+    graph: WeightedGraph,
+    labels: Ints,
+    coarsest_n: int,
+    rng: Generator | None,
+    by_mass: bool = False,
+    growth: float = _MAX_GROWTH,
 ) -> GraphHierarchy:
     """Group neighbours of one label, again and again, until about `coarsest_n` vertices are left.
 
@@ -66,9 +74,9 @@ def coarsen(
     size_per_mass = graph.sizes.sum() / graph.masses.sum() if by_mass else 0.0
     while (n := graph.n) > coarsest_n:
         vertices, weights = np.arange(n, dtype=np.int32), graph.sizes + size_per_mass * graph.masses
-        max_weight = weights.sum() * min(_MAX_GROWTH / n, _MAX_COARSEST_GROWTH / coarsest_n)
+        max_weight = weights.sum() * min(growth / n, _MAX_COARSEST_GROWTH / coarsest_n)
         groups = _Groups(vertices.copy(), np.zeros(n, bool), np.full(n, -1, np.int32), weights, max_weight)
-        _join_neighbours(graph, labels, vertices if rng is None else shuffled(n, rng), groups, np.zeros(n))
+        _join_in_blocks(graph, labels, vertices if rng is None else shuffled(n, rng), groups)
         if np.count_nonzero(groups.grouped) < _MIN_GROUPED * n:
             _join_two_hop(labels, groups, np.full(2 * n, -1, np.int32))
         numbers = (groups.leaders == vertices).cumsum(dtype=np.int32)
@@ -95,19 +103,47 @@ def group_labels(labels: Ints, groups: Ints, count: int) -> Ints:
     return coarse
 
 
+def _join_in_blocks(graph: WeightedGraph, labels: Ints, order: Ints, groups: _Groups) -> None:
+    """Blocks of consecutive vertices group their insides side by side. What lies between them follows."""
+    n, sums, blocks = graph.n, np.zeros(graph.n), min(graph.work // BLOCK_WORK, _MAX_BLOCKS)
+    if blocks > 1:
+        blocks = min(blocks, n // (1 + _SPANS_PER_BLOCK * graph.span(_NEAR_EDGES)))
+    if blocks > 1 and n > 4 * _SHUFFLE_BLOCK:
+        blocks = 1 << blocks.bit_length() >> 1
+        size, order = -(-n // (blocks * _SHUFFLE_BLOCK)) * _SHUFFLE_BLOCK, order.copy()
+
+        def put_off(low: int) -> Ints:
+            block = order[low : low + size]
+            return block[: _join_neighbours(graph, labels, block, groups, sums, low, low + len(block))]
+
+        order = np.concatenate(parallel_map(put_off, range(0, n, size)))
+    _join_neighbours(graph, labels, order, groups, sums, 0, n)
+
+
 @kernel
-def _join_neighbours(graph: WeightedGraph, labels: Ints, order: Ints, groups: _Groups, sums: Floats) -> None:
+def _join_neighbours(
+    graph: WeightedGraph, labels: Ints, order: Ints, groups: _Groups, sums: Floats, low: int, high: int
+) -> int:
     """Let each vertex v that is still alone join the group G of greatest w(v, G) / weight(G + v).
 
-    `sums` holds w(v, G) for the vertex at hand, and is all zero before and after.
+    `sums` holds w(v, G) for the vertex at hand, and is all zero before and after. Vertices with a
+    neighbour outside low to high - 1 are put off: they go to the front of `order`, and are counted.
     """
     indptr, indices, weights, _ = graph
     leaders, grouped, favourites, group_weights, max_weight = groups
+    put_off, partial = 0, high - low < len(labels)
     for vertex in order:
         if grouped[vertex]:
             continue
         label, own, strongest, favourite = labels[vertex], group_weights[vertex], 0.0, -1
         edges = range(np.uint64(indptr[vertex]), np.uint64(indptr[vertex + 1]))
+        if partial:
+            outside = False
+            for edge in edges:
+                outside |= (indices[edge] < low) | (indices[edge] >= high)
+            if outside:
+                order[put_off], put_off = vertex, put_off + 1
+                continue
         for edge in edges:
             other = np.uint32(indices[edge])
             group = np.uint32(leaders[other])
@@ -127,6 +163,7 @@ def _join_neighbours(graph: WeightedGraph, labels: Ints, order: Ints, groups: _G
         if best >= 0:
             leaders[vertex], grouped[vertex], grouped[best] = best, True, True
             group_weights[best] += own
+    return put_off
 
 
 @kernel

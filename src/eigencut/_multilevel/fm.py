@@ -24,6 +24,7 @@ from eigencut._multilevel.objective import (
     Labelling,
     Objective,
 )
+from eigencut._multilevel.pieces import MAX_DETOUR, has_detour
 from eigencut._runtime.jit import kernel, subroutine
 from eigencut._typing import Bools, Floats, Ints
 
@@ -68,13 +69,16 @@ class _Workspace(NamedTuple):
     heap: _Heap
     connections: _Connections
     moves: Ints  #: the vertex and former part of each move, for undoing it
+    detour_marks: Ints  #: for `has_detour`; empty unless parts are to stay connected
+    detour: Ints
 
 
-def _workspace(n: int, entries: int) -> _Workspace:
+def _workspace(n: int, entries: int, connected: bool = False) -> _Workspace:
     marks = np.zeros((n, _N_MARKS), np.int32)
     connections = _Connections(np.empty(entries, np.int32), np.empty(entries), marks)
     heap = _Heap(np.empty(n, np.int32), np.empty(n), marks)
-    return _Workspace(heap, connections, np.empty((n, 2), np.int32))
+    detour = np.zeros(n * connected, np.int8), np.empty(MAX_DETOUR, np.int32)
+    return _Workspace(heap, connections, np.empty((n, 2), np.int32), *detour)
 
 
 def evaluate(
@@ -88,18 +92,26 @@ def evaluate(
 
 
 def fm_refine(
-    graph: WeightedGraph, labels: Ints, objective: Objective, boundary: Bools | None = None
+    graph: WeightedGraph,
+    labels: Ints,
+    objective: Objective,
+    boundary: Bools | None = None,
+    senders: Bools | None = None,
 ) -> Labelling:
-    """Improve labels in place. The totals returned are running ones, with their rounding errors."""
+    """Improve labels in place. The totals returned are running ones, with their rounding errors.
+
+    If `senders` marks some parts, searches start only from those.
+    """
     state = evaluate(graph, labels, objective, boundary)
     n, work, seeds = graph.n, graph.work, state.boundary.nonzero()[0]
+    seeds = seeds if senders is None else seeds[senders[labels[seeds]]]
     queue = np.empty(n, np.int32)
     queue[: len(seeds)] = seeds
     uphill = 0.0 if objective.hasty and work > SMALL_WORK else min(_UPHILL, _UPHILL_EDGES * n / work)
     if work > _WIDE_WORK and len(seeds) > _WIDE_BOUNDARY * n:
         uphill *= _WIDE_FACTOR if work <= SMALL_WORK else 0.0
     budget = _MOVES_PER_SEED * (len(seeds) + _EXTRA_SEEDS) * work // n
-    space = _workspace(n, len(graph.indices))
+    space = _workspace(n, len(graph.indices), objective.connected)
     _search_from_seeds(graph, state, space, queue, len(seeds), state.overloaded, uphill, budget)
     return state
 
@@ -301,7 +313,7 @@ def _search(
     """
     indptr, indices, _, _ = graph
     labels, _, parts, kind = state
-    heap, connections, moves = space
+    heap, connections, moves, detour_marks, detour = space
     marks = heap.marks
     made = kept = visited = 0
     loss = 0.0
@@ -319,6 +331,8 @@ def _search(
             continue
         if loss - gain >= uphill * unit:
             break
+        if len(detour_marks) > 0 and not has_detour(graph, labels, detour_marks, detour, vertex):
+            continue
         _move(graph, state, connections, vertex, target)
         moves[made, 0], moves[made, 1], marks[vertex, _MOVED] = vertex, source, stamp
         if marks[vertex, _SEED] == _WAITING:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -9,6 +10,7 @@ from scipy import sparse
 
 from eigencut._graph.checks import compact
 from eigencut._runtime.jit import kernel
+from eigencut._runtime.pool import free_threads, parallel_map
 from eigencut._typing import Floats, Ints
 
 #: The columns of `WeightedGraph.vertex_weights`.
@@ -22,6 +24,8 @@ WEIGHT_ERROR = 2.0 ** (_DROPPED_BITS - 52)
 # Fitted: the records of about this many vertices stay in cache, and a graph of up to four times as many
 # gains nothing from a better order.
 _CACHED_VERTICES = 50_000
+#: Fitted: a thread is worth waking for this much `work`.
+BLOCK_WORK = 100_000
 
 
 class WeightedGraph(NamedTuple):
@@ -31,6 +35,7 @@ class WeightedGraph(NamedTuple):
     indices: Ints
     weights: Floats
     #: For each vertex: edge weight that is cut whatever its label, its mass, and its group's size.
+    #: Several kinds of load to balance follow in further columns; a single kind is the mass.
     vertex_weights: Floats
 
     @property
@@ -51,6 +56,12 @@ class WeightedGraph(NamedTuple):
         return self.vertex_weights[:, SIZE]
 
     @property
+    def loads(self) -> Floats:
+        """What parts are to be balanced in, with a column for each kind."""
+        several = self.vertex_weights.shape[1] > SIZE + 1
+        return self.vertex_weights[:, slice(SIZE + 1, None) if several else slice(MASS, MASS + 1)].copy()
+
+    @property
     def matrix(self) -> sparse.csr_array:
         return sparse.csr_array((self.weights, self.indices, self.indptr), shape=(self.n, self.n))
 
@@ -65,14 +76,16 @@ class WeightedGraph(NamedTuple):
         degrees[filled] = np.add.reduceat(self.weights, self.indptr[:-1][filled])
         return degrees
 
+    def span(self, share: float) -> int:
+        """The |i - j| that this share of a sample of edges stay within."""
+        edges = np.arange(0, len(self.indices), len(self.indices) // 256 + 1, dtype=self.indptr.dtype)
+        spans = np.sort(abs(self.indices[edges] - np.searchsorted(self.indptr, edges)))
+        return int(spans[int(share * len(spans))]) if len(spans) else 0
+
     @property
     def scattered(self) -> bool:
-        """Whether the median |i - j| over a sample of edges is so large that each visit misses the cache."""
-        if self.n <= 4 * _CACHED_VERTICES:
-            return False
-        edges = np.arange(0, len(self.indices), len(self.indices) // 256 + 1, dtype=self.indptr.dtype)
-        spans = self.indices[edges] - np.searchsorted(self.indptr, edges)
-        return bool(np.median(abs(spans)) > _CACHED_VERTICES)
+        """Whether most edges join vertices so far apart in memory that each visit misses the cache."""
+        return self.n > 4 * _CACHED_VERTICES and self.span(0.5) > _CACHED_VERTICES
 
     def renumbered(self, order: Ints) -> WeightedGraph:
         """The same graph with its vertices in another order. Rows are left unsorted."""
@@ -112,35 +125,69 @@ def drop_cut_edges(graph: WeightedGraph, labels: Ints) -> WeightedGraph:
 
 def contract(graph: WeightedGraph, groups: Ints, count: int) -> WeightedGraph:
     """The quotient graph: one vertex for each of `count` groups, with edge and vertex weights added up."""
-    capacity, indptr = min(len(graph.indices), count * count) + 2, np.zeros(count + 1, graph.indptr.dtype)
-    coarse = WeightedGraph(indptr, np.empty(capacity, np.int32), np.empty(capacity), np.zeros((count, 3)))
-    first, following = np.full(count, -1, np.int32), np.empty(graph.n, np.int32)
-    _contract(graph, groups, first, following, np.full(count, -1, indptr.dtype), coarse)
-    end = indptr[-1]
-    return WeightedGraph(indptr, coarse.indices[:end], coarse.weights[:end], coarse.vertex_weights)
+    members = _Members(np.full(count, -1, np.int32), np.empty(graph.n, np.int32), np.zeros(count, np.int64))
+    _link_members(graph.indptr, groups, members)
+    indptr = np.zeros(count + 1, graph.indptr.dtype)
+    vertex_weights = np.zeros((count, graph.vertex_weights.shape[1]))
+
+    def rows(span: tuple[int, int]) -> tuple[Ints, Floats]:
+        start, end = span
+        capacity = min(int(members.edges[start:end].sum()), (end - start) * count) + 2
+        coarse = WeightedGraph(indptr, np.empty(capacity, np.int32), np.empty(capacity), vertex_weights)
+        filled = _contract(graph, groups, members, start, end, np.full(count, -1, indptr.dtype), coarse)
+        return coarse.indices[:filled], coarse.weights[:filled]
+
+    blocks = min(free_threads(), graph.work // BLOCK_WORK)
+    if blocks <= 1:
+        indices, weights = rows((0, count))
+    else:
+        borders = np.searchsorted(members.edges.cumsum(), np.arange(1, blocks) * len(graph.indices) // blocks)
+        found = parallel_map(rows, pairwise([0, *borders.tolist(), count]))
+        indices, weights = parallel_map(np.concatenate, zip(*found, strict=True))
+    return WeightedGraph(indptr.cumsum(out=indptr), indices, weights, vertex_weights)
+
+
+class _Members(NamedTuple):
+    """Each group's vertices as a linked list, and how many edges they have."""
+
+    first: Ints
+    following: Ints
+    edges: Ints
+
+
+@kernel
+def _link_members(indptr: Ints, groups: Ints, members: _Members) -> None:
+    first, following, edges = members
+    for vertex in range(len(groups)):
+        group = np.uint32(groups[vertex])
+        following[vertex], first[group] = first[group], vertex
+        edges[group] += indptr[vertex + 1] - indptr[vertex]
 
 
 @kernel
 def _contract(
-    graph: WeightedGraph, groups: Ints, first: Ints, following: Ints, slots: Ints, coarse: WeightedGraph
-) -> None:
-    """Link each group's vertices through `first` and `following`, then add up their edges.
+    graph: WeightedGraph,
+    groups: Ints,
+    members: _Members,
+    low: int,
+    high: int,
+    slots: Ints,
+    coarse: WeightedGraph,
+) -> int:
+    """Fill the rows of groups low to high - 1, with their lengths in `coarse.indptr`. Returns the total.
 
     `slots[g]` is where the row at hand keeps its edge to group g, as in Gustavson's sparse product.
     """
     indptr, indices, weights, vertex_weights = graph
-    new_indptr, new_indices, new_weights, new_vertex_weights = coarse
-    for vertex in range(len(groups)):
-        group = groups[vertex]
-        following[vertex], first[group] = first[group], vertex
-        for column in range(3):
-            new_vertex_weights[group, column] += vertex_weights[vertex, column]
+    lengths, new_indices, new_weights, new_vertex_weights = coarse
     end = 0
-    for group in range(len(first)):
+    for group in range(low, high):
         # Edges inside the group go to a spare slot, and the rest follows no branch: none is predictable.
-        start, vertex, slots[group] = end, first[group], len(new_indices) - 1
+        start, vertex, slots[group] = end, members.first[group], len(new_indices) - 1
         new_weights[-1] = 0.0
         while vertex >= 0:
+            for column in range(vertex_weights.shape[1]):
+                new_vertex_weights[group, column] += vertex_weights[vertex, column]
             for edge in range(np.uint64(indptr[vertex]), np.uint64(indptr[vertex + 1])):
                 other = np.uint32(groups[np.uint32(indices[edge])])
                 fresh = slots[other] < start
@@ -149,5 +196,6 @@ def _contract(
                 slots[other], new_indices[slot] = slot, other
                 new_weights[slot] += weights[edge]
                 end += 1 if fresh else 0
-            vertex = following[vertex]
-        new_indptr[group + 1], slots[group] = end, -1
+            vertex = members.following[vertex]
+        lengths[group + 1], slots[group] = end - start, -1
+    return end

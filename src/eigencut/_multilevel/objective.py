@@ -41,11 +41,12 @@ class Objective:
     kind: int
     k: int
     min_size: float | Ints = 1.0
-    min_mass: float = 0.0
+    min_mass: float | Floats = 0.0
     max_mass: float | Floats = np.inf
     strictness: float = 1.0
     resolution: float = 1.0
     hasty: bool = False  #: whether large graphs get only moves that gain at once
+    connected: bool = False  #: whether FM may break no part into more pieces
 
     @property
     def balanced(self) -> bool:
@@ -62,7 +63,7 @@ class Objective:
             return parts
         mass, size = graph.masses.sum(), graph.sizes.sum()
         degree_per_mass = (graph.weights.sum() or 1.0) / mass
-        parts[:, MIN_MASS] = -np.inf
+        parts[:, MIN_MASS] = self.min_mass - NEGLIGIBLE * mass
         leeway = np.minimum(_LEEWAY * (mass / graph.n - mass / size), _MAX_LEEWAY * self.max_mass)
         parts[:, MAX_MASS] = self.max_mass + leeway
         parts[:, OVERLOAD_PENALTY] = degree_per_mass * self.strictness

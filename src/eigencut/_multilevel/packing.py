@@ -28,18 +28,20 @@ def onto_lightest(weights: Floats, loads: Floats) -> Ints:
     return labels
 
 
-def repack(labels: Ints, weights: Floats, k: int, cap: float, ranks: Floats) -> Ints | None:
-    """Labels under which no part outweighs `cap`, changed as little as is easy; None if none are found.
+def repack(labels: Ints, weights: Floats, caps: Floats, ranks: Floats) -> Ints | None:
+    """Labels under which no part outweighs its cap, changed as little as is easy; None if none are found.
 
     Vertices of low rank are the first to move. A weight no greater than the spare room of an
     average part always fits into the lightest one; so if that fails, the heavier ones are placed first.
     """
-    placed = _evicted(labels, weights, np.zeros(k), cap, ranks)
-    if np.bincount(placed, weights).max() <= cap:
+    cap = float(caps.max())
+    ballast = cap - caps  # a smaller part is like one of the largest that is partly filled
+    placed = _evicted(labels, weights, ballast, cap, ranks)
+    if (np.bincount(placed, weights, len(caps)) <= caps).all():
         return placed
-    heavy = weights > cap - weights.sum() / k
-    for parts in _packings(labels[heavy], weights[heavy], k, cap):
-        loads = np.bincount(parts, weights[heavy], k).astype(np.float64)
+    heavy = weights > caps.mean() - weights.sum() / len(caps)
+    for parts in _packings(labels[heavy], weights[heavy], ballast, cap) if heavy.any() else ():
+        loads = ballast + np.bincount(parts, weights[heavy], len(caps))
         if loads.max() <= cap:
             placed[heavy] = parts
             placed[~heavy] = _evicted(labels[~heavy], weights[~heavy], loads, cap, ranks[~heavy])
@@ -47,12 +49,12 @@ def repack(labels: Ints, weights: Floats, k: int, cap: float, ranks: Floats) -> 
     return None
 
 
-def _packings(labels: Ints, weights: Floats, k: int, cap: float) -> Iterator[Ints]:
+def _packings(labels: Ints, weights: Floats, ballast: Floats, cap: float) -> Iterator[Ints]:
     """Attempts at a packing, ever further from the labels given."""
-    yield (nearest := _evicted(labels, weights, np.zeros(k), cap, weights))
-    yield _swap_weights(nearest, weights, k, cap)
-    yield _swap_weights(onto_lightest(weights, np.zeros(k)), weights, k, cap)
-    if (found := _backtracked(weights, k, cap)) is not None:
+    yield (nearest := _evicted(labels, weights, ballast, cap, weights))
+    yield _swap_weights(nearest, weights, ballast, cap)
+    yield _swap_weights(onto_lightest(weights, ballast), weights, ballast, cap)
+    if (found := _backtracked(weights, ballast.copy(), cap)) is not None:
         yield found
 
 
@@ -76,10 +78,10 @@ def _evicted(labels: Ints, weights: Floats, loads: Floats, cap: float, ranks: Fl
     return moved
 
 
-def _swap_weights(labels: Ints, weights: Floats, k: int, cap: float) -> Ints:
+def _swap_weights(labels: Ints, weights: Floats, ballast: Floats, cap: float) -> Ints:
     """Swap weights of the heaviest part for lighter ones, in place, while that evens the parts out."""
-    for _ in range(min(_SWAPS_PER_PART * k, _MAX_SWAP_VISITS // len(weights))):
-        loads = np.bincount(labels, weights, k)
+    for _ in range(min(_SWAPS_PER_PART * len(ballast), _MAX_SWAP_VISITS // len(weights))):
+        loads = ballast + np.bincount(labels, weights, len(ballast))
         if loads.max() <= cap:
             break
         own = np.flatnonzero(labels == loads.argmax())
@@ -97,10 +99,9 @@ def _swap_weights(labels: Ints, weights: Floats, k: int, cap: float) -> Ints:
     return labels
 
 
-def _backtracked(weights: Floats, k: int, cap: float) -> Ints | None:
+def _backtracked(weights: Floats, loads: Floats, cap: float) -> Ints | None:
     """Backtrack over the ways to place the weights, heaviest first, each in the fullest part it fits."""
     order = np.argsort(-weights, kind="stable")
-    loads = np.zeros(k)
     placed: list[tuple[int, float]] = []  # each weight's part, and that part's load before
     ceiling = np.inf  # after a dead end, only parts emptier than the one just tried are worth trying
     for _ in range(len(order) + _MAX_STEPS):

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-import math
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -12,14 +13,16 @@ from eigencut._cluster.rounding import by_lowest_vertex
 from eigencut._cuts.scores import part_cuts
 from eigencut._graph.graph import Graph, GraphLike, as_graph
 from eigencut._graph.result import VertexResult
-from eigencut._graph.vertex_data import vertex_numbers
-from eigencut._multilevel.balance import balanced_labels, rebalance
-from eigencut._multilevel.graph import weighted_graph
-from eigencut._multilevel.objective import NEGLIGIBLE
+from eigencut._multilevel.balance import FLOOR
+from eigencut._multilevel.pieces import find_pieces
+from eigencut._partition.loads import Loads, checked_shares, checked_slack, checked_weights, refuse_overweight
+from eigencut._partition.search import balanced_labels
 from eigencut._runtime.context import Progress, session
 from eigencut._typing import Array, Floats, Ints
-from eigencut._validation import check_count, check_real
-from eigencut.errors import InputError
+from eigencut._validation import check_count, check_switches
+from eigencut.errors import InputError, Message, Option, advice
+
+_MAX_EFFORT = 10
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -29,14 +32,18 @@ class Partition(VertexResult):
     Attributes
     ----------
     labels : ndarray of shape (n,)
-        0 to k - 1, numbered by lowest vertex. No part is empty.
+        0 to k - 1, in the order of `targets`, or without them numbered by lowest vertex. No part is empty.
     k : int
     cut : float
         The weight of the edges between parts, each counted once.
     imbalance : float
-        How far the heaviest part lies above ceil(total / k), as a fraction of that; 0 if it does not.
-    part_weights : ndarray of shape (k,)
-        The total vertex weight of each part.
+        The most that a part lies above the ceiling of its target weight, as a fraction of that; or 0.
+    part_weights, target_weights : ndarray of shape (k,), or (k, kinds) for several weights a vertex
+        The total vertex weight of each part, and its share of the total.
+    pieces : ndarray of shape (k,)
+        The number of connected pieces of each part.
+    notes : tuple of str
+        Parts in several pieces or under half their share, and node weights that were found.
     """
 
     labels: Ints
@@ -44,6 +51,18 @@ class Partition(VertexResult):
     cut: float
     imbalance: float
     part_weights: Floats
+    target_weights: Floats
+    pieces: Ints
+    notes: tuple[str, ...]
+
+    @cached_property
+    def communication_volume(self) -> int:
+        """The sum, over the vertices, of the number of other parts that each has a neighbour in."""
+        weights = self.graph.weights
+        tails = np.repeat(np.arange(len(self.labels), dtype=np.int64), np.diff(weights.indptr))
+        heads = self.labels[weights.indices]
+        pairs = np.sort((tails * self.k + heads)[self.labels[tails] != heads])
+        return int(np.count_nonzero(np.diff(pairs, prepend=-1)))
 
     def _entries(self) -> Array:
         return self.labels
@@ -57,12 +76,17 @@ def partition(
     g: GraphLike,
     k: int,
     *,
-    imbalance: float = 0.03,
+    imbalance: float | Sequence[float] = 0.03,
     vertex_weights: Any = None,
+    targets: Sequence[float] | None = None,
+    connected: bool | None = None,
+    effort: int = 1,
     threads: int | None = None,
     progress: Progress = None,
 ) -> Partition:
     """Divide a graph into k non-empty parts of nearly equal weight, cutting little edge weight.
+
+    No part gets under half its share, where that can be avoided.
 
     Parameters
     ----------
@@ -71,11 +95,20 @@ def partition(
     k
         The number of parts, from 1 to the number of vertices.
     imbalance
-        No part weighs more than ``(1 + imbalance) * ceil(total / k)``. Where vertex weights are not
-        whole numbers, ``(1 + imbalance) * total / k`` is tried first.
+        No part weighs more than ``(1 + imbalance) * ceil(share)``, where its share is total / k unless
+        there are `targets`. Where vertex weights are not whole numbers, ``(1 + imbalance) * share`` is
+        tried first. One number, or one for each kind of vertex weight.
     vertex_weights
-        One non-negative number a vertex, in vertex order or as a dict by name. The default is
-        ``g.vertex_weights`` if the graph came with any, and otherwise 1 for each.
+        One non-negative number a vertex, or a row of them, all to be balanced: in vertex order, by name
+        in a dict, series or frame, or as the name or names of NetworkX or igraph node attributes.
+        By default those of the file, or else the attribute ``"weight"`` if all nodes have it, or else 1.
+    targets
+        The relative size of each part, such as ``[2, 1, 1]``.
+    connected
+        True demands parts in one piece. None makes them so if that adds at most 3% to the cut.
+        False does not try.
+    effort
+        From 1 to 10. More takes longer, about in proportion, and cuts less.
     threads, progress
         See `spectrum`.
 
@@ -86,7 +119,7 @@ def partition(
     Raises
     ------
     InputError
-        If the vertex weights cannot be shared out so evenly.
+        If the vertex weights cannot be shared out so evenly, or not among connected parts.
 
     Examples
     --------
@@ -95,78 +128,47 @@ def partition(
     Partition(6 vertices, k=3, cut=2, imbalance=0)
     >>> partition(path, 2, vertex_weights=[4, 1, 1, 1, 1, 0]).labels
     array([0, 1, 1, 1, 1, 1])
+    >>> partition(path, 2, targets=[1, 2]).part_weights
+    array([2., 4.])
     """
-    imbalance = check_real("imbalance", imbalance, 0)
+    check_switches(connected=connected)
+    effort = check_count("effort", effort, 1, _MAX_EFFORT)
     with session(threads, progress):
         graph = as_graph(g)
-        if graph.n_vertices == 0:
+        if (n := graph.n_vertices) == 0:
             raise InputError("the graph has no vertices, so there is nothing to partition")
-        k = check_count("k", k, 1, graph.n_vertices, f"the graph has {graph.n_vertices:,} vertices")
-        weights = _checked_weights(graph, vertex_weights)
-        masses = weights if weights.any() else weights + 1
-        labels = by_lowest_vertex(_labels_within_limit(graph, masses, k, imbalance), k)
-        part_weights: Array = np.bincount(labels, weights)
-        share = max(math.ceil(weights.sum() / k), 1)
-        excess = min(max(float(part_weights.max()) - share, 0.0) / share, imbalance)
-        cut = float(part_cuts(graph, labels, 0.5).sum())
-        return Partition(labels, k, cut, excess, part_weights, graph=graph)
-
-
-def _checked_weights(graph: Graph, given: Any) -> Floats:
-    given = graph.vertex_weights if given is None else given
-    if given is None:
-        return np.ones(graph.n_vertices)
-    weights = vertex_numbers(graph, given, "vertex_weights").astype(np.float64)
-    if weights.min() < 0:
-        name = graph.names[int(weights.argmin())]
-        raise InputError(f"vertex_weights is negative ({weights.min():g}) at vertex {name!r}; use 0 or more")
-    with np.errstate(over="ignore"):
-        if np.isinf(weights.sum()):
-            raise InputError("vertex_weights overflow when added; scale them all down")
-    return weights
-
-
-def _labels_within_limit(graph: Graph, weights: Floats, k: int, imbalance: float) -> Ints:
-    total = float(weights.sum())
-    limit = min((1 + imbalance) * math.ceil(total / k), total)
-    if k == 1:
-        return np.zeros(graph.n_vertices, np.int32)
-    _refuse_overweight(graph, weights, k, limit)
-    if k == graph.n_vertices:
-        return np.arange(k)
-    if (weights == np.floor(weights)).all():
-        caps = [float(math.floor(limit))]
-    else:  # rounding up to a whole number would mean nothing to weights that are all far below 1
-        tight = min(max((1 + imbalance) * total / k, weights.max()), limit)
-        caps = [tight, min(total / k + weights.max(), limit), limit]
-    unit = 2.0 ** math.frexp(weights.max())[1] / 2  # a power of two, so that dividing by it is exact
-    weighted = weighted_graph(graph.weights, weights / unit)
-    state = balanced_labels(weighted, k, caps[0] / unit)
-    for cap in sorted(set(caps)):
-        if (labels := rebalance(weighted, state, cap / unit)) is not None:
-            return labels
-    raise InputError(
-        f"found no way to share the vertex weights, up to {weights.max():g} each, among {k:,} parts "
-        f"of at most {limit:g}; raise imbalance, or lower k"
-    )
-
-
-def _refuse_overweight(graph: Graph, weights: Floats, k: int, limit: float) -> None:
-    """Refuse a vertex that fits in no part, or more heavy vertices than the parts can hold."""
-    if weights.max() > limit:
-        raise InputError(
-            f"vertex {graph.names[int(weights.argmax())]!r} alone weighs {weights.max():g}, and no part may "
-            f"weigh more than {limit:g}; raise imbalance, or lower k"
+        k = check_count("k", k, 1, n, f"the graph has {n:,} vertices")
+        shares = checked_shares(targets, k)
+        given, notes = checked_weights(g, graph, vertex_weights)
+        weights = given.reshape(n, -1)
+        counted = weights if weights.any() else weights + 1
+        due = np.outer(shares, counted.sum(axis=0)) / shares.sum()
+        loads = Loads(counted, due, checked_slack(imbalance, weights.shape[1]))
+        refuse_overweight(graph, loads)
+        labels: Ints = (
+            np.arange(n)
+            if k == n and targets is None
+            else balanced_labels(graph, loads, shares, connected, effort)
         )
-    if (weights != 1).any():
-        # By pigeonhole, some part gets j + 1 of the j k + 1 heaviest vertices.
-        descending = np.sort(weights)[::-1]
-        counts, totals = np.arange(1, (len(weights) - 1) // k + 1), np.append(0, np.cumsum(descending))
-        least = totals[counts * k + 1] - totals[counts * (k - 1)]
-        if (over := least > limit * (1 + NEGLIGIBLE)).any():
-            j = int(over.argmax())
-            raise InputError(
-                f"one of the {k:,} parts must take {j + 2:,} of the {(j + 1) * k + 1:,} heaviest vertices, "
-                f"which weigh at least {least[j]:g}, and no part may weigh more than {limit:g}; "
-                "raise imbalance, or change k"
-            )
+        labels = by_lowest_vertex(labels, k) if targets is None else labels.astype(np.intp)
+        carried, due = np.column_stack([np.bincount(labels, kind) for kind in weights.T]), due * weights.any()
+        excess = np.clip(carried / loads.whole_due - 1, 0, imbalance).max()
+        owners = find_pieces(graph.weights.indptr, graph.weights.indices, labels.astype(np.int32))[1]
+        pieces, shape = np.bincount(owners), (k, *given.shape[1:])
+        notes += _shortcomings(graph, carried < FLOOR * due, pieces, connected)
+        cut = float(part_cuts(graph, labels, 0.5).sum())
+        sizes: tuple[Array, Array] = carried.reshape(shape), due.reshape(shape)
+        return Partition(labels, k, cut, float(excess), *sizes, pieces, tuple(notes), graph=graph)
+
+
+def _shortcomings(graph: Graph, light: Array, pieces: Ints, connected: bool | None) -> Iterator[str]:
+    k = len(pieces)
+    if count := np.count_nonzero(light.any(axis=1)):
+        yield f"parts with under half their share, as no way was found to give them more: {count:,} of {k:,}"
+    if (count := np.count_nonzero(pieces > 1)) and connected is None:
+        cause = (
+            f"the graph has {graph.n_components:,} components"
+            if graph.n_components > k
+            else advice("{} insists on one, at the price of more cut", Option("connected", True))
+        )
+        yield Message(f"parts in more than one piece: {count:,} of {k:,}; ", cause)

@@ -72,7 +72,7 @@ def read_metis(blocks: Iterator[str]) -> EdgeList:
             vertex = np.nonzero(~valid)[0][0]
             raise InputError(f"line {lines[vertex]}: vertex weights must be finite and not negative")
         kinds = vertex_weights.shape[1]
-        notes.append("vertex weights: " + ("read" if kinds == 1 else f"the first of {kinds} used"))
+        notes.append("vertex weights: " + ("read" if kinds == 1 else f"{kinds} a vertex"))
     weights = entries[:, 1] if has_edge_weights else None
     edges = EdgeList(rows, columns, weights, range(1, n + 1), place, notes)
     return edges._replace(mirrored=True, vertex_weights=vertex_weights)
