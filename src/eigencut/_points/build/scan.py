@@ -43,7 +43,7 @@ class GivenSearch:
 
     def shortlist(self, queries: PointRows, width: int) -> Shortlist:
         """The `width` nearest rows of each query."""
-        given, limits = self._distances(queries), np.inf
+        given, limits = self._distances(queries), np.array(np.inf)
         if not sparse.issparse(given) and given.shape[1] >= _STRIDE * width:
             limits = np.partition(given[:, ::_STRIDE], width - 1)[:, [width - 1]]
         asked, found, near = _within(given, limits)
