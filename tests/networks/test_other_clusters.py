@@ -90,6 +90,12 @@ def test_a_correlation_frame_is_taken_as_it_is(trend, k):
     assert result.to_dict() == {f"s{at}": label for at, label in enumerate(truth)}
 
 
+@pytest.mark.parametrize("call", [cluster_bipartite, cluster_directed])
+def test_a_faint_pattern_in_a_full_matrix_is_found(call):
+    counts, truth, _ = blocks(1000 + 20 * np.eye(4), (400, 400))
+    assert np.array_equal(labels_of(call(counts, 4))[:400], truth)
+
+
 def test_noise_has_one_cluster():
     noise = blocks([[0.1]], (300, 300))[0]
     assert cluster_bipartite(noise).k == cluster_directed(noise).k == 1

@@ -222,6 +222,11 @@ class Graph:
         """The indices of the vertices without an edge."""
         return np.flatnonzero(self.weights.indptr[1:] == self.weights.indptr[:-1])
 
+    @cached_property
+    def indices(self) -> dict[Hashable, int]:
+        """Internal: the index of each name."""
+        return dict(zip(self.names, range(self.n_vertices), strict=True))
+
     def masses(self, mode: Mode) -> Floats:
         """What each vertex counts for: its degree in normalized mode, and 1 in ratio mode."""
         return self.degrees if mode == "normalized" else np.ones(self.weights.shape[0])

@@ -19,6 +19,7 @@ from eigencut._cluster.rounding import by_lowest_vertex, unit_rows
 from eigencut._eigen.backends.backend import backend_for
 from eigencut._eigen.convergence import Tolerance
 from eigencut._eigen.problem import Eigenproblem
+from eigencut._eigen.solve import Solver
 from eigencut._graph.graph import Graph
 from eigencut._points.cluster.clustering import cluster_points
 from eigencut._runtime.context import report_progress
@@ -29,6 +30,10 @@ from eigencut.errors import InputError
 
 # All of these are fitted. Eigenvalues are found to this accuracy, and this many where k is open.
 TOL, OPEN_COUNT = 3e-3, 20
+# The least of them must be known to this share of itself, or to within the second number.
+_LEAST_ACCURACY, _FINEST = 0.1, 1e-5
+# Where they are not, and the matrix has this share of its entries, LAPACK is quicker than a longer filter.
+_FULL = 0.05
 # Refinement ends once no more than this share of the vertices moves.
 _SETTLED = 0.005
 # k-means starts this often, unless that makes more centres than this; and each centre is the best of so many.
@@ -82,11 +87,16 @@ def leading_pairs(graph: Graph, raised: Floats, count: int, tol: float = TOL) ->
     """The greatest eigenpairs of R^(-1/2) W R^(-1/2), where R = diag(raised) exceeds the degrees of |W|."""
     definite, signed = np.zeros(graph.n_components, np.bool_), bool(graph.weights.data.min() < 0)
     problem = Eigenproblem(graph, definite, potential=raised - graph.degrees, signed=signed)
-    found = lowest_pairs(
-        problem, Tolerance(min(count, len(raised)), tol, ties=False), "auto", backend_for(graph)
-    )
-    found.check_convergence(tol)
-    return 1 - found.values, found.vectors
+    solver: Solver = "auto"
+    backend = backend_for(graph)
+    while True:
+        found = lowest_pairs(problem, Tolerance(min(count, len(raised)), tol, ties=False), solver, backend)
+        found.check_convergence(tol)
+        # The accuracy is that of 1 - value, which says little of the tiny values of a nearly full matrix.
+        needed = max(_LEAST_ACCURACY * abs(1 - found.values[-1]), _FINEST)
+        if tol <= needed or found.solver == "dense":
+            return 1 - found.values, found.vectors
+        tol, solver = needed / 3, "dense" if graph.weights.nnz > _FULL * len(raised) ** 2 else "auto"
 
 
 def above_noise(strengths: Floats) -> Floats:

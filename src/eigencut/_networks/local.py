@@ -65,7 +65,7 @@ def local_cluster(g: GraphLike, seeds: Any, *, max_size: int | None = None) -> L
     Parameters
     ----------
     seeds
-        A vertex or several, by name. Where no name is a whole number, indices will do too.
+        A vertex or several, by name. Where names are not whole numbers, indices will do too.
     max_size
         The most vertices that the cluster may have. It also bounds the search, which in a graph without
         groups, such as a mesh, may go on to the best cut of the whole component.
@@ -98,11 +98,10 @@ def local_cluster(g: GraphLike, seeds: Any, *, max_size: int | None = None) -> L
 
 
 def _seed_indices(graph: Graph, seeds: Any) -> Ints:
-    several = isinstance(seeds, Iterable) and not isinstance(seeds, str | bytes)
-    if not several or (
-        isinstance(seeds, tuple) and not isinstance(graph.names, range) and seeds in graph.names
-    ):
-        seeds = [seeds]
+    is_name = isinstance(seeds, str | bytes) or not isinstance(seeds, Iterable)
+    if isinstance(seeds, tuple) and not isinstance(graph.names, range):  # as a grid's vertices are named
+        is_name = all(isinstance(each, Hashable) for each in seeds) and seeds in graph.indices
+    seeds = [seeds] if is_name else seeds
     indices = [_index_of(graph, seed) for seed in (seeds.tolist() if hasattr(seeds, "tolist") else seeds)]
     if not indices:
         raise InputError(Option("seeds"), " is empty; give at least one vertex")
@@ -116,12 +115,11 @@ def _index_of(graph: Graph, seed: Any) -> int:
     is_index = isinstance(seed, Integral) and 0 <= int(seed) < len(names)
     if is_index and names[seed] == seed:
         return int(seed)
-    try:
-        return names.index(seed)
-    except ValueError:
-        if is_index and not any(isinstance(name, Integral) for name in names):
-            return int(seed)
-    raise InputError(f"the seed {seed!r} is no vertex of the graph, whose first is named {names[0]!r}")
+    if isinstance(seed, Hashable) and seed in graph.indices:
+        return graph.indices[seed]
+    if is_index and not isinstance(names[seed], Integral):
+        return int(seed)
+    raise InputError(f"the seed {seed!r} is no vertex of the graph, whose names start {list(names[:3])!r}")
 
 
 class _Region:
