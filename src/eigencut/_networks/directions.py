@@ -30,7 +30,7 @@ from eigencut.errors import InputError
 
 # All of these are fitted. Eigenvalues are found to this accuracy, and this many where k is open.
 TOL, OPEN_COUNT = 3e-3, 20
-# The least of them must be known to this share of itself, or to within the second number.
+# The kth must be known to this share of itself, or to within the second number.
 _LEAST_ACCURACY, _FINEST = 0.1, 1e-5
 # Where they are not, and the matrix has this share of its entries, LAPACK is quicker than a longer filter.
 _FULL = 0.05
@@ -83,17 +83,21 @@ class Core(NamedTuple):
         return tuple(said)
 
 
-def leading_pairs(graph: Graph, raised: Floats, count: int, tol: float = TOL) -> tuple[Floats, Floats]:
-    """The greatest eigenpairs of R^(-1/2) W R^(-1/2), where R = diag(raised) exceeds the degrees of |W|."""
+def leading_pairs(
+    graph: Graph, raised: Floats, k: int, spare: int = 0, tol: float = TOL
+) -> tuple[Floats, Floats]:
+    """The k + spare greatest pairs of R^(-1/2) W R^(-1/2), where R = diag(raised) exceeds |W| 1."""
     definite, signed = np.zeros(graph.n_components, np.bool_), bool(graph.weights.data.min() < 0)
     problem = Eigenproblem(graph, definite, potential=raised - graph.degrees, signed=signed)
     solver: Solver = "auto"
     backend = backend_for(graph)
     while True:
-        found = lowest_pairs(problem, Tolerance(min(count, len(raised)), tol, ties=False), solver, backend)
+        found = lowest_pairs(
+            problem, Tolerance(min(k + spare, len(raised)), tol, ties=False), solver, backend
+        )
         found.check_convergence(tol)
         # The accuracy is that of 1 - value, which says little of the tiny values of a nearly full matrix.
-        needed = max(_LEAST_ACCURACY * abs(1 - found.values[-1]), _FINEST)
+        needed = max(_LEAST_ACCURACY * abs(1 - found.values[:k][-1]), _FINEST)
         if tol <= needed or found.solver == "dense":
             return 1 - found.values, found.vectors
         tol, solver = needed / 3, "dense" if graph.weights.nnz > _FULL * len(raised) ** 2 else "auto"

@@ -201,5 +201,5 @@ def _singular_rows(graph: Graph, n_rows: int, k: int, tol: float) -> Floats:
     """Singular vectors of both sides, with each side's mean added to its degrees (Rohe, Qin and Yu 2016)."""
     sides = np.split(graph.degrees, [n_rows])
     raised = np.concatenate([degrees + degrees.mean() for degrees in sides])
-    values, vectors = directions.leading_pairs(graph, raised, k + min(k + 1, _MOST_SPARE), tol)
+    values, vectors = directions.leading_pairs(graph, raised, k, min(k + 1, _MOST_SPARE), tol)
     return vectors * directions.above_noise(values.clip(0) ** 2)
