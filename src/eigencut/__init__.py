@@ -28,6 +28,7 @@ if TYPE_CHECKING:
         cluster_bipartite,
         cluster_directed,
     )
+    from eigencut._partition.mesh import mesh_graph
     from eigencut._partition.partition import Partition, partition
     from eigencut._points.build.fixed_scale import gaussian_graph, radius_graph
     from eigencut._points.build.image import image_graph
@@ -65,6 +66,7 @@ _HOMES = {
         "cluster_bipartite",
         "cluster_directed",
     ),
+    "_partition.mesh": ("mesh_graph",),
     "_partition.partition": ("Partition", "partition"),
     "_cuts.scores": ("Score", "score"),
     "_cuts.sweep": ("Cut", "sweep"),

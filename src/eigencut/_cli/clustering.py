@@ -26,7 +26,17 @@ CLUSTER_EXAMPLES = (
 HIERARCHY_EXAMPLES = ("hierarchy edges.csv -o levels.csv", "hierarchy edges.csv -k 3,10,30 --json")
 PREDICT_EXAMPLES = ("predict model.npz new.csv --outliers -o clusters.csv",)
 #: The shared options that make no sense for points that a model places.
-NOT_FOR_PREDICT = ("edges", "image", "standardize", "neighbors", "metric", "report", "device", "scheduler")
+NOT_FOR_PREDICT = (
+    "edges",
+    "image",
+    "mesh",
+    "standardize",
+    "neighbors",
+    "metric",
+    "report",
+    "device",
+    "scheduler",
+)
 
 # Fitted: up to this many edges times clusters, the eigenvalues behind the bound take a fraction of a second.
 _CHEAP_BOUND = 10**6

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -25,6 +26,7 @@ if TYPE_CHECKING:
     from eigencut.io.points import Points
 
 _IMAGE_SUFFIXES = (".png", ".jpg", ".jpeg")
+_MESH_SUFFIXES = "mesh|meshb|msh|vtk|vtu|xdmf|xmf|inp|exo|med|cgns|bdf|nas|su2|ugrid|ele|obj|off|ply|stl"
 
 
 @dataclass
@@ -40,6 +42,8 @@ class Input:
     #: The picture behind the `edges`; and its shape in space, or that of a volume.
     image: Floats | None = None
     shape: tuple[int, ...] = ()
+    #: The meshio mesh behind the `edges`.
+    mesh: Any = None
     #: How points are joined.
     neighborhood: dict[str, Any] = field(default_factory=dict)
     standardize: bool = False
@@ -83,6 +87,15 @@ def is_image(source: FileOptions) -> bool:
 def load_input(options: SharedOptions) -> Input:
     """Read the input file. An option that does not apply to it is refused, never ignored."""
     source = options.source
+    if source.format == "mesh" or (
+        not source.format and re.search(rf"(?i)\.({_MESH_SUFFIXES})$", source.file)
+    ):
+        from eigencut._cli.meshes import load_mesh
+
+        others = replace(source, format=None, encoding=None), options.edges, options.points, options.image
+        refuse_given("does not apply to a mesh", *others)
+        return load_mesh(source, options.mesh)
+    refuse_given("applies to meshes; for a file of another name add --format mesh", options.mesh)
     if is_image(source) or options.image.volume:
         refuse_given(
             "does not apply to an image", replace(source, format=None), options.edges, options.points

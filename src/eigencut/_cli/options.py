@@ -9,7 +9,7 @@ import typer
 from eigencut._validation import Mode
 from eigencut.errors import Message, Option
 
-OutputFormat = Literal["csv", "tsv", "json", "parquet", "graphml", "part", "npy", "png"]
+OutputFormat = Literal["csv", "tsv", "json", "parquet", "graphml", "part", "npy", "png", "vtu", "vtk"]
 Tolerance = Annotated[float, typer.Option(metavar="T", help="The relative error allowed in each eigenvalue.")]
 ModeOption = Annotated[
     Mode, typer.Option(help="Weigh each vertex by its degree (normalized), or all alike (ratio).")
@@ -28,6 +28,7 @@ _any_file = in_panel("Reading (worked out from the file unless given)")
 _graph_file = in_panel("Reading a graph")
 _point_file = in_panel("Reading points")
 _image_file = in_panel("Reading an image")
+_mesh_file = in_panel("Reading a mesh")
 _output = in_panel("Output")
 _computing = in_panel("Computing")
 
@@ -43,8 +44,8 @@ class FileOptions:
     format: Annotated[
         str | None,
         _any_file(
-            "edgelist, adjacency, mtx, metis, graphml, gexf, gml, pajek, dimacs, sif, parquet, npz or image; "
-            "for points: table, npy or parquet.",
+            "edgelist, adjacency, mtx, metis, graphml, gexf, gml, pajek, dimacs, sif, parquet, npz, mesh or "
+            "image; for points: table, npy or parquet.",
             metavar="NAME",
         ),
     ] = None
@@ -116,6 +117,16 @@ class ImageOptions:
 
 
 @dataclass(frozen=True)
+class MeshOptions:
+    """How a mesh becomes a graph."""
+
+    nodal: Annotated[bool, _mesh_file("Take the graph of the nodes, not of the elements.", "--nodal")] = False
+    shared: Annotated[
+        int | None, _mesh_file("Join elements that share N nodes. Default: a face.", metavar="N", min=1)
+    ] = None
+
+
+@dataclass(frozen=True)
 class OutputOptions:
     """Where the result goes."""
 
@@ -167,6 +178,7 @@ class SharedOptions:
     edges: EdgeOptions
     points: PointOptions
     image: ImageOptions
+    mesh: MeshOptions
     output: OutputOptions
     computing: ComputeOptions
 

@@ -25,7 +25,9 @@ from eigencut.io.destinations import write_file
 _LABELLING_COMMANDS = ["cluster", "predict", "bisect", "partition"]
 _LABELLING_COMMANDS += ["cluster_bipartite", "cluster_directed", "cluster_signed"]
 # CSV under one of these endings would be a file that its own program cannot open.
-_FOREIGN_ENDINGS = re.compile(r"\.(xls[xm]?|ods|npz|gz|bz2|xz|zip|html?|pdf|svg|jpe?g|tiff?|gml|gexf|mtx)$")
+_FOREIGN_ENDINGS = re.compile(
+    r"\.(xls[xm]?|ods|npz|gz|bz2|xz|zip|html?|pdf|svg|jpe?g|tiff?|gml|gexf|mtx|mesh|msh|xdmf|inp|exo|med|obj|ply|stl)$"
+)
 
 
 def _format_of(path: Path | None) -> OutputFormat:
@@ -61,11 +63,11 @@ class OutputWriter:
             raise InputError(f"the {self.format} format holds labels, which {command} does not make; use csv")
         if self.format == "png" and not is_image(options.source):
             raise InputError("only the segments of an image go to png; for pictures of a graph use --report")
-        if self.format == "graphml" and (
+        if self.format in ("graphml", "vtu", "vtk") and (
             command in ("score", "predict", "eigenpairs") or not own.get("vectors", True)
         ):
             raise InputError(
-                f"graphml holds a graph and its vertices' rows, and {command} makes another table"
+                f"{self.format} holds a graph and its vertices' rows, and {command} makes another table"
             )
         if self.format in ("part", "npy", "png") and (own.get("confidence") or own.get("outliers")):
             raise InputError(f"the {self.format} format has no room for further columns; use csv or parquet")
@@ -78,8 +80,15 @@ class OutputWriter:
     def _check_standard_output(self) -> None:
         if self.wanted.json and self.wanted.to not in (None, "json"):
             raise InputError(f"--json and --to {self.format} both need standard output; add -o OUT")
-        if self.format in ("npy", "png", "parquet") and is_terminal(sys.stdout):
+        if self.format in ("npy", "png", "parquet", "vtu", "vtk") and is_terminal(sys.stdout):
             raise InputError(f"{self.format} is not text; add -o OUT")
+
+    def check_input(self, data: Input) -> None:
+        """Refuse, before the work starts, a format that this input cannot fill."""
+        if self.format in ("vtu", "vtk") and data.mesh is None:
+            raise InputError(
+                f"{self.format} needs a mesh with coordinates, and {self._input_name()} has none"
+            )
 
     def write_files(self, data: Input, outcome: CommandResult) -> None:
         """Write the table's file first, so that it is safe whatever becomes of the report."""
@@ -126,6 +135,10 @@ class OutputWriter:
                 from eigencut._cli.graphml import graphml
 
                 return graphml(table, _with_input(outcome, data))
+            case "vtu" | "vtk":
+                from eigencut._cli.meshes import mesh_file
+
+                return [mesh_file(data, table, self.format)]
             case "part":
                 return [writers.metis_part(table)]
             case "npy" if data.shape and table.headings[0] == "vertex":

@@ -13,7 +13,11 @@ from eigencut._report.data import data_of
 from eigencut._report.wording import counted, number, numbers, percent
 from eigencut.errors import InputError
 
-EXAMPLES = ("partition mesh.graph -k 16 -o mesh.graph.part.16", "partition edges.csv -k 4 --imbalance 0.1")
+EXAMPLES = (
+    "partition mesh.graph -k 16 -o mesh.graph.part.16",
+    "partition wing.msh -k 64 --connected -o parts.vtu",
+    "partition edges.csv -k 3 --targets 2,1,1",
+)
 
 
 def partition(

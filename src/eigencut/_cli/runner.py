@@ -69,7 +69,7 @@ def _run(compute: Callable[..., Any], load: Loader, options: SharedOptions, own:
         return run_sharded(compute, options, own, inputs, progress)
     writer = OutputWriter(compute.__name__, options, inputs, own)
     with session(options.computing.threads, progress, options.computing.device):
-        data = load(options)
+        writer.check_input(data := load(options))
         outcome = compute(data, **own)
         writer.write_files(data, outcome)
     writer.print(data, outcome)

@@ -75,7 +75,7 @@ def _check_options(command: str, options: SharedOptions) -> None:
         raise InputError(
             f"{command} needs the whole graph on one machine; --scheduler serves {', '.join(_COMMANDS)}"
         )
-    chosen = [*given(options.points), *given(options.image), *given(options.computing)]
+    chosen = [*given(options.points), *given(options.image), *given(options.mesh), *given(options.computing)]
     if options.output.report:
         chosen.append("report")
     chosen += sorted({"ids", "sheet"} & {*given(options.edges), *given(options.source)})

@@ -1,4 +1,4 @@
-"""METIS graph files: a header, then one line of neighbours for each vertex."""
+"""METIS files: a header, then one line of neighbours for each vertex, or of nodes for each element."""
 
 import re
 from collections.abc import Iterator
@@ -76,6 +76,28 @@ def read_metis(blocks: Iterator[str]) -> EdgeList:
     weights = entries[:, 1] if has_edge_weights else None
     edges = EdgeList(rows, columns, weights, range(1, n + 1), place, notes)
     return edges._replace(mirrored=True, vertex_weights=vertex_weights)
+
+
+def read_metis_mesh(blocks: Iterator[str]) -> tuple[list[Ints], Floats | None]:
+    """The nodes of each element, from 0, in blocks of one length; and the elements' weights, if any."""
+    lines, lengths, values = _read_lines(blocks, 1)
+    filled = lengths > 0
+    fields, lines, lengths = lengths[filled][0], lines[filled][1:], lengths[filled][1:]
+    (count, kinds, *_), values = [*values[:fields], 0.0], values[fields:]
+    if fields > 2 or count != len(lengths) or not count or kinds not in range(lengths.min()):
+        raise InputError(
+            f"a METIS mesh starts with 'elements [weights]', and has a line of weights and nodes for each; "
+            f"this one declares {count:g} elements and {kinds:g} weights, and {len(lengths):,} lines follow"
+        )
+    leading = (np.cumsum(lengths) - lengths)[:, None] + np.arange(int(kinds))
+    weights, nodes, lengths = values[leading], np.delete(values, leading.ravel()), lengths - int(kinds)
+    ends = np.cumsum(lengths)
+    numbers = vertex_indices(
+        nodes, 2**31 - 1, lambda at: f"line {lines[ends.searchsorted(at, 'right')]}", "the node"
+    )
+    changes = np.flatnonzero(np.diff(lengths))
+    runs = zip(np.split(numbers, ends[changes]), lengths[np.append(changes, -1)], strict=True)
+    return [run.reshape(-1, length) for run, length in runs], weights if kinds else None
 
 
 def _read_lines(blocks: Iterator[str], first_line: int) -> tuple[Ints, Ints, Floats]:
