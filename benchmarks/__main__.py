@@ -13,6 +13,7 @@ SUITES = {
     "spectrum": [[DATA]],
     "clustering": [[DATA]],
     "quality": [[DATA]],
+    "partition": [[DATA]],
     "points": [["quality", DATA], ["speed"], ["scale"]],
     "networks": [[DATA]],
     "adapters": [[DATA]],

@@ -85,7 +85,7 @@ def bisect(
 
 _command(*partition.EXAMPLES)(partition.partition)
 for _compute, _load, _example in networks.COMMANDS:
-    _command(_example, load=_load)(_compute)
+    _command(_example, load=_load, without=("mesh",))(_compute)
 
 
 @_command("embed edges.csv -k 3 -o coordinates.csv", "embed features.npy -k 16 -o coordinates.npy")
@@ -117,7 +117,9 @@ def spectrum(
     return summaries.of_spectrum(eigencut.spectrum(data.graph, count, mode=mode, tol=tol), vectors)
 
 
-_command(eigenvectors.EIGENPAIRS_EXAMPLE, load=eigenvectors.load_matrix)(eigenvectors.eigenpairs)
+_command(eigenvectors.EIGENPAIRS_EXAMPLE, load=eigenvectors.load_matrix, without=("mesh",))(
+    eigenvectors.eigenpairs
+)
 _command(eigenvectors.DIFFUSION_EXAMPLE)(eigenvectors.diffusion_map)
 _command(eigenvectors.ENCODINGS_EXAMPLE)(eigenvectors.positional_encodings)
 
