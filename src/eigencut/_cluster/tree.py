@@ -23,6 +23,9 @@ from eigencut._typing import Floats, Ints
 # Fitted: a community is taken apart where a boundary inside it is below this multiple of b*, times
 # growth - 1 if that is more than 1; but never above the second multiple. The boundary is judged again later.
 _APART, _MOST_APART = 0.35, 1.0
+# Fitted: that boundary must also be below this share of the chance limit, which in a nearly complete graph
+# any cut comes close to.
+_MARGIN = 0.5
 # Fitted: a half may have this share of its community's volume, and pays this much for more.
 _HALF, _STRICTNESS = 0.55, 4.0
 # Fitted: a sample's limits are lowered by this power of the number of groups over that of communities.
@@ -38,6 +41,8 @@ _NO_VOLUME = 1e-100
 # Where more communities are needed, the resolution is raised at most this often. Their number goes as its
 # power 2/3 in the plane, and this many times as many are aimed at.
 _MOST_RAISES, _SURPLUS = 4, 1.3
+# A nearly complete graph shatters instead: into this many times too many communities, of fewer vertices.
+_SHATTERED = 6
 
 
 class ClusterTree(NamedTuple):
@@ -101,13 +106,21 @@ def grow_tree(
         graph, cells = contract(graph, coarser, count), coarser[cells]
         squares = np.bincount(coarser, squares).astype(np.float64)
     apart = _APART if sampled else min(_APART * max(geometry.growth - 1, 1), _MOST_APART)
-    for _ in range(1 + _MOST_RAISES):
+
+    def split(resolution: float) -> tuple[list[Batch], int]:
         report_progress("finding communities")
         batches = split_into_batches(graph, communities(graph, resolution, rng))
         batches = parallel_map(partial(_taken_apart, squares, apart), batches)
-        if (count := sum(batch.n_communities for batch in batches)) >= wanted:
+        return batches, sum(batch.n_communities for batch in batches)
+
+    batches, count = split(resolution)
+    for _ in range(_MOST_RAISES):
+        if count >= wanted:
             break
         resolution *= (_SURPLUS * wanted / count) ** 1.5
+        if (finer := split(resolution))[1] > max(_SHATTERED * wanted, graph.n / _SHATTERED):
+            break
+        batches, count = finer
     report_progress("judging boundaries")
     bisections = parallel_map(partial(_bisected, not geometry.flat), batches)
     halves = joined_halves(batches, [each.labels for each in bisections])
@@ -135,7 +148,7 @@ def _taken_apart(squares: Floats, limit: float, batch: Batch) -> Batch:
     """Undo modularity's resolution limit: split each community into cells, and merge them again."""
     cells = subcommunities(batch.graph, batch.labels, np.random.default_rng(1))
     quotient, totals = _quotient(batch.graph, squares[batch.vertices], cells)
-    merges = merge_unreal(quotient, totals, Thresholds(limit, 0.0, limit))
+    merges = merge_unreal(quotient, totals, Thresholds(limit / _MARGIN, 0.0, limit / _MARGIN, resolution=_MARGIN))
     return batch._replace(labels=merges.labels().take(cells))
 
 
