@@ -29,6 +29,8 @@ from eigencut._typing import Floats, Ints
 VOLUME, SIZE, INNER, BISECTION, SQUARES, ROOTS, N_TOTALS = range(7)
 #: Fitted: fewer vertices than this are no group beside one that is over this many times as large.
 FEWEST_REAL, DWARFED = 8, 10.0
+#: Fitted: a boundary of this strength is beyond doubt.
+CLEAR_STRENGTH = 1.2
 
 # Derived: a random graph of degree d has a bisection that cuts the share 1/2 - P / sqrt(d) of its edges,
 # where P is Parisi's constant (Dembo, Montanari and Sen 2017).
@@ -72,6 +74,8 @@ class Thresholds(NamedTuple):
     clump_size: float = 0.0  #: b* is divided by 1 + clump_size / (the smaller cluster's size)
     fewest: float = 0.0  #: see `FEWEST_REAL`
     sure: float = 0.0  #: times the chance limit, in place of `insides`
+    least: float = 0.0  #: bounds on every strength, where the eigenvalues know better
+    most: float = np.inf
     resolution: float = 1.0  #: times all the limits
 
 
@@ -84,6 +88,7 @@ class Geometry(NamedTuple):
     neighbours: float  #: of a vertex, on average
     sampled: bool  #: whether the vertices are a random sample of points
     flat: bool  #: whether it has few dimensions, as a mesh, a road map or a drawn shape has
+    complete: bool  #: whether most pairs of vertices are joined, as in a matrix of similarities
 
 
 def thresholds(totals: Floats, geometry: Geometry) -> Thresholds:
@@ -157,7 +162,8 @@ def strength(cut: float, light: Floats, heavy: Floats, union: Floats, limits: Th
     inside = np.sqrt(light[BISECTION]) * np.sqrt(heavy[BISECTION] / heavy[VOLUME] * light[VOLUME])
     inside = max(inside / (1 + limits.clump_size / few), _OWN_INSIDE * light[BISECTION])
     scale = max(limits.scale * light[VOLUME] * heavy[VOLUME], limits.plain * inside)
-    ratio = limits.resolution * min(chance, max(limits.insides * inside, limits.sure * chance), scale) / cut
+    ratio = min(chance, max(limits.insides * inside, limits.sure * chance), scale) / cut
+    ratio = limits.resolution * min(max(ratio, limits.least), limits.most)
     return min(ratio, 0.99) if few < limits.fewest and DWARFED * few < many else ratio
 
 
@@ -181,7 +187,8 @@ def geometry_of(graph: WeightedGraph, sampled: bool) -> Geometry:
     # To reach m of n vertices takes about -n log(1 - m / n) tries. Else every small graph would look thin.
     expanded, reached = np.log1p(-counts / (n + 1)).T
     growth = float(np.median(reached / expanded))
-    return Geometry(growth, neighbours, sampled, growth < (_SOLID_GROWTH if regular else _FLAT_GROWTH))
+    flat = growth < (_SOLID_GROWTH if regular else _FLAT_GROWTH)
+    return Geometry(growth, neighbours, sampled, flat, len(graph.indices) > graph.sizes.sum() ** 2 / 2)
 
 
 @kernel

@@ -7,7 +7,7 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from eigencut._cluster.agglomeration import Merges
-from eigencut._cluster.boundaries import SIZE
+from eigencut._cluster.boundaries import CLEAR_STRENGTH, SIZE
 from eigencut._cluster.tree import ClusterTree
 from eigencut._graph.graph import Graph
 from eigencut._graph.local_rows import LocalRows
@@ -21,8 +21,8 @@ Evidence = Literal["clear", "weak", "none"]
 # Fitted: it is clear if it holds for this many of them.
 _STEP, _STEPS, _CLEAR_STEPS = 1.25, 2, 3
 # Fitted: clusters are clear if this share of them is the main cluster of some group, this share of the
-# vertices lies in the main cluster of its group, and most lie in groups whose boundaries have this strength.
-_WHOLE_GROUPS, _CLEAR_STRENGTH = 0.8, 1.2
+# vertices lies in the main cluster of its group, and most lie in groups whose boundaries are beyond doubt.
+_WHOLE_GROUPS = 0.8
 # Fitted: merging a graph of communities is worth a thread from this much work.
 _PARALLEL_WORK = 2000
 # Confidence is taken from a random walk of this many steps.
@@ -62,7 +62,7 @@ def judge(rows: LocalRows, labels: Ints, communities: Ints, tree: ClusterTree, g
     if (n_main := len(np.unique(cells[main] % k))) == 1:
         return "none"
     roots = np.delete(np.arange(len(group_of)), groups.pairs[:, 0])
-    strong = np.bincount(group_of, tree.totals[:, SIZE])[groups.strengths[roots] >= _CLEAR_STRENGTH].sum()
+    strong = np.bincount(group_of, tree.totals[:, SIZE])[groups.strengths[roots] >= CLEAR_STRENGTH].sum()
     whole = min(n_main / k, counts[main].sum() / rows.total_rows) >= _WHOLE_GROUPS
     return "clear" if whole and 2 * strong >= rows.total_rows else "weak"
 

@@ -132,8 +132,8 @@ class ClusterPipeline:
         if start is None or k == 1:
             return self.refined_labels(k)
         rounded = k <= _MOST_ROUNDED or is_dense(self.graph.n_vertices, k)
-        if self.tree.geometry.flat and not self.request.sampled:
-            # In a mesh, the least Ncut follows real boundaries.
+        if (self.tree.geometry.flat or self.tree.geometry.complete) and not self.request.sampled:
+            # A mesh and a full matrix have no whiskers, so there the least Ncut follows real boundaries.
             least = _KEPT_IN_MESH * self._shares(start, self.request.mode).min()
             others = self._roundings(k) if rounded and self.graph.n_vertices <= _SMALL_MESH else []
             others = [each for each in others if self._shares(each, self.request.mode).min() >= least]

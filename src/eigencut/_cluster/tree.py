@@ -12,6 +12,7 @@ from eigencut._cluster import boundaries
 from eigencut._cluster.agglomeration import Merges, merge_all, merge_unreal
 from eigencut._cluster.batches import Batch, joined_halves, split_into_batches
 from eigencut._cluster.boundaries import BISECTION, INNER, ROOTS, SIZE, SQUARES, VOLUME, Geometry, Thresholds
+from eigencut._cluster.bulk import planted_groups
 from eigencut._multilevel.graph import LIGHTEST, MASS, WeightedGraph, contract
 from eigencut._multilevel.modularity import communities, open_cells, subcommunities
 from eigencut._multilevel.objective import BALANCED_CUT, CUT, Labelling, Objective
@@ -36,6 +37,9 @@ _FLAT_DOUBT = 0.7
 # Fitted: a flat graph is first contracted by cells, down to this many or to this many for each community
 # that is wanted, for as long as a step keeps no more than this share of them.
 _ENOUGH, _CELLS_A_COMMUNITY, _LEAST_SHRINKING = 12_000, 100, 0.7
+# Fitted: communities are noisy if this share of the weight lies between them. Eigenvalues are then computed
+# if there are up to this many groups, and for this many more.
+_NOISY, _MOST_PLANTED, _MORE_PLANTED = 0.3, 50, 8
 # An isolate is given this volume, which can be divided by, and whose square does not underflow.
 _NO_VOLUME = 1e-100
 # Where more communities are needed, the resolution is raised at most this often. Their number goes as its
@@ -122,6 +126,16 @@ def grow_tree(
             break
         batches, count = finer
     report_progress("judging boundaries")
+    halves, tree = _measured(graph, squares, batches, geometry)
+    if not (sampled or geometry.flat or geometry.complete) and graph.sizes.max() == 1:
+        halves, tree = _checked_by_spectrum(graph, squares, wanted, halves, tree)
+    return halves[cells], tree
+
+
+def _measured(
+    graph: WeightedGraph, squares: Floats, batches: list[Batch], geometry: Geometry
+) -> tuple[Ints, ClusterTree]:
+    """Bisect the communities, and set the limits."""
     bisections = parallel_map(partial(_bisected, not geometry.flat), batches)
     halves = joined_halves(batches, [each.labels for each in bisections])
     parts = np.vstack([each.parts for each in bisections])
@@ -129,7 +143,27 @@ def grow_tree(
     between = (parts[:, CUT].reshape(-1, 2).sum(axis=1) - quotient.degrees).clip(0) / 2
     evenness = 4 * np.prod(parts[:, MASS].reshape(-1, 2) / totals[:, VOLUME, None], axis=1)
     np.divide(between, evenness, out=totals[:, BISECTION], where=evenness > 0)
-    return halves[cells], ClusterTree(quotient, totals, boundaries.thresholds(totals, geometry), geometry)
+    return halves, ClusterTree(quotient, totals, boundaries.thresholds(totals, geometry), geometry)
+
+
+def _checked_by_spectrum(
+    graph: WeightedGraph, squares: Floats, wanted: int, halves: Ints, tree: ClusterTree
+) -> tuple[Ints, ClusterTree]:
+    """Where the communities are noisy, let the eigenvalues overrule them, if those show groups in noise."""
+    if tree.quotient.weights.sum() < _NOISY * graph.masses.sum():
+        return halves, tree
+    groups = tree.groups()
+    count, roots = tree.quotient.n - len(groups.pairs), np.delete(groups.strengths, groups.pairs[:, 0])
+    if count > _MOST_PLANTED or not (found := planted_groups(graph, int(_SURPLUS * count) + _MORE_PLANTED)):
+        return halves, tree
+    k = int(found.labels.max()) + 1
+    # A small group can hide in the bulk, so strong boundaries give way only to more of them.
+    if k == count or (k < count and roots.min() >= boundaries.CLEAR_STRENGTH) or 1 < k < wanted:
+        return halves, tree
+    if k == 1:
+        return halves, tree._replace(limits=tree.limits._replace(most=found.strength))
+    halves, tree = _measured(graph, squares, split_into_batches(graph, found.labels), tree.geometry)
+    return halves, tree._replace(limits=tree.limits._replace(least=found.strength))
 
 
 def _quotient(graph: WeightedGraph, squares: Floats, labels: Ints) -> tuple[WeightedGraph, Floats]:
@@ -148,7 +182,9 @@ def _taken_apart(squares: Floats, limit: float, batch: Batch) -> Batch:
     """Undo modularity's resolution limit: split each community into cells, and merge them again."""
     cells = subcommunities(batch.graph, batch.labels, np.random.default_rng(1))
     quotient, totals = _quotient(batch.graph, squares[batch.vertices], cells)
-    merges = merge_unreal(quotient, totals, Thresholds(limit / _MARGIN, 0.0, limit / _MARGIN, resolution=_MARGIN))
+    merges = merge_unreal(
+        quotient, totals, Thresholds(limit / _MARGIN, 0.0, limit / _MARGIN, resolution=_MARGIN)
+    )
     return batch._replace(labels=merges.labels().take(cells))
 
 
