@@ -63,6 +63,9 @@ _SEEDS, _BALL, _FOLLOWED = 64, 4, 0.02
 # Fitted: a graph is flat below this growth. A mesh of tetrahedra stays below the second, and is told from
 # a sparse network by neighbour counts that vary by less than this share of their mean.
 _FLAT_GROWTH, _SOLID_GROWTH, _REGULAR = 3.0, 3.8, 0.45
+# Fitted: a neighbour graph from elsewhere is known by a least count of at least this, which this share of the
+# vertices has, and by a mean count between these multiples of it.
+_FEWEST_PICKS, _UNPICKED, _PICKED = 5, 0.07, (1.25, 1.8)
 
 
 class Thresholds(NamedTuple):
@@ -188,7 +191,15 @@ def geometry_of(graph: WeightedGraph, sampled: bool) -> Geometry:
     expanded, reached = np.log1p(-counts / (n + 1)).T
     growth = float(np.median(reached / expanded))
     flat = growth < (_SOLID_GROWTH if regular else _FLAT_GROWTH)
+    sampled = sampled or (not flat and _joins_nearest_neighbours(np.diff(graph.indptr)))
     return Geometry(growth, neighbours, sampled, flat, len(graph.indices) > graph.sizes.sum() ** 2 / 2)
+
+
+def _joins_nearest_neighbours(counts: Ints) -> bool:
+    """Whether these numbers of neighbours are those of points that each picked equally many others."""
+    least = counts.min()
+    usual = _PICKED[0] * least < counts.mean() < _PICKED[1] * least
+    return bool(usual and least >= _FEWEST_PICKS and np.mean(counts == least) >= _UNPICKED)
 
 
 @kernel

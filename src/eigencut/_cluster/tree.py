@@ -109,7 +109,7 @@ def grow_tree(
             break
         graph, cells = contract(graph, coarser, count), coarser[cells]
         squares = np.bincount(coarser, squares).astype(np.float64)
-    apart = _APART if sampled else min(_APART * max(geometry.growth - 1, 1), _MOST_APART)
+    apart = _APART if geometry.sampled else min(_APART * max(geometry.growth - 1, 1), _MOST_APART)
 
     def split(resolution: float) -> tuple[list[Batch], int]:
         report_progress("finding communities")
@@ -127,7 +127,7 @@ def grow_tree(
         batches, count = finer
     report_progress("judging boundaries")
     halves, tree = _measured(graph, squares, batches, geometry)
-    if not (sampled or geometry.flat or geometry.complete) and graph.sizes.max() == 1:
+    if not (geometry.sampled or geometry.flat or geometry.complete) and graph.sizes.max() == 1:
         halves, tree = _checked_by_spectrum(graph, squares, wanted, halves, tree)
     return halves[cells], tree
 
