@@ -61,6 +61,11 @@ def test_tiny_clumps_around_a_ring_do_not_keep_its_arcs_apart():
     assert np.bincount(labels).tolist() == [400, 400, 3, 3, 3, 3]
 
 
+def test_a_long_column_has_as_many_groups_as_modes():
+    column = np.random.default_rng(0).normal(size=30_000)
+    assert cluster_points(column).k == 1 and cluster_points(column + np.repeat([0, 12], 15_000)).k == 2
+
+
 def test_clouds_without_groups_are_one_cluster():
     rng = np.random.default_rng(0)
     clouds = [

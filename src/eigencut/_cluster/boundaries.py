@@ -93,6 +93,11 @@ class Geometry(NamedTuple):
     flat: bool  #: whether it has few dimensions, as a mesh, a road map or a drawn shape has
     complete: bool  #: whether most pairs of vertices are joined, as in a matrix of similarities
 
+    @property
+    def thin(self) -> bool:
+        """Whether it is a sample of points along lines."""
+        return self.sampled and self.growth < _THIN_GROWTH
+
 
 def thresholds(totals: Floats, geometry: Geometry) -> Thresholds:
     """The limits for a graph whose communities have these totals."""

@@ -140,6 +140,9 @@ class ClusterPipeline:
             return self._least_objective(self._by_cost([start, others[0] if others else start]), k, least)
         cycle = not same or self.tree.geometry.flat or self.graph.n_edges < _CYCLED_EDGES
         labels = self._most_modular(start, k, cycle)
+        if self.tree.geometry.flat and k > self.n_groups:  # a group may have been divided in the wrong place
+            least = _KEPT_MASS * self._shares(labels, self.request.mode).min()
+            labels = self._more_modular(labels, self._least_objective([labels, labels], k, least))
         if rounded and k > _DIVIDED * self.n_groups:
             other = roundings(self.spectrum(k).vectors, k, self.graph.rows.comm)[0]
             labels = self._more_modular(labels, self._most_modular(other, k, cycle=False))

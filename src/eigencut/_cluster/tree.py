@@ -103,7 +103,8 @@ def grow_tree(
         graph = graph._replace(vertex_weights=np.maximum(graph.vertex_weights, [0, _NO_VOLUME, 0]))
     rng, geometry = np.random.default_rng(0), boundaries.geometry_of(graph, sampled)
     cells: Ints = np.arange(graph.n, dtype=np.int32)
-    while geometry.flat and graph.n > max(_ENOUGH, _CELLS_A_COMMUNITY * wanted):
+    # Along a line of points, a cell would be a whole community, and could not be bisected.
+    while geometry.flat and not geometry.thin and graph.n > max(_ENOUGH, _CELLS_A_COMMUNITY * wanted):
         coarser = open_cells(graph, resolution, rng)
         if (count := int(coarser.max()) + 1) > _LEAST_SHRINKING * graph.n:
             break
