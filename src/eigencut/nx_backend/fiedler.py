@@ -2,7 +2,7 @@
 
 from collections.abc import Hashable
 from itertools import compress, pairwise
-from typing import Any
+from typing import Any, NamedTuple
 
 import networkx as nx
 import numpy as np
@@ -18,86 +18,70 @@ _METHODS = ("tracemin", "tracemin_pcg", "tracemin_lu", "lanczos", "lobpcg")
 _NOISE = 1e-13
 
 
-def _convert(graph: Any, weight: Hashable, method: str, least: int) -> Graph:
-    """Absolute weights, summed over parallel and opposite edges, without loops."""
-    if len(graph) < least:
-        raise nx.NetworkXError("graph has less than two nodes." if least == 2 else "graph is empty.")
-    if method not in _METHODS:
-        raise nx.NetworkXError(f"unknown method {method!r}.")
-    records = networkx_records(graph, weight)
-    if records.weights is not None:
-        records = records._replace(weights=np.abs(records.weights))
-    return Graph.unchecked(*assemble(records, "sum"))
+class _Call(NamedTuple):
+    """The arguments, which all four functions share."""
+
+    G: Any
+    weight: Hashable = "weight"
+    normalized: bool = False
+    tol: float = 1e-8
+    method: str = "tracemin_pcg"
+    seed: Any = None
+
+    def graph(self, least: int) -> Graph:
+        """Absolute weights, summed over parallel and opposite edges, without loops."""
+        if len(self.G) < least:
+            raise nx.NetworkXError("graph has less than two nodes." if least == 2 else "graph is empty.")
+        if self.method not in _METHODS:
+            raise nx.NetworkXError(f"unknown method {self.method!r}.")
+        records = networkx_records(self.G, self.weight)
+        if records.weights is not None:
+            records = records._replace(weights=np.abs(records.weights))
+        return Graph.unchecked(*assemble(records, "sum"))
+
+    def pairs(self, graph: Graph, tol: float) -> Spectrum:
+        return spectrum(graph, 2, mode="normalized" if self.normalized else "ratio", tol=min(tol, 1.0))
+
+    def vector(self, graph: Graph) -> Floats:
+        """The canonical vector negated, so that the first node comes first in bisections and orderings."""
+        pairs = self.pairs(graph, self.tol**2)  # a vector has half the digits of its eigenvalue
+        sizes = np.abs(pairs.coordinates[:, 1])
+        return np.where(sizes > _NOISE * sizes.max(), -pairs.vectors[:, 1], 0.0)
 
 
-def _lowest_pairs(graph: Graph, normalized: bool, tol: float) -> Spectrum:
-    return spectrum(graph, 2, mode="normalized" if normalized else "ratio", tol=min(tol, 1.0))
-
-
-def _vector(graph: Graph, normalized: bool, tol: float) -> Floats:
-    """The canonical vector negated, so that the first node comes first in bisections and orderings."""
-    pairs = _lowest_pairs(graph, normalized, tol**2)  # a vector has half the digits of its eigenvalue
-    sizes = np.abs(pairs.coordinates[:, 1])
-    return np.where(sizes > _NOISE * sizes.max(), -pairs.vectors[:, 1], 0.0)
-
-
-def algebraic_connectivity(
-    G: Any,
-    weight: Hashable = "weight",
-    normalized: bool = False,
-    tol: float = 1e-8,
-    method: str = "tracemin_pcg",
-    seed: Any = None,
-) -> float:
+def algebraic_connectivity(*args: Any, **kwargs: Any) -> float:
     """The second eigenvalue of the Laplacian; 0 if G is not connected."""
-    graph = _convert(G, weight, method, 2)
-    return 0.0 if graph.n_components > 1 else float(_lowest_pairs(graph, normalized, tol).values[1])
+    call = _Call(*args, **kwargs)
+    graph = call.graph(2)
+    return 0.0 if graph.n_components > 1 else float(call.pairs(graph, call.tol).values[1])
 
 
-def fiedler_vector(
-    G: Any,
-    weight: Hashable = "weight",
-    normalized: bool = False,
-    tol: float = 1e-8,
-    method: str = "tracemin_pcg",
-    seed: Any = None,
-) -> Floats:
+def fiedler_vector(*args: Any, **kwargs: Any) -> Floats:
     """The second unit eigenvector of the symmetric Laplacian of a connected graph; (1, -1) for two nodes."""
-    graph = _convert(G, weight, method, 2)
+    call = _Call(*args, **kwargs)
+    graph = call.graph(2)
     if graph.n_components > 1:
         raise nx.NetworkXError("graph is not connected.")
-    return np.array([1.0, -1.0]) if graph.n_vertices == 2 else _vector(graph, normalized, tol)
+    return np.array([1.0, -1.0]) if graph.n_vertices == 2 else call.vector(graph)
 
 
-def spectral_bisection(
-    G: Any,
-    weight: Hashable = "weight",
-    normalized: bool = False,
-    tol: float = 1e-8,
-    method: str = "tracemin_pcg",
-    seed: Any = None,
-) -> tuple[set[Any], set[Any]]:
+def spectral_bisection(*args: Any, **kwargs: Any) -> tuple[set[Any], set[Any]]:
     """The nodes at which `fiedler_vector` is negative, and the rest."""
-    if G.is_directed():
+    call = _Call(*args, **kwargs)
+    if call.G.is_directed():
         raise nx.NetworkXNotImplemented("not implemented for directed type")
-    negative = set(compress(G, (fiedler_vector(G, weight, normalized, tol, method) < 0).tolist()))
-    return negative, set(G) - negative
+    negative = set(compress(call.G, (fiedler_vector(*call) < 0).tolist()))
+    return negative, set(call.G) - negative
 
 
-def spectral_ordering(
-    G: Any,
-    weight: Hashable = "weight",
-    normalized: bool = False,
-    tol: float = 1e-8,
-    method: str = "tracemin_pcg",
-    seed: Any = None,
-) -> list[Any]:
+def spectral_ordering(*args: Any, **kwargs: Any) -> list[Any]:
     """The nodes component by component, each sorted by its Fiedler vector."""
-    graph = _convert(G, weight, method, 1)
+    call = _Call(*args, **kwargs)
+    graph = call.graph(1)
     order = np.argsort(graph.components, kind="stable")
     grouped = graph.weights if graph.n_components == 1 else graph.weights[order][:, order]
     for start, stop in pairwise(graph.traversal.starts):
         if stop - start > 2:
-            vector = _vector(Graph.unchecked(grouped[start:stop, start:stop]), normalized, tol)
+            vector = call.vector(Graph.unchecked(grouped[start:stop, start:stop]))
             order[start:stop] = order[start:stop][np.argsort(vector, kind="stable")]
     return [graph.names[i] for i in order.tolist()]
