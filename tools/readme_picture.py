@@ -18,12 +18,11 @@ ROOT = Path(__file__).parents[1]
 
 def main() -> None:
     result = eigencut.cluster(eigencut.read_graph(ROOT / "examples" / "les-miserables.csv"), 6)
-    drawing, _, eigenvalues, matrix = pictures_of(ReportStats(data_of(result)))
-    title = f"Les Misérables in 6 clusters: Ncut {result.objective:.3g}, lower bound {result.lower_bound:.3g}"
-    charts = {"A": replace(drawing, title=title), "B": matrix, "C": eigenvalues}
-    figure = Figure(figsize=(12, 5.5), layout="constrained")
-    for name, axes in figure.subplot_mosaic("AB;AC", width_ratios=(3, 1), height_ratios=(3, 2)).items():
-        draw_chart(axes, replace(charts[name], caption=""), 80)
+    drawing, matrix = pictures_of(ReportStats(data_of(result)))
+    charts = replace(drawing, title="The characters of Les Misérables in 6 clusters"), matrix
+    figure = Figure(figsize=(12, 6.1), layout="constrained")
+    for axes, chart in zip(figure.subplots(1, 2, width_ratios=(5, 2)), charts, strict=True):
+        draw_chart(axes, replace(chart, caption=""), 80)
     figure.savefig(drawn := io.BytesIO(), dpi=110)
     target = ROOT / "docs" / "images" / "les-miserables.png"
     target.parent.mkdir(exist_ok=True)

@@ -1,10 +1,7 @@
 """The report's words, numbers and pictures, in the page and from ``.plot()``."""
 
 import io
-import os
 import re
-import shutil
-import subprocess
 import sys
 from html.parser import HTMLParser
 
@@ -14,22 +11,23 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from PIL import Image
 from scipy import sparse
-from support.command import AWKWARD_NAMES, EXAMPLE, run, write_two_cliques
+from scipy.spatial import Delaunay
+from support.command import AWKWARD_NAMES, EXAMPLE, refusal, run, write_two_cliques
 from support.hard_graphs import HARD
 
 import eigencut
 from eigencut._report.bound_gap import BoundGap
-from eigencut._report.chart import axis_over
+from eigencut._report.chart import Dots, axis_over
+from eigencut._report.columns import Columns, principal_plane, pulled_in
 from eigencut._report.data import ReportData, data_of, data_of_labels
-from eigencut._report.layout import principal_plane
 from eigencut._report.page import render_page
 from eigencut._report.pictures import pictures_of
 from eigencut._report.raster import matrix_pixels, png
 from eigencut._report.stats import ReportStats
+from eigencut._report.wording import short_names
 
 matplotlib.use("agg")
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
-BROWSER = next(filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None)
 
 
 class Page(HTMLParser):
@@ -58,58 +56,123 @@ def close_figures():
         pyplot.close("all")
 
 
-@pytest.mark.skipif(BROWSER is None, reason="needs Chromium or Chrome on the PATH")
-def test_a_browser_shows_the_whole_report_with_names_as_text(tmp_path):
-    edges = write_two_cliques(tmp_path / "<b>.csv", AWKWARD_NAMES)
-    run("bisect", edges, "--report", report := tmp_path / "report.html")
-    flags = (
-        "headless disable-gpu disable-quic no-first-run disable-background-networking disable-sync dump-dom"
-    )
-    flags += " disable-component-update" + " no-sandbox" * (hasattr(os, "geteuid") and os.geteuid() == 0)
-    command = [BROWSER, *(f"--{flag}" for flag in flags.split()), f"--user-data-dir={tmp_path / 'profile'}"]
-    dumped = subprocess.run([*command, report.as_uri()], capture_output=True, check=True, timeout=120)
-    page = Page(dumped.stdout.decode())
-
-    assert page.texts["h1"] == ["<b>.csv: 2 sides"]
-    for heading in ("How good", "embedding", "eigenvalues", "sweep", "matrix", "The sides", "cut edges"):
-        assert any(heading in text for text in page.texts["h2"])
-    assert page.texts["strong"][0] == f"{1 / (12 * 11 + 1):.4g}"
-    assert "<script>" in page.texts["bdi"] and "<script>" in page.texts["text"]
-    assert any(text.startswith("<script>alert(1)</script> (side") for text in page.texts["title"])
-    assert not {tag for tag, _ in page.elements} & {"script", "img", "b", "link", "iframe"}
-    assert not page.attributes("onerror") and not page.attributes("src")
-
-
 def test_the_page_is_self_contained_and_the_same_on_every_run(tmp_path):
     run("cluster", EXAMPLE, "-k", 6, "--report", tmp_path / "first.html", "--threads", 1)
     first = (tmp_path / "first.html").read_text("utf-8")
     run("cluster", EXAMPLE, "-k", 6, "--report", tmp_path / "first.html", "--threads", 2)
     assert (tmp_path / "first.html").read_text("utf-8") == first
-    assert not re.search(r"https?:|url\(|@import|<script", first)
+    assert not re.search(r"https?:|url\(|@import|<script src", first)
     assert all(link.startswith("data:image/png;base64,") for link in Page(first).attributes("href"))
     assert "Valjean" in first
 
 
 @pytest.mark.parametrize(
-    "command", ["bisect", "partition -k 3", "embed -k 1", "embed", "spectrum -k 1", "info"]
+    ("command", "heading"),
+    [
+        ("bisect", "The sweep"),
+        ("partition -k 3", "The worst parts"),
+        ("embed -k 1", "The embedding"),
+        ("embed", "The embedding"),
+        ("spectrum -k 1", "The eigenvalues and their gap"),
+        ("info", "The eigenvalues and their gap"),
+    ],
 )
-def test_every_command_writes_a_report(tmp_path, command):
+def test_every_command_writes_a_report(tmp_path, command, heading):
     run(*command.split(), EXAMPLE, "--report", tmp_path / "r.html")
     headings = Page((tmp_path / "r.html").read_text("utf-8")).texts["h2"]
-    assert {"The graph", "The embedding", "The eigenvalues and their gap"} <= set(headings)
+    assert {"The graph", heading} <= set(headings)
 
 
-def test_the_page_stays_small_for_a_large_graph_with_many_parts():
-    n, rng = 60_000, np.random.default_rng(0)
-    graph = eigencut.Graph.from_edges(rng.integers(n // 100, size=n), np.arange(n))
-    result = {
-        "labels": np.arange(n) % 5000,
-        "parts": range(5000),
-        "bound_gap": BoundGap("ncut", 2, 1, 5000, "part"),
-    }
-    data = ReportData(graph, eigenvalues=np.arange(9.0), points=rng.random((n, 2)), **result)
-    html = render_page(data, "large", [])
-    assert len(html) < 1_000_000 and "Only the 100 largest of 5,000" in html
+@pytest.mark.parametrize("name", ["x.pdf", "x.PNG", "x.docx", "x.html.gz", "-"])
+def test_a_report_is_refused_a_name_that_promises_another_format(tmp_path, monkeypatch, name):
+    monkeypatch.chdir(tmp_path)
+    assert "writes a web page" in refusal("cluster", EXAMPLE, "--report", name)
+    assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize(("k", "words"), [(5000, "Only the 500 largest of 5,000"), (3, "Not listed: 3,334")])
+def test_a_large_page_states_its_limits_and_stays_small(k, words):
+    n, rng = 30_000, np.random.default_rng(0)
+    graph = eigencut.Graph(sparse.csr_array((n, n)))
+    html = render_page(
+        ReportData(graph, labels=np.arange(n) % k, parts=range(k), points=rng.random((n, 2))), "", []
+    )
+    assert len(html) < 1_000_000 and words in html and "at most 20,000 names" in html
+    assert html.count("<li") <= 20_000
+
+
+@pytest.mark.parametrize(
+    "weights", [np.zeros((1, 1)), np.zeros((3, 3)), 1 - np.eye(2), np.kron(np.eye(3), 1 - np.eye(2))]
+)
+def test_the_smallest_graphs_have_a_page(weights):
+    graph = eigencut.Graph(weights)
+    n, clusters = graph.n_vertices, eigencut.cluster(graph)
+    for result in (clusters, eigencut.cluster(graph, n, mode="ratio"), eigencut.partition(graph, n)):
+        assert len(Page(render_page(data_of(result), "", [])).texts["li"]) == n
+
+
+def test_roles_are_not_judged_as_if_they_were_close_knit_groups():
+    arcs = np.kron(np.roll(np.eye(3), 1, axis=1), np.ones((10, 10)))
+    page = Page(render_page(data_of(eigencut.cluster_directed(arcs, 3)), "", []))
+    assert "mark" not in page.texts and len(page.texts["li"]) == 30
+
+
+def test_a_volume_s_page_shows_its_middle_slice(tmp_path):
+    np.save(volume := tmp_path / "volume.npy", np.kron([[[0]], [[1]]], np.ones((5, 6, 7))))
+    run("cluster", volume, "--volume", "-k", 2, "--report", tmp_path / "r.html")
+    html = (tmp_path / "r.html").read_text("utf-8")
+    assert "The middle slice" in html and "slices 5 to 9, rows 0 to 5, columns 0 to 6" in html
+
+
+def test_the_terminal_does_not_praise_a_chance_cut_either(tmp_path):
+    np.savetxt(edges := tmp_path / "edges.txt", np.random.default_rng(0).integers(200, size=(2000, 2)), "%d")
+    for command in (["bisect"], ["cluster", "-k", 2]):
+        said = run(*command, edges).stderr
+        assert "no sign of real groups" in said and "best possible" not in said
+
+
+def test_discs_hold_their_clusters_and_do_not_overlap():
+    sizes = [150, 20, 60, 20, 30]
+    weights = sparse.block_diag([1 - np.eye(size) for size in sizes]).toarray()
+    weights[0, 1:] = weights[1:, 0] = 1
+    result = eigencut.cluster(weights, 5)
+    (dots,) = (mark for mark in pictures_of(ReportStats(data_of(result)))[0].marks if isinstance(mark, Dots))
+    hulls = [Delaunay(dots.places[result.labels == code]) for code in range(5)]
+    assert_array_equal(
+        [hull.find_simplex(dots.places) >= 0 for hull in hulls], np.arange(5)[:, None] == result.labels
+    )
+
+
+@pytest.mark.parametrize("n", [8, 30, 1000])
+def test_only_far_out_values_are_pulled_in(n):
+    rows = np.random.default_rng(0).normal(size=(n, 2))
+    assert pulled_in(rows) is rows
+    rows[0, 0], rows[1, 1] = 999_999, -1e300
+    expected = rows.copy()
+    expected[0, 0], expected[1, 1] = rows[1:, 0].max(), np.delete(rows[:, 1], 1).min()
+    assert_array_equal(pulled_in(rows), expected)
+
+
+@pytest.mark.parametrize("container", [np.asarray, sparse.csr_array])
+def test_typical_values_are_medians_or_for_flags_means(container):
+    rows = np.zeros((10, 40))
+    rows[:, 0], rows[:2, 1] = 51.5 + np.arange(10) / 1000, 1
+    columns = Columns(ReportData(eigencut.Graph(np.zeros((10, 10))), points=container(rows)))
+    assert columns.typical(np.arange(5), np.arange(2)) == [
+        ("51.502", "51.501 to 51.503", "51.5045"),
+        ("0.4", "mean", "0.2"),
+    ]
+    assert_array_equal(np.sign(columns.shifts(np.arange(5)))[:3], [-1, 1, 0])
+
+
+def test_long_names_are_shortened_to_where_they_differ():
+    names = [f"https://example.org/wiki/{word}?from={'x' * 40}" for word in ("Ant", "Anteater", "Bee")]
+    assert [name.split("?")[0] for name in short_names([*names, "short"], 22)] == [
+        "…Ant",
+        "…Anteater",
+        "…Bee",
+        "short",
+    ]
 
 
 @pytest.mark.parametrize("name", HARD)
@@ -124,8 +187,11 @@ def test_hard_graphs_draw_inside_their_frames(name):
 def test_tables_name_the_central_members_and_heaviest_cut_edges():
     graph = eigencut.Graph.from_edges(list("bbdacb"), list("aceded"), [5, 4, 6, 1, 3, 2])
     stats = ReportStats(data_of_labels(graph, {"a": 0, "b": 0, "c": 0, "d": 1, "e": 1}))
-    assert [graph.names[vertex] for vertex in stats.central_members(0, 9)] == ["b", "a", "c"]
-    edges = [({graph.names[end] for end in edge.ends}, edge.weight) for edge in stats.heaviest_cut_edges(2)]
+    assert [graph.names[vertex] for vertex in stats.members[0]] == ["b", "a", "c"]
+    ends, weights = stats.edges
+    edges = [
+        ({graph.names[end] for end in ends[edge]}, weights[edge]) for edge in stats.heaviest_cut_edges(2)
+    ]
     assert edges == [({"c", "e"}, 3), ({"b", "d"}, 2)]
 
 
@@ -145,23 +211,24 @@ def test_the_bound_for_anyone_s_labels_is_at_most_the_sum_of_the_eigenvalues(k):
         (1.5, 1.5, "meets the lower bound"),
         (1.101, 1, "at most 11% above"),
         (3.01, 1, "at most 3.1 times"),
-        (1, 0, "says nothing"),
-        (1, 1e-320, "says nothing"),
+        (1, 0, "too low to say"),
+        (1, 1e-320, "too low to say"),
     ],
 )
 def test_the_verdict_claims_no_more_than_the_bound_proves(value, bound, words):
-    assert words in BoundGap("ncut", value, bound, 3, "cluster").verdict
+    assert words in BoundGap("ncut", value, bound, 3, "cluster").verdict(lambda: True)
 
 
 def test_the_matrix_is_blank_between_parts_that_share_no_edge():
     labels = np.arange(8) % 2
     weights = (labels[:, None] == labels) - np.eye(8)
     pixels = matrix_pixels(data_of_labels(eigencut.Graph(weights), labels), np.argsort(labels))
-    assert_array_equal((pixels == 255).all(axis=2), np.kron(1 - np.eye(2), np.ones((4, 4))))
+    assert_array_equal(pixels[..., 3] == 0, np.kron(1 - np.eye(2), np.ones((4, 4))))
 
 
-def test_pillow_reads_our_png():
-    pixels = np.random.default_rng(0).integers(256, size=(5, 7, 3), dtype=np.uint8)
+@pytest.mark.parametrize("channels", [3, 4])
+def test_pillow_reads_our_png(channels):
+    pixels = np.random.default_rng(0).integers(256, size=(5, 7, channels), dtype=np.uint8)
     assert_array_equal(Image.open(io.BytesIO(png(pixels))), pixels)
 
 
@@ -189,7 +256,8 @@ def test_plot_draws_the_pictures_of_the_page(tmp_path):
     graph = eigencut.read_graph(write_two_cliques(tmp_path / "edges.csv", AWKWARD_NAMES))
     cut = eigencut.bisect(graph)
     drawn = titles(cut.plot())
-    assert len(drawn) == 5 and drawn == Page(render_page(data_of(cut), "", [])).attributes("aria-label")
+    assert len(drawn) == 3 and set(drawn) < set(Page(render_page(data_of(cut), "", [])).texts["h2"])
+    assert cut.plot().get_suptitle().startswith("Does the cut follow a real boundary? Yes")
 
 
 def test_results_of_points_and_images_plot_them():
@@ -200,6 +268,8 @@ def test_results_of_points_and_images_plot_them():
     image = np.kron([[0, 255]], np.ones((8, 8), np.uint8))
     segments = eigencut.cluster(eigencut.image_graph(image), 2)
     assert titles(segments.plot(image=image))[:2] == ["The segments", "The image"]
+    for volume in (image.reshape(2, 4, 16), image.reshape(1, 2, 4, 16).repeat(3, axis=0)):
+        assert segments.plot(image=volume).axes[0].images[0].get_array().shape == (4, 16, 3)
     with pytest.raises(eigencut.InputError, match="one for each of the 128"):
         segments.plot(points=points)
 

@@ -39,7 +39,7 @@ class Input:
     edges: eigencut.Graph | None = None
     points: Points | None = None
     matrix: Any = None
-    #: The picture behind the `edges`; and its shape in space, or that of a volume.
+    #: The picture or volume behind the `edges`, and its shape in space.
     image: Floats | None = None
     shape: tuple[int, ...] = ()
     #: The meshio mesh behind the `edges`.
@@ -186,7 +186,8 @@ def _load_image(source: FileOptions, chosen: ImageOptions) -> Input:
     )
     size = " x ".join(f"{length:,}" for length in shape[::-1])
     if chosen.volume:
-        return Input("voxel", (f"volume: {size} voxels, numbered slice by slice from 0",), graph, shape=shape)
+        note = f"volume: {size} voxels, numbered slice by slice from 0"
+        return Input("voxel", (note,), graph, image=image.reshape(*shape, -1), shape=shape)
     return Input(
         "pixel", (f"image: {size} pixels, numbered row by row from 0",), graph, image=image, shape=shape
     )

@@ -83,9 +83,7 @@ def cluster_signed(data: Input, k: Count = None) -> CommandResult:
 
 def _of_groups(result: Any, data: Input, lines: Any = (), *names: str) -> CommandResult:
     labels, notes = result._entries(), [note for note in result.notes if note not in data.notes]
-    report = ReportData(
-        result.graph, labels=np.minimum(labels, result.k), parts=range(result.k), noun="cluster"
-    )
+    report = data_of(result)
     found, table = pick(result, "k", *names) | {"sizes": report.sizes}, label_table(result.graph, labels)
     return CommandResult(
         counted(result.k, "cluster"), report, [("Sizes", numbers(report.sizes)), *lines], found, table, notes

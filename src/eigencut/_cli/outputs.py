@@ -52,8 +52,9 @@ class OutputWriter:
         self.command, self.wanted, self.input = command, options.output, options.source.file
         self.file = None if is_standard_output(self.wanted.output) else self.wanted.output
         page = self.wanted.report
-        if page is not None and str(page) == "-":
-            raise InputError("--report needs the name of a file, such as report.html")
+        if page is not None and (str(page) == "-" or page.suffix.lower() not in ("", ".htm", ".html")):
+            remedy = "name it like report.html, and print that from a browser for a PDF"
+            raise InputError(f"--report writes a web page, which {page.name} is not; {remedy}")
         self.model = None if own.get("save") is None else Path(own["save"])
         if self.model is not None and is_standard_output(self.model):
             raise InputError("--save needs the name of a file, such as model.npz")
@@ -163,7 +164,14 @@ class OutputWriter:
         ]
 
     def _lines(self, data: Input, outcome: CommandResult, *, with_verdict: bool) -> Lines:
+        from eigencut._report.stats import ReportStats
+
         graphs, gap = [outcome.report.graph] if outcome.report else [], outcome.gap
+        quality = (
+            [ReportStats(outcome.report).bound_verdict(gap)]
+            if outcome.report and gap and with_verdict
+            else []
+        )
         return [
             *outcome.lead,
             *(("Read", note) for note in data.notes),
@@ -172,7 +180,7 @@ class OutputWriter:
                 for g in graphs
             ),
             *outcome.lines,
-            *([("Quality", gap.verdict)] if gap and with_verdict else []),
+            *(("Quality", text) for text in quality),
             *(("Note", note) for note in self._notes(outcome)),
         ]
 
@@ -191,7 +199,8 @@ class OutputWriter:
 def _with_input(outcome: CommandResult, data: Input) -> ReportData:
     """The outcome's report data, with the points or the image that its graph came from."""
     points = None if data.neighborhood.get("metric") == "precomputed" else data.points
-    return replace(cast(ReportData, outcome.report), points=points, image=data.image, member=data.member)
+    report = cast(ReportData, outcome.report)
+    return replace(report, points=points, standardized=data.standardize, image=data.image, member=data.member)
 
 
 def _count_up(names: Sequence[Any]) -> bool:

@@ -14,7 +14,7 @@ from eigencut._cluster.hierarchy import check_resolution
 from eigencut._cluster.kmeans import lloyd_labels
 from eigencut._cluster.pipeline import Bridges, ClusterPipeline, Request, lowest_pairs
 from eigencut._cluster.recursive import recursive_labels
-from eigencut._cluster.result import Clustering, DeferredSolve, Method, on_whole_graph
+from eigencut._cluster.result import Clustering, DeferredSolve, FoundGroups, Method, on_whole_graph
 from eigencut._cluster.rounding import by_lowest_vertex, unit_rows
 from eigencut._cuts.scores import objective_value
 from eigencut._eigen.backends.backend import backend_for
@@ -211,6 +211,7 @@ def _cluster_all(graph: Graph, options: Options, request: Request, given: Spectr
     if not request.sampled and notes.looks_like_distances(graph):
         said.append(notes.DISTANCES_NOTE)
     evidence = judge(graph.rows, labels, pipeline.communities, pipeline.tree, pipeline.groups)
+    kept = FoundGroups(pipeline.communities, pipeline.tree, pipeline.groups, options.resolution)
     # A shard's rows do not outlive the call, so there the solve cannot wait.
     solved = graph.rows.is_shard or (pipeline.pairs is not None and len(pipeline.pairs.values) >= k)
     return Clustering(
@@ -227,6 +228,7 @@ def _cluster_all(graph: Graph, options: Options, request: Request, given: Spectr
         mode=mode,
         method=method,
         graph=graph,
+        _found=None if graph.rows.is_shard else kept,
         _pairs=pipeline.spectrum(k)
         if solved
         else DeferredSolve(request.tol, thread_count(), current_device()),

@@ -8,8 +8,10 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
+from eigencut._cluster.agglomeration import Merges
 from eigencut._cluster.evidence import Candidate, Evidence
 from eigencut._cluster.pipeline import lowest_pairs
+from eigencut._cluster.tree import ClusterTree
 from eigencut._eigen.solve import is_dense
 from eigencut._graph.graph import Graph
 from eigencut._graph.result import VertexResult
@@ -27,6 +29,15 @@ class DeferredSolve(NamedTuple):
     tol: float
     threads: int | None = None
     device: Device | None = None
+
+
+class FoundGroups(NamedTuple):
+    """The tree behind a clustering, kept for the report: see `ClusterPipeline`."""
+
+    communities: Ints  #: of the vertices that were clustered
+    tree: ClusterTree
+    groups: Merges
+    resolution: float
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -70,6 +81,7 @@ class Clustering(VertexResult):
     mode: Mode
     method: Method
     _pairs: Spectrum | DeferredSolve | None = field(kw_only=True)
+    _found: FoundGroups | None = field(default=None, kw_only=True)
 
     @cached_property
     def spectrum(self) -> Spectrum | None:

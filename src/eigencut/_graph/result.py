@@ -65,7 +65,7 @@ class VertexResult:
         >>> import eigencut
         >>> path = eigencut.Graph.from_edges([0, 1, 2], [1, 2, 3])
         >>> [axes.get_title() for axes in eigencut.cluster(path, 2).plot().axes]
-        ['The graph', 'The embedding', 'The eigenvalues and their gap', 'The adjacency matrix']
+        ['The graph', 'The adjacency matrix']
         """
         from eigencut._report.figure import plot
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Callable
 from typing import TYPE_CHECKING, NamedTuple
 
 from eigencut._report.wording import counted, number
@@ -19,6 +20,8 @@ _MEANINGS = {
 }
 # A value this close to its bound meets it, within the accuracy of the eigenvalues.
 _MEETS = 1 + 1e-5
+# On meshes, roads and images even the best cut is often more than this many times the bound.
+_TELLING = 4
 
 
 def cut_share(cut: float, graph: Graph) -> float:
@@ -48,25 +51,18 @@ class BoundGap(NamedTuple):
         scale = f"; an even division made at random scores about {number(chance)}" if chance else ""
         return f"{_MEANINGS[self.objective].format(noun=self.noun)} Lower is better{scale}."
 
-    @property
-    def verdict(self) -> str:
-        """What the bound proves, and no more."""
+    def verdict(self, is_real: Callable[[], bool]) -> str:
+        """What the bound proves. Without groups all cuts are dear, so a ratio would praise a chance one."""
         rivals = f"division into {counted(self.k, self.noun)}"
         if self.value == 0:
             return f"No edge is cut, so no {rivals} can do better."
+        proof = f"No {rivals} can score below {number(self.bound)}"
+        if self.value > _TELLING * self.bound:
+            return f"{proof}. That bound is too low to say how good this one is."
+        if not is_real():
+            return f"{proof}. A score near that bound is no sign of real groups: random data has one too."
         if self.value <= self.bound * _MEETS:
             return f"This meets the lower bound, so no {rivals} can do better."
-        ratio = self.value / self.bound if self.bound > 0 else math.inf
-        if math.isinf(ratio):
-            return (
-                f"The lower bound is 0, because the graph falls (or all but falls) into {self.k:,} or more "
-                "pieces by itself. It says nothing about how good this result is."
-            )
-        proof = f"No {rivals} can score below {number(self.bound)}, so this one is at most"
-        if ratio < 2:
-            return f"{proof} {math.ceil(100 * (ratio - 1))}% above the best possible."
-        times = math.ceil(10 * ratio) / 10 if ratio < 100 else math.ceil(ratio)
-        return (
-            f"{proof} {number(times)} times the best possible. "
-            "The bound is often out of reach, so the true gap may be much smaller."
-        )
+        ratio = self.value / self.bound
+        gap = f"{math.ceil(100 * (ratio - 1))}% above" if ratio < 2 else f"{math.ceil(10 * ratio) / 10} times"
+        return f"{proof}, so this one is at most {gap} the best possible."

@@ -7,17 +7,19 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
+from unicodedata import east_asian_width
 
 import numpy as np
 
 from eigencut._typing import Array, Floats, Ints
 
-INK, MUTED, FAINT, ACCENT = "#1f2933", "#69737d", "#c3c9d0", "#d1403f"
+#: The page turns INK light in a dark theme. The other colours show on both grounds.
+INK, GREY, ACCENT = "#1f2933", "#8a939c", "#e0524f"
 #: Plot areas, as width and height in pixels.
-LARGE, SMALL = (960, 560), (410, 260)
+LARGE, SMALL = (840, 560), (400, 280)
 
 # Hues that stay apart for most colour-blind readers come first.
-_FIRST_COLORS = "3b75d1 f28e2b 2aa781 d1467b 8a63c9 e0bb20 4fbfe0 96603b 86b83c f09bc0 24508a b02e2e"
+_FIRST_COLORS = "3b75d1 f28e2b 2aa781 d1467b 8a63c9 e0bb20 4fbfe0 96603b 86b83c f09bc0 2f8f9d c23b3b"
 _GOLDEN_TURN = (math.sqrt(5) - 1) / 2
 
 
@@ -41,19 +43,25 @@ class Strokes(NamedTuple):
 
 
 class Pixels(NamedTuple):
-    """An RGB array of bytes that fills the plot area."""
+    """An RGB or RGBA array of bytes that fills the plot area."""
 
     rgb: Array
     smooth: bool = True
 
 
 class Label(NamedTuple):
-    """A text, placed by its ``"start"``, ``"middle"`` or ``"end"``."""
+    """A text just above a place. It keeps its size, and gives way to earlier labels if room is short."""
 
     place: tuple[float, float]
     text: str
-    anchor: str = "middle"
     bold: bool = False
+
+    @property
+    def reach(self) -> tuple[float, float]:
+        """Half its width and height in pixels, at 12 pixels an em, in the widest of the usual fonts."""
+        wide = sum(east_asian_width(letter) in ("W", "F") or letter in "MWmw@%…" for letter in self.text)
+        ems = 0.64 * len(self.text) + 0.5 * wide + 0.15 * sum(map(str.isupper, self.text))
+        return (8 * ems + 5, 10) if self.bold else (6 * ems + 1, 7.5)
 
 
 Mark = Dots | Strokes | Pixels | Label
@@ -91,6 +99,20 @@ class Chart:
         shares = self.x.share(places[..., 0]), 1 - self.y.share(places[..., 1])
         return np.stack(shares, axis=-1) * self.size
 
+    def uncrowded(self, marks: Sequence[Mark], widths: Sequence[int]) -> list[tuple[Label, int]]:
+        """The labels that fit, each with the first of these rising widths of the plot at which it does."""
+        labels = [mark for mark in marks if isinstance(mark, Label)]
+        places = self.to_pixels(np.reshape([label.place for label in labels], (-1, 2))) / self.size[0]
+        reaches, least = np.reshape([label.reach for label in labels], (-1, 2)), dict[int, int]()
+        for width in widths:
+            centres = places * width - reaches * [0, 1]
+            centres[:, 0] = centres[:, 0].clip(reaches[:, 0], width - reaches[:, 0])
+            for at in np.flatnonzero(2 * reaches[:, 0] < width).tolist():
+                shown = list(least)
+                if (abs(centres[shown] - centres[at]) > reaches[shown] + reaches[at]).any(axis=1).all():
+                    least[at] = width
+        return [(labels[at], width) for at, width in least.items()]
+
 
 def axis_over(values: Floats, title: str, *, whole: bool = False) -> Axis:
     """An axis with a margin around the values, and ticks at round numbers."""
@@ -126,7 +148,7 @@ def hex_color(color: Array) -> str:
 def _palette(count: int = 128) -> Array:
     colors = [rgb(color) for color in _FIRST_COLORS.split()]
     for at in range(count - len(colors)):
-        shares = colorsys.hls_to_rgb((0.07 + at * _GOLDEN_TURN) % 1, (0.68, 0.36, 0.52)[at % 3], 0.55)
+        shares = colorsys.hls_to_rgb((0.07 + at * _GOLDEN_TURN) % 1, (0.68, 0.42, 0.54)[at % 3], 0.55)
         colors.append(np.round(255 * np.array(shares)).astype(np.uint8))
     return np.array(colors)
 

@@ -15,7 +15,7 @@ import numpy as np
 import eigencut
 from eigencut._graph.result import VertexResult
 from eigencut._report.bound_gap import BoundGap
-from eigencut._report.chart import FAINT, part_colors, rgb
+from eigencut._report.chart import GREY, part_colors, rgb
 from eigencut._typing import Array, Floats, Ints
 from eigencut._validation import Mode
 
@@ -32,17 +32,16 @@ class ReportData:
     #: What a part, and what a vertex, is called.
     noun: str = "part"
     member: str = "vertex"
-    bound_gap: BoundGap | None = None
-    #: What was done to reach the result, which may explain its gap to the bound.
+    #: The result, whose kind decides what the page leads with.
+    result: Any = None
     notes: Sequence[str] = ()
-    #: Eigenvalues that are themselves the result, from the zero on.
+    #: Eigenvalues, from the zero on, and coordinates that are themselves the result.
     eigenvalues: Floats | None = None
-    #: Coordinates that are themselves the result.
     embedding: Floats | None = None
-    cut: eigencut.Cut | None = None
-    #: The points or the image that the graph was built from.
-    points: Any = None
+    #: The image or the points that the graph was built from, and whether their columns were standardised.
     image: Any = None
+    points: Any = None
+    standardized: bool = False
 
     @property
     def k(self) -> int:
@@ -62,7 +61,7 @@ class ReportData:
     @cached_property
     def colors(self) -> Array:
         """An RGB row for each vertex: its part's colour, or grey if it was set aside."""
-        colors = np.tile(rgb(FAINT), (self.graph.n_vertices, 1))
+        colors = np.tile(rgb(GREY), (self.graph.n_vertices, 1))
         colors[self.kept] = part_colors(self.codes[self.kept])
         return colors
 
@@ -71,9 +70,25 @@ class ReportData:
         """The number of vertices in each part."""
         return np.asarray(np.bincount(self.codes, minlength=self.k))[: self.k].tolist()
 
+    @cached_property
+    def bound_gap(self) -> BoundGap | None:
+        """The result's own value and lower bound, if it has them."""
+        from eigencut._cuts.scores import OBJECTIVE_OF
+
+        match result := self.result:
+            case eigencut.Clustering() if self.k > 1:
+                objective, value = OBJECTIVE_OF[self.mode], result.objective
+            case eigencut.Bisection():
+                objective, value = result.objective, result.value
+            case _:
+                return None
+        return BoundGap(objective, value, result.lower_bound, self.k, self.noun)
+
 
 def data_of(result: VertexResult) -> ReportData:
     """The report data of a result with one entry a vertex."""
+    from eigencut._cuts.scores import MODE_OF
+
     graph = result.graph
     match result:
         case eigencut.Spectrum():
@@ -88,13 +103,26 @@ def data_of(result: VertexResult) -> ReportData:
             modes = result.vectors[:, np.count_nonzero(result.values == 0) :]
             return ReportData(graph, eigenvalues=result.values, embedding=modes)
         case eigencut.DiffusionMap():
+            values = np.append(0, 1 - result.values)
+            return ReportData(graph, eigenvalues=values, embedding=result.coordinates)
+        case eigencut.Layout():
+            return ReportData(graph, embedding=result.coordinates)
+        case eigencut.Ordering():
+            return ReportData(graph)
+        case eigencut.LocalCluster():
+            sides = "The rest", "The cluster"
+            return ReportData(graph, labels=result._entries().astype(np.intp), parts=sides, noun="side")
+        case eigencut.Hierarchy():
+            return data_of_labels(graph, result.cut(min(result.n_groups, result.n_leaves)))
+        case eigencut.Cut(side=side):
+            mode = MODE_OF[result.objective]
+            return ReportData(graph, mode, side.astype(np.intp), range(2), "side", result=result)
+        case VertexResult(k=int(k)):  # type: ignore[misc]
+            noun = "part" if isinstance(result, eigencut.Partition) else "cluster"
+            mode, notes = getattr(result, "mode", "normalized"), getattr(result, "notes", ())
             return ReportData(
-                graph, eigenvalues=np.append(0, 1 - result.values), embedding=result.coordinates
+                graph, mode, result._entries().clip(max=k), range(k), noun, result=result, notes=notes
             )
-        case eigencut.Clustering():
-            return _of_clustering(result)
-        case eigencut.Cut():
-            return _of_cut(result)
     return data_of_labels(graph, result)
 
 
@@ -104,21 +132,3 @@ def data_of_labels(graph: eigencut.Graph, labels: Any) -> ReportData:
 
     codes, parts = vertex_labels(graph, labels)
     return ReportData(graph, labels=codes, parts=parts)
-
-
-def _of_clustering(result: eigencut.Clustering) -> ReportData:
-    from eigencut._cuts.scores import OBJECTIVE_OF
-
-    k, mode, labels = result.k, result.mode, np.minimum(result.labels, result.k)
-    gap = BoundGap(OBJECTIVE_OF[mode], result.objective, result.lower_bound, k, "cluster") if k else None
-    return ReportData(result.graph, mode, labels, range(k), "cluster", bound_gap=gap, notes=result.notes)
-
-
-def _of_cut(cut: eigencut.Cut) -> ReportData:
-    from eigencut._cuts.scores import MODE_OF
-
-    gap = None
-    if isinstance(cut, eigencut.Bisection):
-        gap = BoundGap(cut.objective, cut.value, cut.lower_bound, 2, "side")
-    labels = cut.side.astype(np.intp)
-    return ReportData(cut.graph, MODE_OF[cut.objective], labels, range(2), "side", bound_gap=gap, cut=cut)

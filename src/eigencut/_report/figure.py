@@ -11,10 +11,12 @@ import numpy as np
 
 from eigencut._graph.result import VertexResult
 from eigencut._points.build.point_set import as_point_set
-from eigencut._report.chart import INK, MUTED, Axis, Chart, Dots, Label, Mark, Pixels, Strokes
+from eigencut._points.cluster.clustering import PointClustering
+from eigencut._report.chart import INK, Axis, Chart, Dots, Label, Mark, Pixels, Strokes
 from eigencut._report.data import ReportData, data_of
 from eigencut._report.pictures import pictures_of
 from eigencut._report.stats import ReportStats
+from eigencut._report.verdict import verdict_of
 from eigencut._runtime.context import session
 from eigencut.errors import InputError
 
@@ -27,17 +29,21 @@ except ImportError as error:
     ) from error
 
 _POINTS_PER_PIXEL = 0.72
-_ALIGNMENTS = {"start": "left", "middle": "center", "end": "right"}
 
 
 def plot(result: VertexResult, points: Any, image: Any) -> Any:
-    """One figure with the main picture on top, and the others below it in pairs."""
+    """One figure with the verdict and the main picture on top, and the others below them in pairs."""
     with session():
-        charts = pictures_of(ReportStats(_with_sources(data_of(result), points, image)))
+        stats = ReportStats(_with_sources(data_of(result), points, image))
+        charts, verdict = pictures_of(stats), verdict_of(stats)
     if not charts:
         raise InputError("the graph has no vertices, so there is nothing to plot")
-    heights = [6.4] + [3.8] * math.ceil((len(charts) - 1) / 2)
+    heights = [7.2] + [4.2] * math.ceil((len(charts) - 1) / 2)
     figure = pyplot.figure(figsize=(10, sum(heights)), layout="constrained")
+    if verdict:
+        figures = ";  ".join(f"{value} {label}" for value, label in verdict.figures)
+        lines = f"{verdict.question} {verdict.answer}", verdict.reason, figures
+        figure.suptitle("\n".join(textwrap.fill(line, 120) for line in lines), fontsize=10, parse_math=False)
     grid = figure.add_gridspec(len(heights), 2, height_ratios=heights, hspace=0.06)
     for at, chart in enumerate(charts):
         draw_chart(figure.add_subplot(grid[at + 1] if at else grid[0, :]), chart, 70 if at else 140)
@@ -50,11 +56,12 @@ def _with_sources(data: ReportData, points: Any, image: Any) -> ReportData:
     n = data.graph.n_vertices
     if image is not None:
         image = np.asarray(image)
-        if image.ndim not in (2, 3) or image.shape[0] * image.shape[1] != n:
-            raise InputError(
-                f"an image of shape {image.shape} does not have one pixel for each of {n:,} vertices"
-            )
-        return replace(data, image=image, member="pixel")
+        for view in (image, image[..., None], np.moveaxis(np.atleast_1d(image), 0, -1)):  # channels last
+            if view.ndim in (3, 4) and math.prod(view.shape[:-1]) == n:
+                return replace(data, image=view, member="pixel")
+        raise InputError(
+            f"an image of shape {image.shape} does not have one pixel for each of {n:,} vertices"
+        )
     if points is None:
         return data
     point_set = as_point_set(points)
@@ -62,12 +69,15 @@ def _with_sources(data: ReportData, points: Any, image: Any) -> ReportData:
         raise InputError(
             f"points has {point_set.rows.shape[0]:,} rows; give one for each of the {n:,} vertices"
         )
-    return replace(data, points=point_set, member="point")
+    scaled = isinstance(data.result, PointClustering) and data.result.extension.scaling is not None
+    return replace(data, points=point_set, member="point", standardized=scaled)
 
 
 def draw_chart(axes: Any, chart: Chart, letters: int) -> None:
     """Draw on Matplotlib axes, with the caption below in lines of so many letters."""
-    for layer, mark in enumerate(chart.marks):
+    marks: list[Mark] = [mark for mark in chart.marks if not isinstance(mark, Label)]
+    marks += [label for label, _ in chart.uncrowded(chart.marks, chart.size[:1])]
+    for layer, mark in enumerate(marks):
         _draw(axes, chart, mark).set(zorder=layer / len(chart.marks), clip_on=False)
     axes.set(xlim=chart.x[:2], ylim=chart.y[:2], box_aspect=chart.size[1] / chart.size[0])
     axes.set_title(chart.title, fontsize=11, fontweight="bold", color=INK)
@@ -83,7 +93,7 @@ def draw_chart(axes: Any, chart: Chart, letters: int) -> None:
         ha="center",
         va="top",
         fontsize=8,
-        color=MUTED,
+        parse_math=False,
     )
 
 
@@ -112,8 +122,8 @@ def _draw(axes: Any, chart: Chart, mark: Mark) -> Any:
             return axes.text(
                 *mark.place,
                 mark.text,
-                ha=_ALIGNMENTS[mark.anchor],
-                va="center",
+                ha="center",
+                va="bottom",
                 fontsize=10 if mark.bold else 8,
                 fontweight="bold" if mark.bold else "normal",
                 path_effects=[patheffects.withStroke(linewidth=2.5, foreground="white")],

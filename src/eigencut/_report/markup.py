@@ -1,6 +1,13 @@
 """Building HTML and SVG as a tree, so that every text is escaped by construction."""
 
+import re
+from collections.abc import Sequence
 from xml.etree.ElementTree import Element
+
+from eigencut._report.wording import visible
+
+_RIGHT_TO_LEFT = "\u0590-\u08ff\u200f\ufb1d-\ufdff\ufe70-\ufefc\U00010800-\U00010fff\U0001e800-\U0001efff"
+_RUNS = re.compile(f"([{_RIGHT_TO_LEFT}]+(?: +[{_RIGHT_TO_LEFT}]+)*)")
 
 
 def tag(name: str, /, *children: Element | str, **attributes: object) -> Element:
@@ -16,3 +23,21 @@ def tag(name: str, /, *children: Element | str, **attributes: object) -> Element
         else:
             element.text = (element.text or "") + child
     return element
+
+
+def prose(name: str, text: str, /, **attributes: object) -> Element:
+    """An element for our own words with users' among them, where right-to-left ones reorder no others."""
+    runs = enumerate(_RUNS.split(visible(text)))
+    return tag(name, *(tag("bdi", run) if at % 2 else run for at, run in runs), **attributes)
+
+
+def table(headings: Sequence[str], rows: Sequence[Sequence[Element | str]], texts: int) -> Element:
+    """A table whose first so many columns hold text, and the others numbers."""
+
+    def row(kind: str, cells: Sequence[Element | str]) -> Element:
+        aligned = (
+            tag(kind, cell, class_="text" if at < texts else "number") for at, cell in enumerate(cells)
+        )
+        return tag("tr", *aligned)
+
+    return tag("table", row("th", headings), *(row("td", cells) for cells in rows))

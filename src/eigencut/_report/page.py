@@ -1,144 +1,103 @@
-"""The report: one page of HTML that needs no other file, no script and no network."""
+"""The report: one page of HTML that needs no other file and no network. Only its search needs a script."""
 
 from __future__ import annotations
 
+from base64 import b64encode
 from collections.abc import Iterator, Sequence
+from hashlib import sha256
 from importlib.resources import files
 from xml.etree.ElementTree import Element, tostring
 
 import numpy as np
 
 from eigencut import __version__
-from eigencut._report.bound_gap import BoundGap, cut_share
-from eigencut._report.chart import Chart, hex_color, part_colors
+from eigencut._partition.partition import Partition
 from eigencut._report.data import ReportData
-from eigencut._report.markup import tag
+from eigencut._report.markup import prose, table, tag
+from eigencut._report.members import cards_section, marked, part_name
 from eigencut._report.pictures import pictures_of
 from eigencut._report.stats import ReportStats
-from eigencut._report.svg import svg
-from eigencut._report.wording import counted, number, percent, plural, visible
-from eigencut._typing import Array
+from eigencut._report.svg import chart_element
+from eigencut._report.verdict import Verdict, excess_weights, verdict_of
+from eigencut._report.wording import counted, number, visible
 
-_POLICY = "default-src 'none'; img-src data:; style-src 'unsafe-inline'"
-_MOST_PARTS, _CENTRAL_MEMBERS, _CUT_EDGES, _LONGEST_NAME = 100, 5, 10, 60
+_POLICY = "default-src 'none'; img-src data:; style-src 'unsafe-inline'; script-src 'sha256-{}'"
+_CUT_EDGES, _WORST = 10, 3
 
 
 def render_page(data: ReportData, title: str, summary: Sequence[tuple[str, str]]) -> str:
     """The page for a result. `summary` holds pairs of a label and a text, to be shown at its foot."""
     stats = ReportStats(data)
-    figures = [_figure(chart) for chart in pictures_of(stats)]
-    divided = data.k > 0
-    if divided and len(stats.crossing):
+    verdict, figures = verdict_of(stats), [chart_element(chart) for chart in pictures_of(stats)]
+    sections = [_verdict(verdict)] if verdict else []
+    if isinstance(data.result, Partition):
+        sections.append(_worst_parts(stats, data.result))
+    elif len(stats.crossing) and data.points is None and data.image is None:
         figures.append(_cut_edges(stats))
-    figures.append(tag("section", tag("h2", "What was read and done"), tag("dl", *_definitions(summary))))
+    sections += figures[:1]
+    if data.labels is not None and len(data.labels):
+        sections.append(cards_section(stats))
+    summary = [(label, text) for label, text in summary if not verdict or text not in data.notes]
+    done = tag("section", tag("h2", "What was read and done"), tag("dl", *_definitions(summary)))
+    style, script = (files(__package__).joinpath(name).read_text("utf-8") for name in ("page.css", "page.js"))
+    policy = _POLICY.format(b64encode(sha256(script.encode()).digest()).decode())
     head = tag(
         "head",
         tag("meta", charset="utf-8"),
-        tag("meta", http_equiv="Content-Security-Policy", content=_POLICY),
+        tag("meta", http_equiv="Content-Security-Policy", content=policy),
         tag("meta", name="viewport", content="width=device-width, initial-scale=1"),
         tag("title", visible(title)),
-        tag("style", files("eigencut._report").joinpath("page.css").read_text("utf-8")),
+        tag("style", style),
     )
     size = f"{counted(data.graph.n_vertices, data.member)}, {counted(data.graph.n_edges, 'edge')}"
     body = tag(
         "body",
-        tag("header", tag("h1", visible(title)), tag("p", size)),
-        *([_quality(stats, stats.bound_gap)] if stats.bound_gap else []),
-        *figures[:1],
-        *([_parts(stats)] if divided else []),
-        tag("div", *figures[1:], class_="grid"),
+        tag("header", prose("h1", title), tag("p", size)),
+        *sections,
+        tag("div", *figures[1:], done, class_="grid"),
         tag("footer", f"Made by eigencut {__version__}"),
+        tag("script", script),
     )
     return "<!DOCTYPE html>\n" + tostring(tag("html", head, body, lang="en"), "unicode", method="html") + "\n"
 
 
-def _figure(chart: Chart) -> Element:
-    return tag("figure", tag("h2", chart.title), svg(chart), tag("figcaption", chart.caption))
-
-
-def _quality(stats: ReportStats, bound_gap: BoundGap) -> Element:
-    def figure(value: str, label: str) -> Element:
-        return tag("p", tag("strong", value), label)
-
-    notes = [f"{note[:1].upper()}{note[1:]}." for note in stats.data.notes]
-    return tag(
-        "section",
-        tag("div", tag("h2", "How good is this cut?"), tag("p", bound_gap.verdict)),
-        figure(number(bound_gap.value), bound_gap.name),
-        figure(number(bound_gap.bound), "lower bound"),
-        figure(percent(cut_share(stats.score.cut, stats.data.graph)), "of edge weight is cut"),
-        _aside(" ".join([bound_gap.meaning, *notes])),
-        id="standing",
-    )
-
-
-def _aside(text: str) -> Element:
-    return tag("p", text, class_="aside")
+def _verdict(verdict: Verdict) -> Element:
+    heading = tag("h2", f"{verdict.question} ")
+    if verdict.answer:
+        heading.append(tag("mark", verdict.answer, class_=verdict.answer.lower()))
+    figures = (tag("p", tag("strong", value), label) for value, label in verdict.figures)
+    remarks = (prose("p", remark, class_="aside") for remark in verdict.remarks)
+    return tag("section", heading, tag("p", verdict.reason), tag("div", *figures), *remarks, id="verdict")
 
 
 def _definitions(summary: Sequence[tuple[str, str]]) -> Iterator[Element]:
     for at, (label, text) in enumerate(summary):
         if at == 0 or label != summary[at - 1][0]:
             yield tag("dt", label)
-        yield tag("dd", visible(text))
+        yield prose("dd", text)
 
 
-def _table(headings: Sequence[str], rows: Sequence[Sequence[Element | str]], numeric: range) -> Element:
-    def row(kind: str, cells: Sequence[Element | str]) -> Element:
-        return tag(
-            "tr",
-            *(tag(kind, cell, class_="number" if at in numeric else "text") for at, cell in enumerate(cells)),
-        )
-
-    return tag(
-        "table", tag("thead", row("th", headings)), tag("tbody", *(row("td", cells) for cells in rows))
-    )
-
-
-def _marked(color: Array, name: object) -> Element:
-    swatch = tag("i", style=f"background:{hex_color(color)}")
-    return tag("span", swatch, tag("bdi", visible(name, _LONGEST_NAME)))
-
-
-def _vertex_name(data: ReportData, vertex: int) -> str:
-    if data.image is None:
-        return visible(data.graph.names[vertex], _LONGEST_NAME)
-    return "row {} column {}".format(*divmod(vertex, data.image.shape[1]))
-
-
-def _parts(stats: ReportStats) -> Element:
-    data, score = stats.data, stats.score
-    shown = np.sort(np.argsort(-score.sizes[: data.k], kind="stable")[:_MOST_PARTS])
-    members = 1 if data.image is not None else _CENTRAL_MEMBERS
+def _worst_parts(stats: ReportStats, result: Partition) -> Element:
+    excess, cuts, pieces = excess_weights(result).max(axis=1), stats.score.cuts, result.pieces
+    worst = [np.argsort(-measure, kind="stable")[:_WORST] for measure in (pieces, excess, cuts)]
     rows: list[list[Element | str]] = [
-        [
-            _marked(color, data.parts[code]),
-            number(score.sizes[code]),
-            percent(score.sizes[code] / data.graph.n_vertices),
-            number(score.conductances[code]),
-            ", ".join(_vertex_name(data, vertex) for vertex in stats.central_members(code, members)),
-        ]
-        for code, color in zip(shown.tolist(), part_colors(shown), strict=True)
+        [part_name(stats.data, code), f"{excess[code]:+.1%}", number(cuts[code]), number(pieces[code])]
+        for code in dict.fromkeys([*worst[0][pieces[worst[0]] > 1], *worst[1], *worst[2]])
     ]
-    headings = data.noun.capitalize(), "Size", "Share", "Conductance", "Most central members"
     remark = (
-        f"Conductance is the share of a {data.noun}'s edge weight (or the rest's, if that is less) that "
-        "leads outside it: near 0 is well separated. Central members have the most edge weight inside it."
+        f"Those in most pieces, the heaviest, and those with the largest cut: up to {_WORST} of each. "
+        f"The mean cut of a part is {number(cuts.mean())}."
     )
-    if len(shown) < data.k:
-        remark += f" Only the {len(shown)} largest of {data.k:,} are listed."
-    table = _table(headings, rows, range(1, 4))
-    return tag(
-        "section", tag("h2", f"The {plural(data.noun)}"), tag("div", table), _aside(remark), id="parts"
-    )
+    listed = table(("Part", "Above target", "Cut", "Pieces"), rows, 1)
+    return tag("section", tag("h2", "The worst parts"), listed, tag("p", remark, class_="aside"), id="worst")
 
 
 def _cut_edges(stats: ReportStats) -> Element:
-    data = stats.data
+    data, (ends, weights) = stats.data, stats.edges
     rows: list[list[Element | str]] = [
-        [*(_marked(data.colors[end], _vertex_name(data, end)) for end in edge.ends), number(edge.weight)]
+        [*(marked(data.colors[end], data.graph.names[end]) for end in ends[edge]), number(weights[edge])]
         for edge in stats.heaviest_cut_edges(_CUT_EDGES)
     ]
     remark = f"Cut in all: {len(stats.crossing):,} of {counted(data.graph.n_edges, 'edge')}."
-    table = _table(("Between", "and", "Weight"), rows, range(2, 3))
-    return tag("section", tag("h2", "The heaviest cut edges"), table, _aside(remark), id="cut-edges")
+    listed = table(("Between", "and", "Weight"), rows, 2)
+    return tag("section", tag("h2", "The heaviest cut edges"), listed, tag("p", remark, class_="aside"))

@@ -9,7 +9,7 @@ from itertools import product
 import numpy as np
 from scipy import sparse
 
-from eigencut._report.chart import INK, rgb
+from eigencut._report.chart import GREY, rgb
 from eigencut._report.data import ReportData
 from eigencut._typing import Array, Floats, Ints
 
@@ -18,15 +18,15 @@ _TINT = 0.45
 
 
 def png(pixels: Array) -> bytes:
-    """An RGB array of bytes as a PNG file. Pillow is an extra, and the report must work without it."""
+    """RGB or RGBA bytes as a PNG file. Pillow is an extra, and the report must work without it."""
 
     def chunk(kind: bytes, content: bytes) -> bytes:
         return (
             struct.pack(">I", len(content)) + kind + content + struct.pack(">I", zlib.crc32(kind + content))
         )
 
-    height, width, _ = pixels.shape
-    header = struct.pack(">IIBBBBB", width, height, 8, 2, 0, 0, 0)
+    height, width, channels = pixels.shape
+    header = struct.pack(">IIBBBBB", width, height, 8, 2 if channels == 3 else 6, 0, 0, 0)
     rows = np.insert(pixels.reshape(height, -1), 0, 0, axis=1)  # each starts with its filter: none
     chunks = chunk(b"IHDR", header), chunk(b"IDAT", zlib.compress(rows.tobytes())), chunk(b"IEND", b"")
     return b"\x89PNG\r\n\x1a\n" + b"".join(chunks)
@@ -34,10 +34,13 @@ def png(pixels: Array) -> bytes:
 
 def stippled(places: Floats, colors: Array, size: tuple[int, int]) -> Array:
     """Dots at places given in pixels. They are shuffled, so that no part hides another."""
-    canvas = np.full((size[1], size[0], 3), 255, np.uint8)
+    canvas = np.zeros((size[1], size[0], 4), np.uint8)
     order = np.random.default_rng(0).permutation(len(places))
     side = int(np.clip(np.sqrt(0.4 * size[0] * size[1] / len(places)), 1, 3))
-    corners, colors = (places[order] - (side - 1) / 2).astype(np.intp), colors[order]
+    corners, colors = (
+        (places[order] - (side - 1) / 2).astype(np.intp),
+        np.insert(colors[order], 3, 255, axis=1),
+    )
     for shift in product(range(side), repeat=2):
         columns, rows = (corners + shift).clip(0, np.subtract(size, 1)).T
         canvas[rows, columns] = colors
@@ -46,25 +49,31 @@ def stippled(places: Floats, colors: Array, size: tuple[int, int]) -> Array:
 
 def shades(image: Array) -> Floats:
     """An image as RGB shares from 0 to 1, whatever its range and channels."""
-    values = np.atleast_3d(np.asarray(image, np.float64))
-    values = values[..., :3] if values.shape[2] >= 3 else values[..., :1].repeat(3, axis=2)
+    values = np.nan_to_num(np.atleast_3d(np.asarray(image, np.float64)), posinf=0, neginf=0)
+    values = values[..., :3] if values.shape[-1] >= 3 else values[..., :1].repeat(3, axis=-1)
     low, high = min(values.min(), 0), max(values.max(), 1)
     return (values - low) / (high - low)
 
 
+def in_view(data: ReportData, step: int = 1) -> tuple[Array, Ints]:
+    """Every `step`-th pixel of the image, or of a volume's middle slice, and the vertex of each."""
+    image = np.atleast_3d(data.image)
+    chosen = (*(depth // 2 for depth in image.shape[:-3]), *[slice(None, None, step)] * 2)
+    return image[chosen], np.arange(len(data.codes)).reshape(image.shape[:-1])[chosen]
+
+
 def segments(data: ReportData, step: int = 1) -> Array:
-    """Every `step`-th pixel of the image in grey, tinted by part, with dark borders between parts."""
-    shape = data.image.shape[:2]
-    codes = data.codes.reshape(shape)[::step, ::step]
-    grey = np.round(31 * shades(data.image[::step, ::step]).mean(axis=2, keepdims=True)) / 31
-    canvas = (1 - _TINT) * 255 * grey + _TINT * data.colors.reshape(*shape, 3)[::step, ::step]
+    """The pixels in view in grey, tinted by part, with dark borders between parts."""
+    image, vertices = in_view(data, step)
+    codes, grey = data.codes[vertices], np.round(31 * shades(image).mean(axis=2, keepdims=True)) / 31
+    canvas = (1 - _TINT) * 255 * grey + _TINT * data.colors[vertices]
     canvas[1:][codes[1:] != codes[:-1]] /= 4
     canvas[:, 1:][codes[:, 1:] != codes[:, :-1]] /= 4
     return canvas.astype(np.uint8)
 
 
 def matrix_pixels(data: ReportData, order: Ints) -> Array:
-    """The weights with rows and columns in `order`: coloured inside parts, and dark between them."""
+    """The weights with rows and columns in `order`: coloured inside parts, and grey between them."""
     n, weights = len(order), data.graph.weights
     cells = min(n, _MATRIX_CELLS)
     cell_of = np.empty(n, np.intp)
@@ -79,7 +88,7 @@ def matrix_pixels(data: ReportData, order: Ints) -> Array:
 
     typical = order[(2 * np.arange(cells) + 1) * n // (2 * cells)]
     inside = (data.codes[typical][:, None] == data.codes[typical])[..., None]
-    colors = np.where(inside, data.colors[typical][:, None], rgb(INK))
+    colors = np.where(inside, data.colors[typical][:, None], rgb(GREY))
     strength = np.round(16 * strength)[..., None] / 16
-    cover = np.where(inside, 0.1 + 0.9 * strength**0.5, strength**1.5)
-    return (255 + cover * (colors - 255.0)).astype(np.uint8)
+    cover = np.where(inside, 0.1 + 0.9 * strength**0.5, strength)
+    return np.dstack([colors, 255 * cover]).astype(np.uint8)

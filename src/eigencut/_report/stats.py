@@ -1,33 +1,28 @@
-"""What the report computes for itself: the eigenvalues around k, and facts about the parts."""
+"""What the report computes for itself: whether the parts are real, their measures, and where to draw them."""
 
 from __future__ import annotations
 
 from functools import cached_property
-from typing import NamedTuple
 
 import numpy as np
 
+from eigencut._cluster.evidence import Evidence, judge
+from eigencut._cluster.pipeline import ClusterPipeline, Request
+from eigencut._cluster.result import Clustering, FoundGroups
 from eigencut._cuts.scores import Score, objective_value, score
+from eigencut._cuts.sweep import Cut
 from eigencut._graph.graph import Graph
+from eigencut._networks.layout import layout
 from eigencut._report.bound_gap import BoundGap
+from eigencut._report.columns import Columns
 from eigencut._report.data import ReportData
+from eigencut._report.raster import shades
 from eigencut._spectral.spectrum import Spectrum, spectrum
 from eigencut._typing import Floats, Ints
 
-#: Eigenvalues need not be more accurate than this to be drawn.
-PICTURE_TOL = 1e-4
-_PAST_K, _FEWEST_VALUES, _MOST_VALUES = 5, 10, 48
-
-
-class CutEdge(NamedTuple):
-    """An edge between two parts."""
-
-    ends: tuple[int, int]
-    weight: float
-
-
-# Fitted: neighbour counts vary by more than this share of their mean in networks, and by less in meshes.
-_NETWORK_SPREAD = 0.9
+# Eigenvalues need not be more accurate than this to be drawn.
+_PICTURE_TOL = 1e-4
+_FEWEST_VALUES, _MOST_VALUES = 10, 48
 
 
 class ReportStats:
@@ -39,35 +34,60 @@ class ReportStats:
     @cached_property
     def core(self) -> Graph:
         """The graph without the vertices that were set aside."""
-        return self.data.graph.subgraph(self.data.kept)
+        graph, kept = self.data.graph, self.data.kept
+        return graph if len(kept) == graph.n_vertices else graph.subgraph(kept)
 
     @cached_property
-    def is_network(self) -> bool:
-        """Whether the numbers of neighbours vary as they do in social, citation and web graphs."""
-        counts = np.diff(self.core.weights.indptr)
-        return bool(counts.std() > _NETWORK_SPREAD * counts.mean())
+    def found(self) -> FoundGroups:
+        """The groups of `core`, which must have an edge: the result's own, if it has kept them."""
+        if isinstance(result := self.data.result, Clustering) and result._found:
+            return result._found
+        pipeline = ClusterPipeline(self.core, Request("normalized", sampled=self.data.graph.sampled), 1, None)
+        return FoundGroups(pipeline.communities, pipeline.tree, pipeline.groups, 1.0)
+
+    @cached_property
+    def evidence(self) -> Evidence | None:
+        """Whether the parts are real, as `cluster` judges it. None if they are not meant to be close-knit."""
+        if not (self.data.result is None or isinstance(self.data.result, Cut)):
+            return getattr(self.data.result, "evidence", None)
+        codes = self.data.codes[self.data.kept]
+        return judge(self.core.rows, codes, *self.found[:3]) if self.core.n_edges else "none"
 
     @cached_property
     def pairs(self) -> Spectrum:
-        """The lowest eigenpairs of `core`, which must have an edge: a few past k, within reason."""
-        count = min(max(self.data.k + _PAST_K, _FEWEST_VALUES), _MOST_VALUES)
+        """The lowest eigenpairs of `core`, which must have an edge: k of them, within reason."""
+        count = min(max(self.data.k, _FEWEST_VALUES), _MOST_VALUES)
         size = int(np.count_nonzero(self.core.masses(self.data.mode)))
-        return spectrum(self.core, min(count, size), mode=self.data.mode, tol=PICTURE_TOL)
+        return spectrum(self.core, min(count, size), mode=self.data.mode, tol=_PICTURE_TOL)
 
     @cached_property
     def bound_gap(self) -> BoundGap | None:
-        """The result's own value and bound, or else those of its labels by Ncut."""
+        """A result's own value and bound, if it needs no further solve; or those of anyone's labels."""
         data = self.data
-        if data.bound_gap is not None or data.cut is not None or data.labels is None or not self.core.n_edges:
-            return data.bound_gap
+        if data.result is not None or data.k < 2 or not self.core.n_edges:
+            return data.bound_gap if getattr(data.result, "has_spectrum", True) else None
         k = int(np.count_nonzero(self.score.volumes))
-        value = objective_value(data.graph, data.labels, "normalized")
+        value = objective_value(data.graph, data.codes, "normalized")
         return BoundGap("ncut", value, self.pairs.lower_bound(k), k, data.noun)
+
+    def bound_verdict(self, gap: BoundGap) -> str:
+        """What a bound proves of these parts."""
+        return gap.verdict(lambda: self.evidence == "clear")
 
     @cached_property
     def score(self) -> Score:
         """The measures of each part, by its code."""
         return score(self.data.graph, self.data.codes)
+
+    @cached_property
+    def columns(self) -> Columns:
+        """The columns of the points, which there must be."""
+        return Columns(self.data)
+
+    @cached_property
+    def shades(self) -> Floats:
+        """The image, which there must be, as RGB shares."""
+        return shades(self.data.image)
 
     @cached_property
     def edges(self) -> tuple[Ints, Floats]:
@@ -83,21 +103,20 @@ class ReportStats:
         return np.flatnonzero(codes[:, 0] != codes[:, 1])
 
     @cached_property
-    def by_centrality(self) -> Ints:
-        """The vertices part by part; within each, by falling weight of their edges inside it."""
-        ends, weights = self.edges
-        inner, n = weights.copy(), self.data.graph.n_vertices
+    def members(self) -> list[Ints]:
+        """The vertices of each part, and then those set aside, by falling weight of their edges inside it."""
+        (ends, weights), codes = self.edges, self.data.codes
+        inner = weights.copy()
         inner[self.crossing] = 0
-        inner_degrees = np.bincount(ends[:, 0], inner, n) + np.bincount(ends[:, 1], inner, n)
-        return np.lexsort((-inner_degrees, self.data.codes))
+        inner_degrees = np.bincount(ends.ravel(), inner.repeat(2), len(codes))
+        return np.split(np.lexsort((-inner_degrees, codes)), np.cumsum(self.data.sizes, dtype=int))
 
-    def central_members(self, code: int, count: int) -> list[int]:
-        """The first few of a part's vertices in `by_centrality`."""
-        start = int(self.score.sizes[:code].sum())
-        return self.by_centrality[start : start + min(count, self.score.sizes[code])].tolist()
+    @cached_property
+    def places(self) -> Floats:
+        """The graph's own layout."""
+        return layout(self.data.graph).coordinates
 
-    def heaviest_cut_edges(self, count: int) -> list[CutEdge]:
-        """Edges between parts, by falling weight; of equal ones, first those that join large hubs."""
+    def heaviest_cut_edges(self, count: int) -> Ints:
+        """Indices in `edges`, by falling weight; of equal ones, first those that join large hubs."""
         ends, weights = self.edges[0][self.crossing], self.edges[1][self.crossing]
-        order = np.lexsort((-self.data.graph.degrees[ends].min(axis=1), -weights))[:count]
-        return [CutEdge(tuple(ends[at].tolist()), float(weights[at])) for at in order]
+        return self.crossing[np.lexsort((-self.data.graph.degrees[ends].min(axis=1), -weights))[:count]]

@@ -1,89 +1,75 @@
-"""Drawing a chart as SVG inside a page. The page's style sheet sets the fonts."""
+"""Drawing a chart inside a page. Its marks are SVG and scale; its texts are HTML and keep their size."""
 
 from __future__ import annotations
 
 from base64 import b64encode
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from xml.etree.ElementTree import Element
 
 import numpy as np
 
-from eigencut._report.chart import Chart, Dots, Label, Mark, Pixels, Strokes, hex_color
-from eigencut._report.markup import tag
+from eigencut._report.chart import GREY, INK, Chart, Dots, Label, Mark, Pixels, Strokes, hex_color
+from eigencut._report.markup import prose, tag
 from eigencut._report.raster import png
 
-_PAD, _BELOW, _DIGIT_WIDTH = 8, 42, 7
+# The widths of a plot area at which more labels appear. The style sheet has a rule for each but the first.
+_WIDTHS = (180, 300, 400, 560, 800)
 
 
-def svg(chart: Chart) -> Element:
-    """The chart as an element that scales with the page."""
-    width, height = chart.size
-    left = (
-        28 + _DIGIT_WIDTH * max((len(text) for _, text in chart.y.ticks), default=1)
-        if chart.y.title
-        else _PAD
-    )
-    box = width + left + _PAD, height + _PAD + (_BELOW if chart.x.title else _PAD)
-    return tag(
-        "svg",
-        *(_draw(chart, mark) for mark in chart.marks),
-        *_axes(chart, left),
-        viewBox=f"{-left} {-_PAD} {box[0]} {box[1]}",
-        width=box[0],
-        height=box[1],
-        role="img",
-        aria_label=chart.title,
-    )
+def chart_element(chart: Chart) -> Element:
+    """The chart with its title and caption."""
+    (width, height), x, y = chart.size, chart.x, chart.y
+    grid = [[(at, y.low), (at, y.high)] for at, _ in x.ticks if x.title]
+    grid += [[(x.low, at), (x.high, at)] for at, _ in y.ticks if y.title]
+    marks = [Strokes(np.reshape(grid, (-1, 2, 2)), GREY, opacity=0.2), *chart.marks]
+    drawn = (_draw(chart, mark) for mark in marks if not isinstance(mark, Label))
+    picture = tag("svg", *drawn, viewBox=f"0 0 {width} {height}", role="img", aria_label=chart.title)
+    plot = tag("div", picture, *_labels(chart, chart.marks, "label"), class_="plot")
+    frame, margin = [plot], 0.0
+    if x.title:
+        plot.extend(_labels(chart, [Label((at, y.low), text) for at, text in x.ticks], "tick x"))
+        frame.append(prose("p", x.title, class_="axis x"))
+    if y.title:
+        margin = 6 + 2 * max((Label((0, 0), text).reach[0] for _, text in y.ticks), default=0)
+        tops = [(f"top:{1 - y.share(np.array(at)):.1%}", text) for at, text in y.ticks]
+        plot.extend(tag("span", text, style=top, class_="tick y") for top, text in tops)
+        frame.insert(0, prose("p", y.title, class_="axis y"))
+    body = tag("div", *frame, class_="frame", style=f"--width:{width}px;--margin:{margin:.0f}px")
+    return tag("figure", tag("h2", chart.title), body, prose("figcaption", chart.caption))
 
 
-def _axes(chart: Chart, left: int) -> Iterator[Element]:
-    if not chart.x.title:
-        return
-    width, height = chart.size
-    outline = [f"M0 0V{height}H{width}"]
-    for value, text in chart.x.ticks:
-        x = chart.to_pixels(np.array([value, chart.y.low]))[0].round(1)
-        outline.append(f"M{x} {height}v4")
-        yield tag("text", text, x=x, y=height + 14, class_="tick middle")
-    for value, text in chart.y.ticks:
-        y = chart.to_pixels(np.array([chart.x.low, value]))[1].round(1)
-        outline.append(f"M0 {y}h-4")
-        yield tag("text", text, x=-7, y=y, class_="tick end")
-    yield tag("path", d="".join(outline), class_="axis")
-    yield tag("text", chart.x.title, x=width / 2, y=height + 32, class_="tick middle")
-    yield tag("text", chart.y.title, x=-height / 2, y=9 - left, transform="rotate(-90)", class_="tick middle")
+def _labels(chart: Chart, marks: Sequence[Mark], kind: str) -> Iterator[Element]:
+    for label, width in chart.uncrowded(marks, _WIDTHS):
+        x, y = chart.to_pixels(np.array(label.place)) / chart.size
+        style = "left:clamp({0:.0f}px,{1:.1%},100% - {0:.0f}px);top:{2:.1%}".format(label.reach[0], x, y)
+        yield tag("bdi", label.text, style=style, class_=f"{kind} from{width}" + " bold" * label.bold)
 
 
-def _draw(chart: Chart, mark: Mark) -> Element:
+def _draw(chart: Chart, mark: Dots | Strokes | Pixels) -> Element:
     match mark:
         case Dots():
             places, radii = chart.to_pixels(mark.places).round(1).tolist(), mark.radii.round(1).tolist()
             dots = (
-                tag("circle", tag("title", hint), cx=x, cy=y, r=radius, fill=hex_color(color))
+                tag("circle", tag("title", hint), cx=x, cy=y, r=radius, color=hex_color(color))
                 for (x, y), color, radius, hint in zip(places, mark.colors, radii, mark.hints, strict=True)
             )
-            return tag("g", *dots, class_="dots")
+            return tag("g", *dots)
         case Strokes():
             lines = chart.to_pixels(mark.places).round(1).tolist()
             return tag(
                 "path",
                 d="".join("M" + " ".join(f"{x} {y}" for x, y in line) for line in lines),
-                stroke=mark.color,
-                stroke_width=mark.width,
+                stroke="currentColor" if mark.color == INK else mark.color,
+                stroke_width=round(mark.width, 1),
                 opacity=round(mark.opacity, 2),
-                class_="dashed" if mark.dashed else "solid",
+                stroke_dasharray="4 3" if mark.dashed else "none",
             )
         case Pixels():
             return tag(
                 "image",
                 href="data:image/png;base64," + b64encode(png(mark.rgb)).decode(),
-                width=chart.size[0],
-                height=chart.size[1],
+                width="100%",
+                height="100%",
                 preserveAspectRatio="none",
                 class_="smooth" if mark.smooth else "blocky",
-            )
-        case Label():
-            x, y = chart.to_pixels(np.array(mark.place)).round(1)
-            return tag(
-                "text", mark.text, x=x, y=y, class_=f"label {mark.anchor}" + (" bold" if mark.bold else "")
             )

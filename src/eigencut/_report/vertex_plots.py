@@ -5,13 +5,12 @@ from __future__ import annotations
 from dataclasses import replace
 
 import numpy as np
-from scipy import sparse
+from scipy import linalg
 
-from eigencut._points.build.point_set import as_point_set
 from eigencut._report.chart import (
+    GREY,
     INK,
     LARGE,
-    MUTED,
     SMALL,
     Axis,
     Chart,
@@ -22,91 +21,59 @@ from eigencut._report.chart import (
     Strokes,
     axis_over,
 )
+from eigencut._report.columns import pulled_in
 from eigencut._report.data import ReportData
-from eigencut._report.layout import part_centres, principal_plane, spectral_layout, stress_layout
-from eigencut._report.raster import segments, shades, stippled
+from eigencut._report.raster import in_view, segments, shades, stippled
 from eigencut._report.stats import ReportStats
-from eigencut._report.wording import counted, visible
+from eigencut._report.wording import counted, plural, short_names, visible
 from eigencut._typing import Floats, Ints
 
-# Graphs up to this size are drawn with edges and names.
-_MOST_DRAWN = 400
-_MOST_DOTS, _MOST_EDGES, _MOST_NAMES, _MOST_PART_LABELS = 2500, 8000, 30, 32
-_LETTER_WIDTH, _LINE_HEIGHT = 6.8, 14
+# Graphs up to the first size are drawn with names, and up to the second with dots and not pixels.
+_MOST_NAMED, _MOST_DOTS = 400, 2500
+_MOST_EDGES, _MOST_NAMES, _MOST_PART_LABELS, _MOST_DISCS = 8000, 100, 64, 150
 Size = tuple[int, int]
 
 
 def vertex_plots_of(stats: ReportStats) -> list[Chart]:
     """One or two pictures of the vertices, the first of them large."""
-    data = stats.data
-    charts: list[Chart] = []
+    data, charts = stats.data, []
     if data.embedding is not None and data.embedding.shape[1]:
-        charts.append(_coordinates(data, data.embedding))
+        caption = f"The first coordinates of each {data.member}."
+        charts.append(_scatter("The embedding", caption, LARGE, data, data.embedding[:, :2], ["x1", "x2"]))
     size = SMALL if charts else LARGE
     if data.image is not None:
         return charts + _image(data, size)
-    if data.points is not None:
-        charts.append(_points(data, size))
-        if as_point_set(data.points).rows.shape[1] == 2:
-            return charts
-    elif data.graph.n_vertices <= _MOST_DRAWN:
-        charts.append(_drawing(stats, size))
-    if data.embedding is None and stats.core.n_edges:
-        charts.append(_embedding(stats, SMALL if charts else LARGE))
-    return charts
+    return charts + (_points(stats, size) if data.points is not None else [_drawing(stats, size)])
 
 
-def _in_colors(data: ReportData, *, with_aside: bool = True) -> str:
-    if data.labels is None:
-        return ""
-    aside = "; grey ones were set aside" if with_aside and len(data.kept) < data.graph.n_vertices else ""
-    return f" Colours are {data.noun}s{aside}."
+def _in_colors(data: ReportData) -> str:
+    aside = "; grey ones were set aside" * (len(data.kept) < data.graph.n_vertices)
+    return "" if data.labels is None else f" Colours are {plural(data.noun)}{aside}."
 
 
 def _hint(data: ReportData, vertex: int) -> str:
-    name, code = visible(data.graph.names[vertex], 60), data.codes[vertex]
-    return f"{name} ({data.noun} {visible(data.parts[code], 30)})" if code < data.k else name
+    name, code = visible(data.graph.names[vertex], 200), data.codes[vertex]
+    return f"{name}\n{data.noun} {visible(data.parts[code], 200)}" if code < data.k else name
 
 
-def _with_vertices(chart: Chart, data: ReportData, vertices: Ints, places: Floats) -> Chart:
-    """Add the vertices to a chart, and each part's label amid its members."""
-    colors = data.colors[vertices]
-    if len(vertices) > _MOST_DOTS:
-        dots: Mark = Pixels(stippled(chart.to_pixels(places), colors, chart.size))
-    else:
-        radius = np.clip(0.15 * chart.size[0] / np.sqrt(len(vertices)), 2, 5)
-        hints = [_hint(data, vertex) for vertex in vertices.tolist()]
-        dots = Dots(places, colors, np.full(len(vertices), radius), hints)
-    labels = _part_labels(chart, data, data.codes[vertices], places)
-    return replace(chart, marks=[*chart.marks, dots, *labels])
+def _vertices(chart: Chart, data: ReportData, places: Floats, radii: Floats | None = None) -> Mark:
+    """Dots, or pixels if they are many."""
+    if (n := len(places)) > _MOST_DOTS:
+        return Pixels(stippled(chart.to_pixels(places), data.colors, chart.size))
+    radii = np.full(n, np.clip(0.15 * chart.size[0] / np.sqrt(n), 2, 5)) if radii is None else radii
+    return Dots(places, data.colors, radii, [_hint(data, vertex) for vertex in range(n)])
 
 
 def _part_labels(chart: Chart, data: ReportData, codes: Ints, places: Floats) -> list[Label]:
+    """The names of the parts, largest first, each at the member nearest to their median."""
     if not 1 < data.k <= _MOST_PART_LABELS:
         return []
-    pixels, labels = chart.to_pixels(places), []
-    for code, centre in zip(*part_centres(pixels, codes), strict=True):
-        if code < data.k:
-            members = np.flatnonzero(codes == code)
-            middle = members[np.linalg.norm(pixels[members] - centre, axis=1).argmin()]
-            place = _raised(chart, places[middle], 0 if len(places) > _MOST_DOTS else 12)
-            labels.append(Label(place, visible(data.parts[code], 16), bold=True))
-    return _uncrowded(chart, labels)
-
-
-def _raised(chart: Chart, place: Floats, pixels: float) -> tuple[float, float]:
-    return place[0], place[1] + pixels / chart.size[1] * (chart.y.high - chart.y.low)
-
-
-def _uncrowded(chart: Chart, labels: list[Label]) -> list[Label]:
-    """The labels that do not run into an earlier one."""
-    centres = chart.to_pixels(np.reshape([label.place for label in labels], (-1, 2)))
-    reaches = np.array([(_LETTER_WIDTH * len(label.text) + 2, _LINE_HEIGHT) for label in labels]) / 2
-    kept: list[int] = []
-    for at in range(len(labels)):
-        if (abs(centres[kept] - centres[at]) > reaches[kept] + reaches[at]).any(axis=1).all():
-            kept.append(at)
-    return [labels[at] for at in kept]
+    pixels, names, labels = chart.to_pixels(places), short_names(data.parts, 16), []
+    for code in np.argsort(-np.array(data.sizes), kind="stable"):
+        if len(members := np.flatnonzero(codes == code)):
+            middle = members[abs(pixels[members] - np.median(pixels[members], axis=0)).sum(axis=1).argmin()]
+            labels.append(Label(tuple(places[middle]), names[code], bold=True))
+    return labels
 
 
 def _plane(title: str, caption: str, size: Size, places: Floats, names: list[str]) -> Chart:
@@ -120,97 +87,117 @@ def _plane(title: str, caption: str, size: Size, places: Floats, names: list[str
 
 def _edge_strokes(stats: ReportStats, places: Floats) -> list[Mark]:
     """The edges in three thicknesses, with those that are cut dashed; none if there are too many."""
-    if not 0 < stats.data.graph.n_edges <= _MOST_EDGES:
+    if not 0 < stats.data.graph.n_edges <= _MOST_EDGES or len(places) > _MOST_DOTS:
         return []
     ends, weights = stats.edges
     grades = np.searchsorted(np.quantile(weights, [0.6, 0.9]), weights)
     cut = np.isin(np.arange(len(ends)), stats.crossing)
-    opacity = float(np.clip(9 / np.sqrt(len(ends)), 0.12, 0.45))
+    opacity = float(np.clip(9 / np.sqrt(len(ends)), 0.12, 0.5))
     return [
-        Strokes(places[ends[chosen]], INK if dashed else MUTED, width, opacity, dashed)
+        Strokes(places[ends[chosen]], INK if dashed else GREY, width, opacity, dashed)
         for dashed in (False, True)
         for grade, width in enumerate((0.8, 1.5, 2.6))
         if (chosen := (grades == grade) & (cut == dashed)).any()
     ]
 
 
+def _in_discs(stats: ReportStats) -> Floats:
+    """The layout with each part spread over a disc of its own, as near to where it lay as others allow."""
+    points, groups = stats.places @ [1, 1j], sorted(filter(len, stats.members), key=len, reverse=True)
+    wanted = np.array([points[members].mean() for members in groups]) - points.mean()
+    least = 0.4 * abs(wanted).max() or 1.0
+    across, up = (axis / abs(axis).max(initial=least) for axis in (wanted.real, wanted.imag))
+    radii, centres = np.sqrt([len(members) / len(points) for members in groups]), np.zeros(0)
+    spiral = np.sqrt(np.arange(4000) / 250) * np.exp(2.4j * np.arange(4000))
+    for members, near, radius in zip(groups, 1.3 * across + 0.8j * up, radii, strict=True):
+        free = (abs((near + spiral)[:, None] - centres) > radii[: len(centres)] + radius + 0.1).all(axis=1)
+        centres = np.append(centres, near + spiral[free.argmax()])
+        offsets = points[members] - points[members].mean()
+        polar = [abs(offsets), np.angle(offsets)]
+        out, around = (np.argsort(polar, stable=True).argsort() + 0.5) / len(members)
+        points[members] = centres[-1] - radius * np.sqrt(out) * np.exp(2j * np.pi * around)
+    return np.column_stack([points.real, points.imag])
+
+
 def _drawing(stats: ReportStats, size: Size) -> Chart:
-    data, graph = stats.data, stats.data.graph
-    places = stress_layout(data)
-    places = (places - places.min(axis=0)) / np.maximum(np.ptp(places, axis=0), 0.7 * np.ptp(places) + 1e-9)
-    places += (1 - places.max(axis=0)) / 2
-    caption = "Larger dots have more edge weight." + _in_colors(data)
-    if len(stats.crossing):
-        caption += " Dashed edges are cut, and are drawn longer than the rest."
-    chart = Chart("The graph", caption, size, [], Axis(-0.07, 1.07), Axis(-0.04, 1.07))
+    data, graph, places = stats.data, stats.data.graph, stats.places
+    caption = f"Joined {plural(data.member)} lie near one another."
+    # Discs would make chance clusters look real, and would hide the shape of a mesh or a map.
+    real = 1 < data.k <= _MOST_DISCS and stats.evidence in ("clear", "weak")
+    if real and (len(places) <= _MOST_NAMED or not stats.found.tree.geometry.flat):
+        caption, places = f"Each {data.noun} fills a disc whose area shows its size.", _in_discs(stats)
+    caption += _in_colors(data)
+    chart = _plane("The graph", caption, size, places, ["", ""])
+    marks = _edge_strokes(stats, places)
+    caption += " Dashed edges are cut." * bool(marks and len(stats.crossing))
+    if len(places) > _MOST_NAMED:
+        marks += [_vertices(chart, data, places), *_part_labels(chart, data, data.codes, places)]
+        return replace(chart, caption=caption, marks=marks)
     heft = np.sqrt(graph.degrees / (graph.degrees.max() or 1))
     radii = (3.5 + 7.5 * heft) * min(1, (80 / len(places)) ** 0.3) * (size[0] / LARGE[0]) ** 0.6
-    dots = Dots(places, data.colors, radii, [_hint(data, vertex) for vertex in range(len(places))])
-    leaders = [vertex for code in range(data.k) for vertex in stats.central_members(code, 1)]
-    named = list(dict.fromkeys(leaders + np.argsort(-heft, kind="stable").tolist()))
-    names = [
-        Label(_raised(chart, places[vertex], radii[vertex] + 8), visible(graph.names[vertex], 20))
-        for vertex in named[:_MOST_NAMES]
-    ]
-    return replace(chart, marks=[*_edge_strokes(stats, places), dots, *_uncrowded(chart, names)])
-
-
-def _embedding(stats: ReportStats, size: Size) -> Chart:
-    data = stats.data
-    layout = spectral_layout(stats)
-    caption = layout.how + _in_colors(data, with_aside=False)
-    if hidden := data.graph.n_vertices - len(layout.vertices):
-        caption += f" Not drawn: {counted(hidden, data.member)} of small components."
-    chart = Chart("The embedding", caption, size, [], *(axis_over(column, "") for column in layout.places.T))
-    if not hidden and _MOST_DRAWN < len(layout.vertices) <= _MOST_DOTS and size == LARGE:
-        places = layout.places[np.argsort(layout.vertices)]
-        chart = replace(chart, marks=_edge_strokes(stats, places))
-    return _with_vertices(chart, data, layout.vertices, layout.places)
+    leaders = [int(members[0]) for members in stats.members[: data.k] if len(members)]
+    named = list(dict.fromkeys(leaders + np.argsort(-heft, kind="stable").tolist()))[:_MOST_NAMES]
+    tops = places + np.outer(radii, [0, (chart.y.high - chart.y.low) / size[1]])
+    names = short_names(graph.names, 22)
+    marks += [_vertices(chart, data, places, radii), *(Label(tuple(tops[at]), names[at]) for at in named)]
+    return replace(chart, caption=f"{caption} Larger dots have more edge weight.", marks=marks)
 
 
 def _scatter(title: str, caption: str, size: Size, data: ReportData, rows: Floats, names: list[str]) -> Chart:
-    """The first two columns of one row a vertex, or a single column against its rank."""
+    """Two columns of one row a vertex, or a single column against its rank."""
     if rows.shape[1] == 1:
         ranks = np.argsort(np.argsort(rows[:, 0], stable=True))
-        rows, names = np.column_stack([rows, ranks]), [*names, "rank"]
-    places = rows[:, :2].astype(np.float64)
+        rows, names = np.column_stack([rows, ranks]), [names[0], "rank"]
+    places = pulled_in(rows)
+    if moved := int((places != rows).any(axis=1).sum()):
+        caption += f" Far out, and drawn at the edge instead: {counted(moved, data.member)}."
     chart = _plane(title, caption + _in_colors(data), size, places, names)
-    return _with_vertices(chart, data, np.arange(len(places)), places)
+    labels = _part_labels(chart, data, data.codes, places)
+    return replace(chart, marks=[_vertices(chart, data, places), *labels])
 
 
-def _coordinates(data: ReportData, coordinates: Floats) -> Chart:
-    caption = f"The first coordinates of each {data.member}. They make heavy edges as short as can be."
-    return _scatter("The embedding", caption, LARGE, data, coordinates, ["x1", "x2"][: coordinates.shape[1]])
+def _points(stats: ReportStats, size: Size) -> list[Chart]:
+    """One or two columns as they are. Of more: their principal components, and the two that tell most."""
+    data, columns = stats.data, stats.columns
 
+    def pair(title: str, caption: str, size: Size, chosen: Ints) -> Chart:
+        names = [visible(columns.names[column], 200) for column in chosen]
+        return _scatter(title, caption, size, data, columns.values(chosen), names)
 
-def _points(data: ReportData, size: Size) -> Chart:
-    point_set = as_point_set(data.points)
-    rows, width = point_set.rows, point_set.rows.shape[1]
-    if width > 2:
-        caption = f"The {width:,} columns, seen along the two directions in which the points spread most."
-        names = ["first principal component", "second principal component"]
-        return _scatter("The points", caption, size, data, principal_plane(rows), names)
-    names = [visible(name, 40) for name in point_set.columns or ["column 1", "column 2"][:width]]
-    rows = rows.toarray() if sparse.issparse(rows) else rows
-    return _scatter("The points", "Each point at its own coordinates.", size, data, rows, names)
+    if (width := len(columns.names)) <= 2:
+        return [pair("The points", "Each point at its own values.", size, np.arange(width))]
+    caption = (
+        f"The {width:,} {'standardised ' * data.standardized}columns, seen along the two directions in which "
+        "the points spread most (their principal components)."
+    )
+    caption += " Far-out values are capped." * (columns.tamed is not columns.rows)
+    charts = [_scatter("The points", caption, size, data, columns.plane(), ["", ""])]
+    if data.k > 1:
+        largest = sorted(stats.members[: data.k], key=len)[-_MOST_PART_LABELS:]
+        shifts = np.array([np.sqrt(len(members)) * columns.shifts(members) for members in largest])
+        # The second is chosen for what it adds to the first, as in a pivoted QR.
+        chosen = linalg.qr(np.vstack([shifts, abs(shifts) / 10]), mode="r", pivoting=True)[1][:2]
+        caption = f"The two columns that best tell the {plural(data.noun)} apart, in the table's own units."
+        charts.append(pair("The most telling columns", caption, SMALL, chosen))
+    return charts
 
 
 def _image(data: ReportData, size: Size) -> list[Chart]:
     """The segments, if there are any, and the image as it was read."""
-    height, width = data.image.shape[:2]
+    (height, width), what = in_view(data)[1].shape, "middle slice" if data.image.ndim > 3 else "image"
 
     def fitted(box: Size) -> tuple[Size, int]:
         scale = min(box[0] / width, box[1] / height)
         return (max(round(width * scale), 1), max(round(height * scale), 1)), int(np.ceil(0.8 / scale))
 
     shown, step = fitted(size if data.labels is None else SMALL)
-    pixels = Pixels((np.round(63 * shades(data.image[::step, ::step])) * (255 / 63)).astype(np.uint8))
-    original = Chart("The image", "As it was read.", shown, [pixels])
+    pixels = Pixels((np.round(63 * shades(in_view(data, step)[0])) * (255 / 63)).astype(np.uint8))
+    original = Chart(f"The {what}", "As it was read.", shown, [pixels])
     if data.labels is None:
         return [original]
     shown, step = fitted(size)
-    caption = f"The image in grey, tinted by {data.noun}, with borders between {data.noun}s."
+    caption = f"The {what} in grey, tinted by {data.noun}, with borders between {data.noun}s."
     chart = Chart("The segments", caption, shown, [], Axis(-0.5, width - 0.5), Axis(height - 0.5, -0.5))
     places = np.indices((height, width))[::-1, ::step, ::step].reshape(2, -1).T.astype(np.float64)
-    labels = _part_labels(chart, data, data.codes.reshape(height, width)[::step, ::step].ravel(), places)
+    labels = _part_labels(chart, data, data.codes[in_view(data, step)[1]].ravel(), places)
     return [replace(chart, marks=[Pixels(segments(data, step)), *labels]), original]

@@ -2,7 +2,8 @@
 
 import math
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from os.path import commonprefix
 
 # Control characters, line breaks, marks that reorder text, and halves of surrogate pairs.
 _INVISIBLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
@@ -11,16 +12,34 @@ _PLURALS = {"vertex": "vertices"}
 
 
 def visible(text: object, longest: int | None = None) -> str:
-    """Spell out the characters that a terminal or a browser would obey, and shorten to `longest`."""
+    """Spell out the characters that a terminal or a browser would obey, and cut the middle to `longest`."""
     shown = _INVISIBLE.sub(lambda found: ascii(found[0])[1:-1], str(text))
-    return shown if longest is None or len(shown) <= longest else shown[: longest - 1] + "…"
+    if longest is None or len(shown) <= longest:
+        return shown
+    return f"{shown[: (longest - 1) // 2]}…{shown[-(longest // 2) :]}"
 
 
-def number(value: float) -> str:
-    """Four significant digits, but all the whole ones of a moderate number."""
+def short_names(names: Iterable[object], longest: int) -> list[str]:
+    """Names for a picture. A long one is shown from the word where it parts from the most similar other."""
+    texts = [visible(name) for name in names]
+    ordered, short = ["", *sorted(set(texts)), ""], {}
+    for before, text, after in zip(ordered, ordered[1:], ordered[2:], strict=False):
+        shared = max(commonprefix([before, text]), commonprefix([text, after]), key=len)  # noqa: RUF071
+        skipped = re.sub(r"[^\W_]{0,8}$", "", shared, count=1) if len(text) > longest else ""
+        short[text] = visible("…" * bool(skipped) + text[len(skipped) :], longest)
+    return [short[text] for text in texts]
+
+
+def sentence(note: str) -> str:
+    """A note with a capital letter and a full stop."""
+    return f"{note[:1].upper()}{note[1:]}."
+
+
+def number(value: float, digits: int = 4) -> str:
+    """So many significant digits, but all the whole ones of a moderate number."""
     if math.isnan(value):
         return "undefined"
-    return f"{value:,.0f}" if 1e3 <= abs(value) < 1e15 else f"{value:.4g}"
+    return f"{value:,.0f}" if 10 ** (digits - 1) <= abs(value) < 1e15 else f"{value:,.{digits}g}"
 
 
 def percent(share: float) -> str:
