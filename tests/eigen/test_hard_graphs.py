@@ -35,6 +35,7 @@ FILTERED_FROM = {"star": 2, "complete_bipartite": 2} | dict.fromkeys(
 FACTORIZED_FROM = {
     "star": 2,
     "spider": 2,
+    "balanced_tree": 2,
     "weak_product": 2,
     "bridges_1e-12": 8,
     "bridges_1e-300": 8,

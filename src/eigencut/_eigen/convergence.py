@@ -204,11 +204,17 @@ class Monitor:
         #: Each judged column's error over its target at the last check, and the largest at each check.
         self.error_ratios, self.history = np.zeros(0), list[float]()
         self._best, self._values, self._idle = math.inf, np.zeros(tolerance.count), 0
+        self._is_filled = False  # whether one eigenspace fills the whole block, in float64
 
     @property
     def error_ratio(self) -> float:
         """The largest ratio of error to target, at the last check."""
         return self.history[-1]
+
+    @property
+    def gains_by_a_step(self) -> bool:
+        """Whether one more step after convergence would improve the vectors, and not stir in noise."""
+        return self.error_ratio <= 1 and not self._is_filled
 
     def finished_panels(self, lanes: int) -> int:
         """How many leading panels need no more work, and can be locked."""
@@ -222,6 +228,7 @@ class Monitor:
         if self.in_float32:  # rounding a vector adds about eps^2 scale to its value
             reachable = np.maximum(targets, 2 * self.eps**2 * scales + _FLOAT32_VALUE_ERROR * values)
         self.error_ratios = errors / reachable
+        self._is_filled = not self.in_float32 and found.values[-1] - values[0] < _FILLED * values[0]
         self.history.append(float(self.error_ratios.max()))
         if len(self.history) <= self.warm_up:
             return None
@@ -263,9 +270,9 @@ class Monitor:
 
     def _is_at_rounding_level(self, found: Estimate) -> bool:
         floor = (_RESIDUAL_UNITS_32 if self.in_float32 else _RESIDUAL_UNITS_64) * self.eps * self.bound
-        # Where one eigenspace fills the block, further steps would only stir in rounding errors.
-        is_filled = not self.in_float32 and found.values[-1] - found.values[0] < _FILLED * found.values[0]
-        is_done = self._idle >= _IDLE_ROUNDING or (is_filled and self.tolerance.values_met(found, self.bound))
+        is_done = self._idle >= _IDLE_ROUNDING or (
+            self._is_filled and self.tolerance.values_met(found, self.bound)
+        )
         return is_done and found.norms[: len(self.error_ratios)].max() <= floor
 
     def _needs_shift(self, found: Estimate) -> bool:

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from itertools import pairwise
+
 import numpy as np
 from scipy import linalg
 
@@ -50,14 +52,11 @@ def dense_pairs(problem: Eigenproblem, count: int) -> Pairs:
 
 def _by_edges(problem: Eigenproblem, vectors: Floats) -> tuple[Floats, Floats]:
     """A Rayleigh-Ritz step on differences along edges, which keeps tiny values accurate."""
-    weights, count, x = problem.graph.weights, vectors.shape[1], vectors / np.sqrt(problem.masses)[:, None]
-    tails = np.repeat(np.arange(problem.size), np.diff(weights.indptr))
-    gram = np.zeros((count, count)) if problem.potential is None else x.T @ (problem.potential[:, None] * x)
-    step = 1 + 2**22 // count
-    for start in range(0, weights.nnz, step):
-        part = slice(start, start + step)
-        slopes = (x[tails[part]] - x[weights.indices[part]]) * np.sqrt(weights.data[part])[:, None]
-        gram += slopes.T @ slopes / 2
+    weights, x = problem.graph.weights, np.ascontiguousarray(vectors / np.sqrt(problem.masses)[:, None])
+    image = x * (0.0 if problem.potential is None else problem.potential[:, None])
+    for i, (start, stop) in enumerate(pairwise(weights.indptr.tolist())):
+        image[i] += weights.data[start:stop] @ (x[i] - x[weights.indices[start:stop]])
+    gram = (x.T @ image + image.T @ x) / 2
     rotation = np.linalg.eigh(gram)[1]
     values = np.einsum("ij,ij->j", rotation, gram @ rotation)
     order = np.argsort(values, kind="stable")

@@ -84,7 +84,7 @@ class Lobpcg:
                 self._adopt(gram)
             else:
                 reason = self.monitor.check(self._correct())
-            if reason is not StopReason.CONVERGED or self.monitor.error_ratio <= 1:  # else rounding rules
+            if reason is not StopReason.CONVERGED or self.monitor.gains_by_a_step:
                 self._step()
             if (steps := steps + 1) >= _MOST_STEPS:
                 reason = StopReason.STAGNATED

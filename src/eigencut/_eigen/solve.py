@@ -33,7 +33,7 @@ _MESH_WIDTH = 0.12
 # Fitted: past so many pairs, and one for so many vertices, a filter costs less than LOBPCG's algebra.
 _MANY_PAIRS, _VERTICES_PER_TINY_VALUE = 24, 400
 # Fitted: the most vertices for which a product with a whole panel costs little more than with part of one.
-_CACHED_SIZE = 20_000
+_CACHED_SIZE = 35_000
 # Derived: error estimates hold 4 times the bound, and must stay finite.
 _LARGEST_BOUND = 2e307
 
