@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import warnings
+from dataclasses import KW_ONLY, dataclass
 from typing import Any, cast
 
 import numpy as np
@@ -76,6 +77,7 @@ def spectral_clustering(
     ).fit_predict(affinity)
 
 
+@dataclass(eq=False, repr=False)
 class SpectralClustering(ClusterMixin, SpectralEstimator):
     """Spectral clustering, in place of `sklearn.cluster.SpectralClustering`, with `predict` and `transform`.
 
@@ -134,42 +136,23 @@ class SpectralClustering(ClusterMixin, SpectralEstimator):
     _kind = "SpectralClustering"
     _neighbor_range = 10, 10
 
-    def __init__(
-        self,
-        n_clusters: int | str = 8,
-        *,
-        eigen_solver: str | None = None,
-        n_components: int | None = None,
-        random_state: Any = None,
-        n_init: int = 10,
-        gamma: float | None = None,
-        affinity: Any = "auto",
-        n_neighbors: int | None = None,
-        eigen_tol: float | str = "auto",
-        assign_labels: str = "auto",
-        degree: float = 3,
-        coef0: float = 1,
-        kernel_params: dict[str, Any] | None = None,
-        n_jobs: int | None = None,
-        verbose: bool = False,
-        metric: Metric = "euclidean",
-    ) -> None:
-        self.n_clusters = n_clusters
-        self.eigen_solver = eigen_solver
-        self.n_components = n_components
-        self.random_state = random_state
-        self.n_init = n_init
-        self.gamma = gamma
-        self.affinity = affinity
-        self.n_neighbors = n_neighbors
-        self.eigen_tol = eigen_tol
-        self.assign_labels = assign_labels
-        self.degree = degree
-        self.coef0 = coef0
-        self.kernel_params = kernel_params
-        self.n_jobs = n_jobs
-        self.verbose = verbose
-        self.metric = metric
+    n_clusters: int | str = 8
+    _: KW_ONLY
+    eigen_solver: str | None = None
+    n_components: int | None = None
+    random_state: Any = None
+    n_init: int = 10
+    gamma: float | None = None
+    affinity: Any = "auto"
+    n_neighbors: int | None = None
+    eigen_tol: float | str = "auto"
+    assign_labels: str = "auto"
+    degree: float = 3
+    coef0: float = 1
+    kernel_params: dict[str, Any] | None = None
+    n_jobs: int | None = None
+    verbose: bool = False
+    metric: Metric = "euclidean"
 
     def fit(self, X: Any, y: Any = None) -> SpectralClustering:
         """Cluster the samples, or the graph that a precomputed matrix describes. `y` is ignored."""

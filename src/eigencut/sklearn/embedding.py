@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from dataclasses import KW_ONLY, dataclass
 from typing import Any
 
 import numpy as np
@@ -12,8 +13,7 @@ from eigencut._graph.graph import Graph
 from eigencut._points.build.geometry import Metric
 from eigencut._runtime.context import session
 from eigencut._typing import Array, Floats
-from eigencut._validation import check_count
-from eigencut.errors import InputError
+from eigencut._validation import check_count, check_flag
 from eigencut.sklearn import affinities
 from eigencut.sklearn.base import SpectralEstimator, checked_tolerance, lowest_pairs, padded_coordinates
 
@@ -63,14 +63,14 @@ def spectral_embedding(
            [-0.289]])
     """
     tol = checked_tolerance(eigen_solver, eigen_tol, random_state, _AUTO_RESIDUAL)
-    for name, flag in (("norm_laplacian", norm_laplacian), ("drop_first", drop_first)):
-        if not isinstance(flag, bool | np.bool_):
-            raise InputError(f"{name} must be True or False, not {flag!r}")
+    check_flag("norm_laplacian", norm_laplacian)
+    check_flag("drop_first", drop_first)
     matrix = check_array(adjacency, accept_sparse=affinities.SPARSE_FORMATS, dtype=[np.float64, np.float32])
     graph = affinities.affinity_graph(matrix, given=True)
     return _embed(graph, n_components, norm_laplacian, drop_first, tol)[1].astype(matrix.dtype, copy=False)
 
 
+@dataclass(eq=False, repr=False)
 class SpectralEmbedding(SpectralEstimator):
     """Laplacian eigenmaps, in place of `sklearn.manifold.SpectralEmbedding`, with `transform` added.
 
@@ -115,28 +115,16 @@ class SpectralEmbedding(SpectralEstimator):
     _neighbor_range = 3, 100
     _dtypes = ("float64", "float32")
 
-    def __init__(
-        self,
-        n_components: int = 2,
-        *,
-        affinity: Any = "nearest_neighbors",
-        gamma: float | None = None,
-        random_state: Any = None,
-        eigen_solver: str | None = None,
-        eigen_tol: float | str = "auto",
-        n_neighbors: int | None = None,
-        n_jobs: int | None = None,
-        metric: Metric = "euclidean",
-    ) -> None:
-        self.n_components = n_components
-        self.affinity = affinity
-        self.gamma = gamma
-        self.random_state = random_state
-        self.eigen_solver = eigen_solver
-        self.eigen_tol = eigen_tol
-        self.n_neighbors = n_neighbors
-        self.n_jobs = n_jobs
-        self.metric = metric
+    n_components: int = 2
+    _: KW_ONLY
+    affinity: Any = "nearest_neighbors"
+    gamma: float | None = None
+    random_state: Any = None
+    eigen_solver: str | None = None
+    eigen_tol: float | str = "auto"
+    n_neighbors: int | None = None
+    n_jobs: int | None = None
+    metric: Metric = "euclidean"
 
     def fit(self, X: Any, y: Any = None) -> SpectralEmbedding:
         """Embed the samples, or the graph that a precomputed matrix describes. `y` is ignored."""
