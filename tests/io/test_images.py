@@ -16,9 +16,10 @@ def picture(image, kind="PNG", **options):
     return written(lambda file: image.save(file, kind, **options))
 
 
-def png(depth, colour_type, row, **chunks):
+def png(depth, colour_type, row, interlaced=False, **chunks):
     """A PNG file of two pixels, in forms that Pillow does not write."""
-    parts = {"IHDR": struct.pack(">IIBBBBB", 2, 1, depth, colour_type, 0, 0, 0), **chunks}
+    parts = {"IHDR": struct.pack(">IIBBBBB", 2, 1, depth, colour_type, 0, 0, interlaced), **chunks}
+    row = row[: len(row) // 2] + b"\0" + row[len(row) // 2 :] if interlaced else row  # a pass for each pixel
     parts |= {"IDAT": zlib.compress(b"\0" + row), "IEND": b""}
     named = [name.encode() + data for name, data in parts.items()]
     framed = [struct.pack(f">I{len(each)}sI", len(each) - 4, each, zlib.crc32(each)) for each in named]
@@ -93,3 +94,9 @@ def test_faulty_images(monkeypatch):
     monkeypatch.setattr(images, "MAX_PIXELS", 5)
     with pytest.raises(InputError, match="limit of 5 pixels"):
         read_image(picture(Image.new("L", (3, 2))))
+
+
+@pytest.mark.parametrize(("colour_type", "values"), [(0, [10, 250]), (2, [1, 2, 3, 400, 500, 600])])
+def test_interlaced_images_keep_16_bits(colour_type, values):
+    image = read_image(png(16, colour_type, shorts(*values), interlaced=True))
+    assert 65535 * image.ravel() == pytest.approx(values)

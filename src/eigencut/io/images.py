@@ -21,8 +21,7 @@ _LOW_BYTES = {
     "RGBA;16B": ("RGBA;16L", [0, 1, 2, 3]),
     "LA;16B": ("RGBA", [1, 1, 1, 3]),
 }
-# The largest value of grey that a PNG's transparent colour is given in, where that is not 255.
-_GREY_LEVELS = {"L;2": 3, "L;4": 15}
+_LARGEST_GREY = {"L;2": 3, "L;4": 15}
 
 
 def read_image(path: PathLike) -> Floats:
@@ -77,18 +76,22 @@ def _open(stream: IO[bytes]) -> Any:
 
 
 def _values(image: Any, stream: IO[bytes]) -> Floats:
-    codec, extents, offset, raw_mode = image.tile[0]
+    tile = image.tile[0]
+    raw_mode, *details = [tile.args] if isinstance(tile.args, str) else tile.args
     key, top = image.info.get("transparency"), 65535 if "16" in raw_mode else 255
     if raw_mode in _LOW_BYTES:
         high, low = np.asarray(image, np.float64), _open(stream)
-        low.tile = [(codec, extents, offset, _LOW_BYTES[raw_mode][0])]
-        layers = 256 * high + np.asarray(low)[:, :, _LOW_BYTES[raw_mode][1]]
+        low_mode, channels = _LOW_BYTES[raw_mode]
+        low.tile = [tile._replace(args=(low_mode, *details))]
+        layers = 256 * high + np.asarray(low)[:, :, channels]
     elif image.mode in ("P", "CMYK", "1"):
         layers, key = np.asarray(image.convert("LA" if image.mode == "1" else "RGBA"), np.float64), None
     else:
         layers = np.atleast_3d(np.asarray(image, np.float64))
     if key is not None:
-        layers[(layers == np.multiply(key, 255 // _GREY_LEVELS.get(raw_mode, 255))).all(axis=2)] = top
+        # Greys of 2 and 4 bits are stretched to 8 by repeating them, but not every Pillow does so to the key.
+        largest = _LARGEST_GREY.get(raw_mode, top)
+        layers[(layers == np.bitwise_and(key, largest) * (top // largest)).all(axis=2)] = top
     layers /= top
     if layers.shape[2] in (2, 4):
         layers = layers[..., :-1] + (1 - layers[..., -1:]) * (1 - layers[..., :-1])
