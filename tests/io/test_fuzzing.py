@@ -104,7 +104,7 @@ def test_damaged_files_give_a_valid_result_or_a_message(number, monkeypatch):
     read(saved(content, name))
     for _ in range(ROUNDS):
         monkeypatch.setattr(source, "BLOCK_SIZE", rng.choice([60, 10**6]))
-        monkeypatch.setattr(text_table, "_BLOCKS_FOR_ARROW", rng.choice([1, 3]))
+        monkeypatch.setattr(text_table, "_REPAYS_CALL", rng.choice([0, 1000]))
         try:
             found = read(saved(data := damaged(content, rng), name))
         except InputError as error:

@@ -1,4 +1,4 @@
-"""What pyarrow and NumPy read from a block must be just what the full rules give."""
+"""What pyarrow reads from a block must be just what the full rules give."""
 
 import random
 
@@ -33,12 +33,6 @@ ODD_CELLS = [
 ]
 
 
-@pytest.fixture(params=["pyarrow", "numpy"])
-def parser(request, monkeypatch):
-    if request.param == "numpy":
-        monkeypatch.setattr(text_table, "load_arrow", lambda: None)
-
-
 def outcome(text, **options):
     try:
         g = read_graph(saved(text), merge="sum", header=True, **options)
@@ -47,8 +41,8 @@ def outcome(text, **options):
     return g.names, edges_of(g), g.notes
 
 
-@pytest.mark.parametrize("seed", range(8))
-def test_blocks_agree_with_the_full_rules(seed, parser, monkeypatch):
+@pytest.mark.parametrize("seed", range(16))
+def test_blocks_agree_with_the_full_rules(seed, monkeypatch):
     rng = random.Random(seed)
     for odd_cell in ODD_CELLS:
         separator, prefix = rng.choice(",;\t "), rng.choice(["", "", "v", "a_long_prefix_é"])
@@ -66,7 +60,7 @@ def test_blocks_agree_with_the_full_rules(seed, parser, monkeypatch):
         ending = rng.choice(["\n", "\n", "\n\n", separator + "\n"])
         text = ending.join(joint.join(row) for row in [["from", "to", "weight"], *rows])
         with monkeypatch.context() as patch:
-            patch.setattr(text_table, "_read_plain", lambda *_: None)
+            patch.setattr(text_table, "read_plain", lambda *_: None)
             expected = outcome(text, separator=separator, decimal=decimal)
         with monkeypatch.context() as patch:
             patch.setattr(source, "BLOCK_SIZE", rng.randrange(100, 900))
@@ -74,13 +68,13 @@ def test_blocks_agree_with_the_full_rules(seed, parser, monkeypatch):
 
 
 @pytest.mark.parametrize("row", ["{},{}", "{}\t{}\t1e-05", "v{}  v{} 2", '"a, {}","a, {}",0.5,\n', "0{};0{}"])
-def test_plain_rows_never_reach_the_full_rules(row, parser, monkeypatch):
+def test_plain_rows_never_reach_the_full_rules(row, monkeypatch):
     monkeypatch.setattr(source, "BLOCK_SIZE", 300)
     monkeypatch.delattr(text_table.TextTable, "_parse")
     assert read_graph(saved("".join(row.format(i, i + 1) + "\n" for i in range(200)))).n_edges == 200
 
 
-def test_numbers_are_rounded_exactly(parser, monkeypatch):
+def test_numbers_are_rounded_exactly(monkeypatch):
     monkeypatch.setattr(source, "BLOCK_SIZE", 50_000)
     rng = np.random.default_rng(0)
     values = rng.standard_normal(2000) * 10.0 ** rng.integers(-25, 25, 2000)
@@ -89,7 +83,7 @@ def test_numbers_are_rounded_exactly(parser, monkeypatch):
     assert read_points(saved("\n".join(cells))).values.ravel().tolist() == list(map(float, cells))
 
 
-def test_a_decimal_mark_may_first_show_late(parser, monkeypatch):
+def test_a_decimal_mark_may_first_show_late(monkeypatch):
     monkeypatch.setattr(source, "BLOCK_SIZE", 100)
     rows = "".join(f"{i};{i + 1};2\n" for i in range(300))
     assert read_graph(saved(rows + "0;9;0,5\n")).weights[0, 9] == 0.5

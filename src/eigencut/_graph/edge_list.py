@@ -1,6 +1,6 @@
 """Turning a list of edges into a symmetric matrix: checking weights, and merging repeated pairs."""
 
-from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence, Sized
+from collections.abc import Callable, Hashable, Mapping, Sequence, Sized
 from typing import Any, Literal, NamedTuple, NoReturn, get_args
 
 import numpy as np
@@ -20,6 +20,7 @@ Place = Callable[[int], str]
 
 # Keys that are moved at a time: few enough to stay in the cache.
 _CHUNK = 1 << 15
+_OR_UNWEIGHTED = Message(", or ignore them with ", Option("weight", False))
 _OR_DIRECTED = "; to keep directions, use cluster_directed"
 _MERGE_ADVICE = Message(Option("merge", "sum"), ", ", Option("merge", "max"), " or ", Option("merge", "mean"))
 
@@ -60,7 +61,7 @@ def check_merge(merge: Any) -> None:
     check_choice("merge", merge, (None, *get_args(Merge)))
 
 
-def named_records(source: Iterable[Hashable], target: Iterable[Hashable], weight: Any) -> EdgeList:
+def named_records(source: Any, target: Any, weight: Any, place: Place = "position {}".format) -> EdgeList:
     """The records of edges between named vertices."""
     ends = [_as_column("source", source), _as_column("target", target)]
     weights = None if weight is None else _as_column("weight", weight)
@@ -72,19 +73,15 @@ def named_records(source: Iterable[Hashable], target: Iterable[Hashable], weight
     try:
         (rows, columns), names = number_columns(ends)
     except TypeError as error:
-        raise InputError(
-            f"vertex names must be hashable, such as numbers, strings or tuples: {error}"
-        ) from None
-    records = EdgeList(rows, columns, None, names, "position {}".format)
-    refuse_missing_names(records)
+        raise InputError(f"vertex names must be hashable, as numbers, text and tuples are: {error}") from None
+    records = EdgeList(rows, columns, None, names, place)
+    _refuse_missing_names(records)
     return records if weights is None else with_weights(records, weights)
 
 
 def _as_column(what: str, given: Any) -> Any:
     if isinstance(given, str | bytes | set | frozenset | Mapping) or not hasattr(given, "__iter__"):
-        raise InputError(
-            f"{what} must be a sequence with one entry for each edge, not {type(given).__name__}"
-        )
+        raise InputError(f"{what} must be a sequence with an entry for each edge, not {type(given).__name__}")
     if getattr(given, "ndim", 1) != 1:
         raise InputError(f"{what} must be one-dimensional, and this has shape {tuple(given.shape)}")
     if np.ma.is_masked(given):
@@ -99,7 +96,7 @@ def _is_missing(name: Any) -> bool:
         return True
 
 
-def refuse_missing_names(records: EdgeList) -> None:
+def _refuse_missing_names(records: EdgeList) -> None:
     """Refuse the first record with an end that is None, NaN or the like."""
     if set(map(type, records.names)) <= {int, str}:
         return
@@ -162,14 +159,11 @@ def check_weights(records: EdgeList) -> None:
     at = int(((weights >= 0) & (weights < np.inf)).argmin())
     if np.isnan(weights[at]):
         _refuse(records, at, "has a missing weight; fill it in or remove the edge")
-    remedy = (
-        "for signed weights use cluster_signed, or else shift or clip them"
-        if weights[at] < 0
-        else "it must be finite"
-    )
-    if records.from_file:
-        remedy = Message(remedy, ", or ignore them with ", Option("weight", False))
-    _refuse(records, at, f"has the {'negative ' if weights[at] < 0 else ''}weight {weights[at]:g}; ", remedy)
+    fault = f"has the weight {weights[at]:g}; it must be finite"
+    if weights[at] < 0:
+        fault = f"has the negative weight {weights[at]:g}; "
+        fault += "for signed weights use cluster_signed, or else shift or clip them"
+    _refuse(records, at, fault, _OR_UNWEIGHTED if records.from_file else "")
 
 
 def pair_keys(rows: Ints, columns: Ints, out: Ints | None = None) -> Ints:
@@ -186,7 +180,8 @@ def merge_records(records: EdgeList, keys: Ints, merge: Merge | None) -> tuple[I
     left out. The caller picks the keys, so this serves the pairs of a whole graph and equally the
     (row, column) entries of one block of rows.
     """
-    order = _sort_with_order(keys)
+    order = _stable_order(keys)
+    keys[:] = keys[order]
     skipped = np.searchsorted(keys, 0)
     keys, order = keys[skipped:], order[skipped:]
     values = np.ones(len(keys)) if records.weights is None else records.weights[order]
@@ -205,26 +200,19 @@ def _differs_from_previous(keys: Ints) -> Bools:
     return fresh
 
 
-def _sort_with_order(keys: Ints) -> Ints:
-    """Sort keys in place, stably, and return where each came from."""
-    positions = np.arange(len(keys), dtype=np.uint32)
-    # A radix sort in two passes: by the low and then the high half, each with positions attached.
-    # On ten million keys it is 1.7 times as fast as a stable argsort.
-    packed = keys << 32
-    packed |= positions
-    _sort(packed)
-    by_low = packed.astype(np.uint32)
-    packed >>= 32
-    lows = packed.astype(np.uint32)
-    del packed
-    keys >>= 32
-    np.left_shift(keys.astype(np.int32)[by_low], 32, out=keys, dtype=np.int64)
-    keys |= positions
-    _sort(keys)
-    by_high = keys.astype(np.uint32)
-    keys ^= by_high
-    keys |= lows[by_high]
-    return by_low[by_high]
+def _stable_order(keys: Ints) -> Ints:
+    """A stable argsort, by radix: the low and then the high halves are sorted with positions attached.
+
+    On ten million keys it is 1.7 times as fast as NumPy's.
+    """
+
+    def order_by(halves: Ints) -> Ints:
+        packed = pair_keys(halves, np.arange(len(keys), dtype=np.uint32))
+        _sort(packed)
+        return packed.astype(np.uint32)
+
+    by_low = order_by(keys.astype(np.int32))
+    return by_low[order_by((keys >> 32).astype(np.int32)[by_low])]
 
 
 def _combine(records: EdgeList, origins: Ints, values: Floats, starts: Ints, merge: Merge | None) -> Floats:
@@ -232,10 +220,8 @@ def _combine(records: EdgeList, origins: Ints, values: Floats, starts: Ints, mer
     if merge == "sum":
         with np.errstate(over="ignore"):
             totals = np.add.reduceat(values, starts)
-        if np.isinf(totals).any():
-            _refuse(
-                records, origins[starts[totals.argmax()]], "overflows when summed; scale all weights down"
-            )
+        if totals[worst := totals.argmax()] == np.inf:
+            _refuse(records, origins[starts[worst]], "overflows when summed; scale all weights down")
         return totals
     largest, counts = np.maximum.reduceat(values, starts), np.diff(starts, append=len(values))
     if merge == "max":
@@ -250,13 +236,8 @@ def _combine(records: EdgeList, origins: Ints, values: Floats, starts: Ints, mer
         first, second = sorted((low, high))
         where = f"at {records.place(origins[second])}" if records.place else "in another record"
         fault = f"has the weight {values[first]:.15g}, but {values[second]:.15g} {where}"
-        _refuse(
-            records,
-            origins[first],
-            f"{fault}; say how to merge them with ",
-            records.merge_advice,
-            _OR_DIRECTED,
-        )
+        remedy = Message("say how to merge them with ", records.merge_advice, _OR_DIRECTED)
+        _refuse(records, origins[first], f"{fault}; ", remedy)
     return largest
 
 

@@ -40,8 +40,15 @@ def number_objects(items: Iterable[Any]) -> tuple[Ints, list[Any]]:
     return np.fromiter(map(index.__getitem__, items), np.int32), list(index)
 
 
-def number_arrow(items: Any) -> tuple[Ints, list[Any]]:
-    """`number_objects` for a chunked Arrow array without nulls."""
+def in_sorted_order(codes: Ints, names: list[Any]) -> tuple[Ints, list[Any]]:
+    """Number the same items by the order of their distinct `names`."""
+    order = sorted(range(len(names)), key=names.__getitem__)
+    return np.argsort(order).astype(np.int32)[codes], [names[at] for at in order]
+
+
+def number_arrow(parts: Sequence[Any]) -> tuple[Ints, list[Any]]:
+    """`number_objects` for Arrow arrays of one type and without nulls, part after part."""
+    items = load_arrow().chunked_array(parts)
 
     def encode(run: Any) -> tuple[Ints, Any]:
         chunks = run.dictionary_encode().chunks
@@ -57,11 +64,11 @@ def number_arrow(items: Any) -> tuple[Ints, list[Any]]:
 
 
 def interleaved(columns: Sequence[Any]) -> Any:
-    """The entries of chunked Arrow arrays of one type and length, row after row."""
+    """The entries of Arrow arrays of one type and length, row after row."""
     arrow = load_arrow()
     order = np.arange(len(columns) * len(columns[0])).reshape(len(columns), -1).T.ravel()
     indices = arrow.Array.from_buffers(arrow.int64(), len(order), [None, arrow.py_buffer(order)])
-    return arrow.chunked_array([chunk for column in columns for chunk in column.chunks]).take(indices)
+    return arrow.concat_arrays(columns).take(indices)
 
 
 def number_integers(parts: Sequence[Ints]) -> tuple[Ints, list[int]]:
@@ -83,7 +90,7 @@ def number_integers(parts: Sequence[Ints]) -> tuple[Ints, list[int]]:
 def _number_sparse_integers(integers: Ints) -> tuple[Ints, list[int]]:
     codes: Any = slice(None)
     if len(integers) >= _FEWEST_FOR_ARROW:  # then sort each only once
-        codes, met = number_arrow(load_arrow().chunked_array([integers]))
+        codes, met = number_arrow([integers])
         integers = np.array(met, integers.dtype)
     distinct, ranks = np.unique(integers, return_inverse=True)
     return ranks.astype(np.int32)[codes], distinct.tolist()
@@ -96,12 +103,11 @@ def number_columns(columns: Sequence[Any]) -> tuple[list[Ints], Sequence[Hashabl
         codes, names = number_integers(integers)
         return np.split(codes, len(columns)), names
     if arrays := _as_arrow(columns):
-        codes, names = number_arrow(interleaved(arrays))
+        codes, names = number_arrow([interleaved(arrays)])
     else:
         codes, names = number_objects(chain.from_iterable(zip(*map(as_objects, columns), strict=True)))
     if all(isinstance(name, int | np.integer) for name in names):
-        order = sorted(range(len(names)), key=names.__getitem__)
-        codes, names = np.argsort(order).astype(np.int32)[codes], [names[at] for at in order]
+        codes, names = in_sorted_order(codes, names)
     return [codes[at :: len(columns)] for at in range(len(columns))], names
 
 
@@ -129,7 +135,7 @@ def _as_arrow(columns: Sequence[Any]) -> list[Any]:
         kinds = {str(getattr(array.type, "value_type", array.type)) for array in arrays}
         for common, accepted in (("large_string", {"string", "large_string"}), ("double", {"double"})):
             if kinds <= accepted and not any(array.null_count for array in arrays):
-                return [array.cast(common) for array in arrays]
+                return [array.cast(common).combine_chunks() for array in arrays]
     return []
 
 

@@ -10,7 +10,7 @@ import numpy as np
 from eigencut._graph.arrays import untracked
 from eigencut._graph.foreign import is_frame
 from eigencut._graph.graph import Graph
-from eigencut._graph.names import as_objects
+from eigencut._graph.names import as_objects, in_sorted_order, number_integers, number_objects
 from eigencut._graph.result import VertexResult
 from eigencut._typing import Array, Ints
 from eigencut.errors import InputError
@@ -91,15 +91,12 @@ def vertex_labels(graph: Graph, labels: Any) -> tuple[Ints, list[Hashable]]:
     entries = _in_vertex_order(graph, _from_communities(graph, labels), "labels")
     if isinstance(entries, np.ndarray) and entries.ndim != 1:
         raise InputError(f"labels has shape {entries.shape}; give one label for each vertex")
-    if isinstance(entries, np.ndarray) and entries.dtype != object:
-        distinct, codes = _number_array(entries)
-    else:
-        distinct, codes = _number_objects(entries)
+    codes, distinct = _numbered(entries)
     for code, label in enumerate(distinct):
         if isinstance(label, float | np.floating) and np.isnan(label):
             name = graph.names[int(np.argmax(codes == code))]
             raise InputError(f"the label of vertex {name!r} is NaN; give every vertex a label")
-    return codes, distinct
+    return codes.astype(np.intp, copy=False), distinct
 
 
 def _from_communities(graph: Graph, labels: Any) -> Any:
@@ -115,20 +112,16 @@ def _from_communities(graph: Graph, labels: Any) -> Any:
     return numbers
 
 
-def _number_array(labels: Array) -> tuple[list[Any], Ints]:
-    if labels.dtype.kind == "i" and len(labels) and labels.min() >= 0 and labels.max() < len(labels):
-        used = np.bincount(labels) > 0
-        return np.flatnonzero(used).tolist(), (np.cumsum(used) - 1)[labels]
-    distinct, codes = np.unique(labels, return_inverse=True)
-    return distinct.tolist(), codes
-
-
-def _number_objects(labels: Any) -> tuple[list[Hashable], Ints]:
+def _numbered(labels: Any) -> tuple[Ints, list[Any]]:
+    if isinstance(labels, np.ndarray) and labels.dtype.kind == "i":
+        return number_integers([labels])
+    if isinstance(labels, np.ndarray) and labels.dtype != object:
+        values, ranks = np.unique(labels, return_inverse=True)
+        return ranks, values.tolist()
     try:
-        distinct = list(dict.fromkeys(labels))
+        codes, distinct = number_objects(labels)
     except TypeError as error:
         raise InputError(f"labels must be hashable, one for each vertex: {error}") from None
     with suppress(TypeError):
-        distinct = sorted(distinct)
-    code_of = {label: code for code, label in enumerate(distinct)}
-    return distinct, np.fromiter(map(code_of.__getitem__, labels), np.intp, len(labels))
+        return in_sorted_order(codes, distinct)
+    return codes, distinct

@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Hashable, Sequence
 from contextlib import suppress
 from itertools import chain
 from typing import Any
@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from eigencut._graph.edge_list import Place
-from eigencut._graph.names import number_arrow, number_integers, number_objects
+from eigencut._graph.names import in_sorted_order, load_arrow, number_arrow, number_integers, number_objects
 from eigencut._typing import Floats, Ints
 from eigencut.errors import InputError
 from eigencut.io.messages import quoted, refusal
@@ -33,7 +33,7 @@ _GRAMMAR = {".": _grammar(".", ","), ",": _grammar(",", ".")}
 
 def is_number(cell: str) -> bool:
     """Whether a cell is a number under either decimal mark."""
-    return bool(_GRAMMAR["."].fullmatch(cell) or _GRAMMAR[","].fullmatch(cell))
+    return cell.isdecimal() or bool(_GRAMMAR["."].fullmatch(cell) or _GRAMMAR[","].fullmatch(cell))
 
 
 def is_missing(cell: str) -> bool:
@@ -107,31 +107,21 @@ def as_integers(cells: Sequence[str]) -> Ints | None:
     return np.fromiter(map(int, cells), np.int64, len(cells))
 
 
-def number_cells(parts: Iterable[Any], arrow: Any = None) -> tuple[Ints, Sequence[Hashable]]:
+def number_cells(*parts: Any) -> tuple[Ints, Sequence[Hashable]]:
     """A number for each name, and the distinct names: integers if all are plain integers.
 
-    Each part is an array of integers, a list of strings or, if `arrow` is pyarrow, its chunked strings.
+    The names come in parts, each an array of integers, a list of strings or an Arrow array of strings.
     """
-    integers, rest = list[Ints](), iter(parts)
-    for part in rest:
-        if (whole := as_integers(part) if isinstance(part, list) else part) is None or hasattr(
-            part, "chunks"
-        ):
-            return _number_texts(chain(integers, [part], rest), arrow)
-        integers.append(whole)
-    return number_integers(integers)
-
-
-def _number_texts(parts: Iterable[Any], arrow: Any) -> tuple[Ints, Sequence[Hashable]]:
-    texts = (list(map(str, part.tolist())) if isinstance(part, np.ndarray) else part for part in parts)
-    if arrow is None:
-        codes, names = number_objects(chain.from_iterable(texts))
+    if all(isinstance(part, np.ndarray) for part in parts):
+        return number_integers(parts)
+    if all(isinstance(part, list) for part in parts):
+        codes, names = number_objects(chain.from_iterable(parts))
     else:
-        arrays = (arrow.chunked_array([part], "string") if isinstance(part, list) else part for part in texts)
-        codes, names = number_arrow(arrow.chunked_array([chunk for each in arrays for chunk in each.chunks]))
+        arrow = load_arrow()
+        arrays = [part if isinstance(part, arrow.Array) else arrow.array(part) for part in parts]
+        codes, names = number_arrow([array.cast("string") for array in arrays])
     if (integers := as_integers(names)) is not None:
-        order, ascending = number_integers([integers])
-        return order[codes], ascending
+        return in_sorted_order(codes, integers.tolist())
     if normalized(joined := "\n".join(names)) == joined:
         return codes, names
     order, composed = number_objects(map(normalized, names))

@@ -6,17 +6,15 @@ from typing import Any
 
 import numpy as np
 
-from eigencut._graph.edge_list import EdgeList, refuse_missing_names, with_weights
-from eigencut._graph.names import as_objects, number_columns
+from eigencut._graph.edge_list import EdgeList, named_records
+from eigencut._graph.names import as_objects
 from eigencut.errors import Function, InputError
 from eigencut.io import edge_columns
-from eigencut.io.cells import number_cells
 from eigencut.io.edge_columns import EdgeChoice, called_weight, named_ends
 from eigencut.io.edge_list import read_edge_list
 from eigencut.io.messages import listed, refusal
-from eigencut.io.table import Column, Columns, Table, words
+from eigencut.io.table import SAMPLE_ROWS, Column, Columns, Table, sample_of, words
 
-_SAMPLE_ROWS = 100
 _PLACE = "row {}".format
 
 
@@ -35,30 +33,21 @@ class FrameTable(Table):
             arrow = frame.to_arrow() if hasattr(frame, "to_arrow") else frame
             self._labels, self._columns = arrow.column_names, arrow.columns
         self.header, self.width, self.notes = list(map(str, self._labels)), len(self._labels), []
-        self._first = [list(as_objects(column[:_SAMPLE_ROWS])) for column in self._columns]
-        self.sample = [
-            ["" if cell is None else str(cell) for cell in row] for row in zip(*self._first, strict=True)
-        ]
+        self._first = [list(as_objects(column[:SAMPLE_ROWS])) for column in self._columns]
+        self.sample = sample_of(self._first)
 
     def find(self, wanted: Column) -> int:
         if self._labels.count(wanted) != 1:
-            raise InputError(
-                f"no one column is called {wanted!r}; there are {listed(map(repr, self._labels))}"
-            )
+            labels = listed(map(repr, self._labels))
+            raise InputError(f"no one column is called {wanted!r}; there are {labels}")
         return int(self._labels.index(wanted))
 
     def read(self, names: Sequence[int], numbers: Sequence[int]) -> Columns:
-        try:
-            (rows, columns), distinct = number_columns([self._columns[column] for column in names])
-        except TypeError as error:
-            raise InputError(f"{self.describe(names)} must hold one name a row: {error}") from None
-        records, codes = EdgeList(rows, columns, None, distinct, _PLACE), np.column_stack([rows, columns])
-        refuse_missing_names(records)
-        if {type(self._first[column][0]) for column in names} == {int, str}:  # matched as a file's ids are
-            spelled, distinct = number_cells([list(map(str, distinct))])
-            codes = spelled[codes]
-        weights: Any = [with_weights(records, np.asarray(self._columns[c])).weights for c in numbers]
-        return Columns(codes, distinct, np.column_stack([np.zeros((len(rows), 0)), *weights]), _PLACE)
+        weight = np.asarray(self._columns[numbers[0]]) if numbers else None
+        edges = named_records(self._columns[names[0]], self._columns[names[1]], weight, _PLACE)
+        values = np.zeros((len(edges.rows), 0)) if edges.weights is None else edges.weights[:, None]
+        read = Columns(np.column_stack([edges.rows, edges.columns]), edges.names, values, _PLACE)
+        return read.matched_as_text() if {type(self._first[c][0]) for c in names} == {int, str} else read
 
 
 def frame_edges(frame: Any, choice: EdgeChoice) -> EdgeList:
@@ -68,9 +57,7 @@ def frame_edges(frame: Any, choice: EdgeChoice) -> EdgeList:
     if (table := FrameTable(frame)).width < 2:
         raise InputError("edges need a column for each end, and the data frame has fewer than two")
     if len(frame) == table.width - 1 > 2 and set(table.cells(0)) <= set(table.header[1:]):
-        raise InputError(
-            "this looks like a matrix with its names in a column; make that the index, or drop it"
-        )
+        raise InputError("this looks like a matrix with its names in a column; make it the index, or drop it")
     try:
         records = read_edge_list(table, choice)[0]
     except InputError as error:
@@ -91,9 +78,8 @@ def unannounced_edges(frame: Any) -> EdgeList | None:
     has_roles = named_ends(header) or called_weight(header, edge_columns.WEIGHT_WORDS[:1])
     if n_rows == width:
         is_labelled = set(map(str, getattr(frame, "index", ()))) == set(header)
-        if is_labelled or not (
-            has_roles or any(isinstance(cell, str) for cell in np.asarray(frame[:1]).flat)
-        ):
+        has_names = any(isinstance(cell, str) for cell in np.asarray(frame[:1]).flat)
+        if is_labelled or not (has_roles or has_names):
             return None
     table = FrameTable(frame)
     is_numeric = [table.kind(column) == "numbers" for column in range(min(table.width, 2))]

@@ -155,19 +155,17 @@ def _read_edges(
         case "metis":
             return read_metis(source.blocks())
         case "mtx":
-            return as_matrix(
-                read_matrix_market(source.blocks(), choice.weight is not False, bool(choice.bipartite))
-            )
+            return as_matrix(read_matrix_market(source, choice.weight is not False, bool(choice.bipartite)))
         case "pajek":
-            return read_pajek("".join(source.blocks()), ids)
+            return read_pajek(source.text(), ids)
         case "dimacs":
             return read_dimacs(source.blocks(), choice.weight is True)
         case "sif":
-            return read_sif("".join(source.blocks()))
+            return read_sif(source.text())
         case "graphml" | "gexf":
             return parse_xml(source.stream).edges(choice.weight, ids)
         case "gml":
-            return parse_gml("".join(source.blocks())).edges(choice.weight, ids)
+            return parse_gml(source.text()).edges(choice.weight, ids)
         case "npz":
             return as_matrix(read_npz(source.stream, bool(choice.bipartite)))
         case "parquet":

@@ -82,7 +82,7 @@ def read_labels(
 
 def _json_columns(source: Source) -> list[Any]:
     """The names and the labels in an object such as the command line writes."""
-    text = "".join(source.blocks())
+    text = source.text()
     try:
         labels = json.loads(text)["labels"]
         names = [as_text(normalized(name).strip()) for name in labels]  # as a table would have them

@@ -98,6 +98,6 @@ def read_sif(text: str) -> EdgeList:
         for other in range(1, len(words) - 1):
             ends += len(cells), len(cells) + other
         cells += words[:1] + words[2:]
-    codes, names = number_cells([cells])
+    codes, names = number_cells(cells)
     rows, columns = codes[np.array(ends, int)].reshape(-1, 2).T
     return EdgeList(rows, columns, None, names, notes=["format: SIF", "kinds of tie left out"])

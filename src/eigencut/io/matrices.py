@@ -1,6 +1,6 @@
 """Matrix Market, NumPy's .npy and SciPy's .npz files. Nothing is ever unpickled.
 
-Matrix Market's entries go through the table reader, and so to pyarrow or NumPy: SciPy's reader cuts
+Matrix Market's entries go through the table reader, and so to pyarrow: SciPy's reader cuts
 "1,5" and "1.2.3" short without a word.
 """
 
@@ -24,7 +24,7 @@ from eigencut.io.edge_list import with_two_sides
 from eigencut.io.formats import check_declared_size, choose_format, vertex_indices
 from eigencut.io.messages import quoted, refusal
 from eigencut.io.sniff import TextOptions
-from eigencut.io.source import PathLike, open_source
+from eigencut.io.source import PathLike, Source, open_source
 from eigencut.io.table import Columns, NoRows, stored_columns
 from eigencut.io.text_table import TextTable
 
@@ -47,14 +47,15 @@ def read_entries(blocks: Iterator[str], skip_rows: int, widths: Sequence[int]) -
     return table.read([], range(table.width))
 
 
-def read_matrix_market(blocks: Iterator[str], weighted: bool, two_sided: bool = False) -> EdgeList:
+def read_matrix_market(source: Source, weighted: bool, two_sided: bool = False) -> EdgeList:
     """The entries of a matrix, square unless `two_sided`. Vertices are named from 1, as in the file."""
-    start = next(blocks, "")
+    start = next(blocks := source.blocks(), "")
     banner, size_line = _BANNER.match(start), _FIRST_CONTENT.search(start)
     if banner is None or size_line is None or banner[2].lower() not in _NUMBERS_IN_VALUE:
         raise InputError("a Matrix Market file starts with '%%MatrixMarket matrix ...' and a line of sizes")
     layout, field, symmetry = map(str.lower, banner.groups())
-    is_skew, n_indices = symmetry == "skew-symmetric", 2 if layout == "coordinate" else 0
+    is_general, is_skew = symmetry == "general", symmetry == "skew-symmetric"
+    n_indices = 2 if layout == "coordinate" else 0
     if layout == "array" and field == "pattern":
         raise InputError("a Matrix Market array must hold numbers, and no pattern")
     if weighted and (field == "complex" or is_skew):
@@ -63,14 +64,9 @@ def read_matrix_market(blocks: Iterator[str], weighted: bool, two_sided: bool = 
     if not re.fullmatch(rf"(\s*\b[0-9]{{1,18}}){{{3 if n_indices else 2}}}\s*", size_line[0]):
         raise InputError(f"{quoted(size_line[0])} is not a line of sizes for a {layout} matrix")
     n, n_columns, *declared = map(int, size_line[0].split())
-    _check_shape(n, n_columns, two_sided and symmetry == "general")
-    count = (
-        declared[0]
-        if declared
-        else n * n_columns
-        if symmetry == "general"
-        else n * (n + 1) // 2 - n * is_skew
-    )
+    _check_shape(n, n_columns, two_sided and is_general)
+    count = n * n_columns if is_general else n * (n + 1) // 2 - n * is_skew  # of an array
+    count = declared[0] if declared else count
     check_declared_size(max(n, n_columns), count)
     texts = (block.replace("D", "e") for block in chain([start], blocks))  # Fortran's 1.0D+00
     skipped = start.count("\n", 0, size_line.end()) + 1
@@ -78,18 +74,15 @@ def read_matrix_market(blocks: Iterator[str], weighted: bool, two_sided: bool = 
     if len(numbers) != count:
         raise InputError(f"it declares {count:,} entries but holds {len(numbers):,}; is it complete?")
     if n_indices:
-        rows, columns = (
-            vertex_indices(numbers[:, end], size, place) for end, size in enumerate((n, n_columns))
-        )
-    else:
-        columns, rows = (
-            np.divmod(np.arange(count), n) if symmetry == "general" else np.triu_indices(n, is_skew)
-        )
+        rows = vertex_indices(numbers[:, 0], n, place)
+        columns = vertex_indices(numbers[:, 1], n_columns, place)
+    else:  # column after column; of a symmetric matrix, the lower triangle
+        columns, rows = np.divmod(np.arange(count), n) if is_general else np.triu_indices(n, is_skew)
     values = np.hypot(*numbers.T[-2:]) if field == "complex" else numbers[:, -1]
     notes = [f"format: Matrix Market, {layout} {field} {symmetry}"]
     weights, names = None if field == "pattern" else values, range(1, max(n, n_columns) + 1)
-    entries = EdgeList(rows, columns, weights, names, place, notes, undirected=symmetry != "general")
-    return with_two_sides(entries) if two_sided and not entries.undirected else entries
+    entries = EdgeList(rows, columns, weights, names, place, notes, undirected=not is_general)
+    return with_two_sides(entries) if two_sided and is_general else entries
 
 
 def _check_shape(n_rows: int, n_columns: int, two_sided: bool) -> None:
@@ -151,7 +144,7 @@ def read_matrix(path: PathLike, format: str | None = None) -> Any:
                 return read_entries(source.blocks(), 0, [1]).numbers
             except InputError:
                 raise InputError("give a matrix as mtx, npz or npy, or else one number a line") from None
-        entries = read_npz(source.stream) if found == "npz" else read_matrix_market(source.blocks(), True)
+        entries = read_npz(source.stream) if found == "npz" else read_matrix_market(source, True)
     values = np.ones(len(entries.rows)) if entries.weights is None else entries.weights
     matrix = sparse.csr_array((values, (entries.rows, entries.columns)), (len(entries.names),) * 2)
     if entries.undirected:  # one triangle stands for both

@@ -12,7 +12,7 @@ from eigencut._validation import check_choice, check_count, check_switches
 from eigencut.errors import InputError, Option
 from eigencut.io.cells import is_missing, is_number
 from eigencut.io.messages import quoted
-from eigencut.io.table import Cells, NoRows, counts_up
+from eigencut.io.table import SAMPLE_ROWS, Cells, NoRows, counts_up
 
 #: As a separator, this stands for any run of spaces and tabs.
 WHITESPACE = " "
@@ -24,9 +24,9 @@ _PLAIN_COMMENT = re.compile(r"""\s*(?:"?[#%](?:[\s#%]|$)|[#%][-=*]{2}|```)""")
 #: Says whether a row is a header, given the rows below it.
 HeaderTest = Callable[[Cells, Sequence[Cells]], bool]
 
-#: A table is judged by its first `_MOST_ROWS` rows or `_MOST_CELLS` cells, but by no fewer rows than this.
+#: A table is judged by its first `SAMPLE_ROWS` rows or `_MOST_CELLS` cells, but by no fewer rows than this.
 FEWEST_ROWS = 20
-_MOST_ROWS, _MOST_CELLS = 100, 20_000
+_MOST_CELLS = 20_000
 _MAX_TITLE_ROWS = 30
 
 
@@ -174,15 +174,15 @@ def sniff(text: str, options: TextOptions, is_header: HeaderTest | None) -> Tabl
     if (named := options.separator if options.separator is not None else hint and hint[1]) is not None:
         separator = named_separator(named)
     else:
-        separator = guess_separator(list(islice(content_lines(text), _MOST_ROWS)))
+        separator = guess_separator(list(islice(content_lines(text), SAMPLE_ROWS)))
 
     def lines() -> Iterator[str]:
         return (line[1] for line in re.finditer(r"(.*)\n", text))
 
     rows: list[Row] = []
-    for row in split_rows(lines(), separator, options.skip_rows + 1, options.comments):
+    for row in islice(split_rows(lines(), separator, options.skip_rows + 1, options.comments), SAMPLE_ROWS):
         rows.append(row)
-        if len(rows) == _MOST_ROWS or (len(rows) >= FEWEST_ROWS and len(rows) * len(row.cells) > _MOST_CELLS):
+        if len(rows) >= FEWEST_ROWS and len(rows) * len(row.cells) > _MOST_CELLS:
             break
     if not rows:
         raise NoRows("the file holds no rows of data")

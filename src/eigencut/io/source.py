@@ -59,6 +59,10 @@ class Source:
             if not text.closed:
                 text.detach()  # the caller's stream stays open
 
+    def text(self) -> str:
+        """All the `blocks` in one."""
+        return "".join(self.blocks())
+
 
 def _rest_of_record(block: str, text: IO[str]) -> str:
     """Read on to the end of the line, and of a quoted cell that runs over several lines."""

@@ -9,16 +9,15 @@ import numpy as np
 from eigencut._graph.names import load_arrow
 from eigencut._typing import Array, Floats
 from eigencut.errors import InputError
-from eigencut.io.cells import number_cells, read_numbers
+from eigencut.io.cells import read_numbers
 from eigencut.io.containers import Partition, check_expansion, refusing, sheet_text, with_partition
 from eigencut.io.formats import refuse_options
 from eigencut.io.matrices import read_npy
 from eigencut.io.sniff import HeaderTest, TextOptions
 from eigencut.io.source import Source
-from eigencut.io.table import Columns, Kind, NoRows, Table, row_place, stored_columns
+from eigencut.io.table import SAMPLE_ROWS, Columns, Kind, NoRows, Table, row_place, sample_of, stored_columns
 from eigencut.io.text_table import TextTable
 
-_SAMPLE_ROWS = 100
 _FAULT = "cannot read this as a Parquet table"
 
 
@@ -49,14 +48,13 @@ class ParquetTable(Table):
             }
             fitting = [name for name, ids in ranges.items() if len(ids) == sum(sizes)]
             self._ranges = {name: ranges[name] for name in fitting if name not in file.schema_arrow.names}
-            first = self._with_implied(self._arrow.table(next(file.iter_batches(_SAMPLE_ROWS))), 0)
-            columns = [["" if cell is None else str(cell) for cell in each.to_pylist()] for each in first]
+            first = self._with_implied(self._arrow.table(next(file.iter_batches(SAMPLE_ROWS))), 0)
+            self.sample = sample_of(column.to_pylist() for column in first)
         self._schema = first.schema
         names = first.column_names
         self.index_columns = [c for c, name in enumerate(names) if name in index or name in self._ranges]
         self.header = ["" if name.startswith("__") and name.endswith("__") else name for name in names]
         self.width, self.notes = len(names), ["stored as: Parquet"]
-        self.sample = [list(row) for row in zip(*columns, strict=True)]
 
     def _with_implied(self, table: Any, skipped: int) -> Any:
         """Some rows of the file, with the columns that only its metadata or its folders hold."""
@@ -82,12 +80,8 @@ class ParquetTable(Table):
             cells = [self._column(table, column) for column in names]
             if any(self.kind(column) == "vectors" for column in names):
                 raise InputError(f"{self.describe(names)} must hold one name a row, and no lists")
-            if len({self.kind(column) for column in names}) < 2:
-                return stored_columns(cells, values, self._place)
-            # Ids are numbers in one column and text in the other, so they are matched as a text file's are.
-            rows = zip(*(each.cast("string").to_pylist() for each in cells), strict=True)
-            codes, distinct = number_cells([[cell for row in rows for cell in row]])
-        return Columns(codes.reshape(len(table), -1), distinct, values, self._place)
+            read = stored_columns(cells, values, self._place)
+        return read.matched_as_text() if len(set(map(self.kind, names))) > 1 else read
 
     def _place(self, row: int) -> str:
         return row_place(self._skipped + row)

@@ -1,5 +1,7 @@
 """What the readers of edges, points and labels need from a table, whatever file holds it."""
 
+from __future__ import annotations
+
 import re
 from abc import ABC, abstractmethod
 from collections.abc import Hashable, Iterable, Sequence
@@ -12,7 +14,7 @@ from eigencut._graph.edge_list import Place
 from eigencut._graph.names import number_columns
 from eigencut._typing import Array, Floats, Ints
 from eigencut.errors import InputError
-from eigencut.io.cells import is_fraction, is_missing, is_number
+from eigencut.io.cells import is_fraction, is_missing, is_number, number_cells
 from eigencut.io.messages import listed, quoted
 
 #: A column's name in the header, or its number, counted from 1.
@@ -21,6 +23,8 @@ Cells: TypeAlias = Sequence[str]
 #: What a column holds. "mixed" is numbers with units, or a few numbers among text.
 Kind = Literal["numbers", "vectors", "mixed", "text", "empty"]
 
+#: A table is judged by its first rows, at most so many.
+SAMPLE_ROWS = 100
 #: This many distinct whole numbers in a column may be a row index.
 LONG_COUNT = 20
 _WITH_UNIT = re.compile(r"[-+(]?[$€£¥]? ?[-+]?[\d.,]+(?: ?[%°$€£¥)-].{0,2}| [^\W\d]\S{0,4}|[kmc]?[gms])?")
@@ -42,6 +46,11 @@ class Columns(NamedTuple):
     numbers: Floats
     place: Place
 
+    def matched_as_text(self) -> Columns:
+        """The same with 2 and "2" as one name, for ids that one column holds as numbers and one as text."""
+        codes, names = number_cells(list(map(str, self.names)))
+        return self._replace(codes=codes[self.codes], names=names)
+
 
 def row_place(row: int) -> str:
     """Name a row of a binary file, counting from 1."""
@@ -54,6 +63,11 @@ def stored_columns(name_columns: Sequence[Any], numbers: Floats, place: Place = 
         return Columns(np.zeros((len(numbers), 0), int), [], numbers, place)
     codes, names = number_columns(name_columns)
     return Columns(np.stack(codes, axis=1), names, numbers, place)
+
+
+def sample_of(columns: Iterable[Iterable[Any]]) -> list[list[str]]:
+    """Typed columns as rows of text."""
+    return [["" if cell is None else str(cell) for cell in row] for row in zip(*columns, strict=True)]
 
 
 def words(heading: str) -> list[str]:

@@ -67,12 +67,10 @@ def load(path: PathLike, *, trusted: Iterable[Any] = ()) -> Any:
     with open_source(path) as source:
         if source.is_compressed:
             raise InputError("the file is compressed; unpack it first")
-        size = source.stream.seek(0, io.SEEK_END)
-        source.stream.seek(0)
         try:
             if source.start.startswith(b"PK"):
-                return _model(_read_archive(source.stream, size))
-            return read_pickle(source.stream, size, named, _model)
+                return _model(_read_archive(source.stream, source.size))
+            return read_pickle(source.stream, source.size, named, _model)
         except (InputError, ImportError):
             raise
         except Exception as error:  # zipfile, json, pickle and each constructor have errors of their own
