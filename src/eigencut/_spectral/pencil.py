@@ -39,15 +39,11 @@ class SplitMatrix(NamedTuple):
             raise InputError(f"{name} must be a square, real matrix, not {data.dtype} of shape {data.shape}")
         matrix, dtype = copy_as_csr(data)
         matrix.sum_duplicates()
-        rows = _rows_of(matrix)
         if not (finite := np.isfinite(matrix.data)).all():
-            i, j = rows[finite.argmin()], matrix.indices[finite.argmin()]
+            i, j = _rows_of(matrix)[finite.argmin()], matrix.indices[finite.argmin()]
             raise InputError(f"{name} is not finite at ({i}, {j}); a degenerate element may be the cause")
-        diagonal, on_diagonal = np.zeros(matrix.shape[0]), np.flatnonzero(matrix.indices == rows)
-        diagonal[rows[on_diagonal]], matrix.data[on_diagonal] = matrix.data[on_diagonal], 0
-        matrix.eliminate_zeros()
-        matrix.data *= -1
-        return cls(diagonal, matrix, max(EPS, float(np.finfo(dtype).eps)) if dtype.kind == "f" else EPS)
+        diagonal, eps = matrix.diagonal(), float(np.finfo(dtype).eps) if dtype.kind == "f" else EPS
+        return cls(diagonal, compact(sparse.diags_array(diagonal, format="csr") - matrix), max(eps, EPS))
 
     def symmetric(self, name: str, clamped: Bools) -> SplitMatrix:
         """Clear the `clamped` columns, average out rounding, and refuse any other asymmetry."""
@@ -55,7 +51,7 @@ class SplitMatrix(NamedTuple):
         if clamped.any():
             weights.data[clamped[weights.indices]] = 0
             weights.eliminate_zeros()
-        excess = weights - weights.T
+        excess = weights - (mirror := weights.T.tocsr())
         rows, columns = _rows_of(excess), excess.indices
         if (wrong := np.abs(excess.data) > ROUNDING * np.minimum(size[rows], size[columns])).any():
             i, j = int(rows[wrong.argmax()]), int(columns[wrong.argmax()])
@@ -66,7 +62,12 @@ class SplitMatrix(NamedTuple):
                 + "; clear a Dirichlet row's column too, or clear its row of the mass"
                 * is_dirichlet
             )
-        return self._replace(weights=compact((weights + weights.T) / 2)) if excess.nnz else self
+        if not np.array_equal(weights.indices, mirror.indices):
+            return self._replace(weights=compact((weights + mirror) / 2))
+        weights.data += mirror.data
+        weights.data /= 2
+        weights.eliminate_zeros()
+        return self
 
     def on(self, kept: Bools) -> SplitMatrix:
         """The `kept` rows and columns."""
@@ -170,12 +171,12 @@ def _lumped(mass: SplitMatrix, components: Ints) -> tuple[Floats, ConsistentMass
 
     For linear elements these are M's row sums. Unlike those, they stay positive for higher orders.
     """
-    from scipy.sparse.linalg import ArpackNoConvergence, eigsh
+    from scipy.sparse.linalg import ArpackNoConvergence, LinearOperator, eigsh
 
     matrix, n = compact(sparse.diags_array(mass.diagonal, format="csr") - mass.weights), len(components)
     shares = np.bincount(components, matrix @ np.ones(n)) / np.bincount(components, mass.diagonal)
-    scale, scaled = mass.diagonal**-0.5, matrix.copy()
-    scaled.data *= np.repeat(scale, np.diff(matrix.indptr)) * scale[matrix.indices]
+    scale = mass.diagonal**-0.5
+    scaled = LinearOperator((n, n), lambda x: scale * (matrix @ (scale * x)), dtype=np.float64)
     try:
         options = {"ncv": min(n, _LANCZOS_VECTORS), "maxiter": _LANCZOS_RESTARTS, "tol": 0.25}
         start = np.random.default_rng(0).random(n) - 0.5
