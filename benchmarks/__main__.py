@@ -11,6 +11,7 @@ DATA = "--data"
 # The runs of each suite. DATA stands for the folder of real inputs, if one was given.
 SUITES = {
     "spectrum": [[DATA]],
+    "eigenpairs": [[]],
     "clustering": [[DATA]],
     "quality": [[DATA]],
     "partition": [[DATA]],

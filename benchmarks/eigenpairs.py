@@ -42,7 +42,9 @@ def shift_invert(A: sparse.csr_array, M: sparse.csr_array, k: int, tol: float) -
     from sksparse.cholmod import cholesky
 
     shift = 1e-9 * A.trace() / M.trace()
-    factor = cholesky(sparse.csc_matrix(A + shift * M), ordering_method="amd" if A.nnz < 9 * A.shape[0] else "default")
+    factor = cholesky(
+        sparse.csc_matrix(A + shift * M), ordering_method="amd" if A.nnz < 9 * A.shape[0] else "default"
+    )
     start = np.random.default_rng(0).random(A.shape[0]) - 0.5
     if M.nnz > A.shape[0]:
         inverse = LinearOperator(A.shape, factor, dtype=np.float64)

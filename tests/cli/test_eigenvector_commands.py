@@ -49,7 +49,7 @@ def test_eigenpairs_reads_matrices_in_each_format():
     )
     assert_allclose(np.load("modes.npy"), expected.vectors, atol=1e-9)
     assert "not positive definite" in refusal("eigenpairs", "a.npz", "-k", 4, "--mass", "a.npz")
-    assert "--points does not apply" in refusal("eigenpairs", "a.npz", "-k", 4, "--points")
+    assert "--header does not apply" in refusal("eigenpairs", "a.npz", "-k", 4, "--header")
     assert "mtx" in refusal("eigenpairs", EXAMPLE, "-k", 4)
 
 

@@ -67,8 +67,9 @@ def test_vertices_go_by_name_and_a_faint_link_stays_finite():
     found = diffusion_map(Graph.from_edges(list("abc"), list("bcd"), [1, 1e-300, 1]), 2)
     distances = found.distances_from("d")
     assert distances[3] == 0 and np.isfinite(distances).all() and distances[:2].min() > 1e6
-    with pytest.raises(InputError, match="no vertex 0"):
-        found.distances_from(0)
+    assert_array_equal(found.distances_from(3), distances)
+    with pytest.raises(InputError, match="root 'e' is no vertex"):
+        found.distances_from("e")
 
 
 @pytest.mark.parametrize(

@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import linalg, sparse
+from scipy.sparse.linalg import eigsh
 from support.elements import box, sphere
 
 from eigencut import InputError, eigenpairs, laplacian
@@ -64,6 +65,15 @@ def test_values_and_vectors_match_lapack(n, jitter, k, consistent):
     A, M, _ = plate(n, jitter)
     mass = M if consistent else M.sum(axis=1)
     assert_solves(eigenpairs(A, k, mass=mass), A, mass)
+
+
+def test_slivers_neither_slow_multigrid_nor_swell_the_errors():
+    A, M, _ = plate(12_000, 0.4)
+    assert sparse.triu(A, 1).max() > 100
+    found = eigenpairs(A, 12, mass=M)
+    assert found.work.methods == ("multilevel",) and found.work.iterations <= 9
+    assert (found.errors <= 1e-6 * found.values).all()
+    assert_solves(found, A, M, np.sort(eigsh(A, 12, M, sigma=-1)[0]))
 
 
 def test_the_mass_needs_no_positive_row_sums():

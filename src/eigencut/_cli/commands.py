@@ -117,9 +117,11 @@ def spectrum(
     return summaries.of_spectrum(eigencut.spectrum(data.graph, count, mode=mode, tol=tol), vectors)
 
 
-_command(eigenvectors.EIGENPAIRS_EXAMPLE, load=eigenvectors.load_matrix, without=("mesh",))(
-    eigenvectors.eigenpairs
-)
+_command(
+    eigenvectors.EIGENPAIRS_EXAMPLE,
+    load=eigenvectors.load_matrix,
+    without=("edges", "points", "image", "mesh"),
+)(eigenvectors.eigenpairs)
 _command(eigenvectors.DIFFUSION_EXAMPLE)(eigenvectors.diffusion_map)
 _command(eigenvectors.ENCODINGS_EXAMPLE)(eigenvectors.positional_encodings)
 

@@ -26,9 +26,7 @@ def load_matrix(options: SharedOptions) -> Input:
     from eigencut.io.matrices import read_matrix
 
     source, computing = replace(options.source, format=None), replace(options.computing, threads=None)
-    refuse_given(
-        "does not apply to a matrix", source, options.edges, options.points, options.image, computing
-    )
+    refuse_given("does not apply to a matrix", source, computing)
     return Input("vertex", matrix=read_matrix(source.file, options.source.format))
 
 

@@ -3,6 +3,7 @@
 from collections.abc import Hashable, Iterable, Mapping, Set, Sized
 from contextlib import suppress
 from itertools import islice
+from numbers import Integral
 from typing import Any
 
 import numpy as np
@@ -79,6 +80,23 @@ def vertex_numbers(graph: Graph, values: Any, what: str, *, columns: bool = Fals
         name = graph.names[int(np.nonzero(~finite)[0][0])]
         raise InputError(f"{what} is not finite at vertex {name!r}; replace such entries")
     return numbers
+
+
+def vertex_index(graph: Graph, vertex: Any, what: str) -> int:
+    """Find a vertex by its name; or by its index, where names are not whole numbers."""
+    names = graph.names
+    if isinstance(vertex, bool):
+        raise InputError(f"{what}s must be vertices, not a mask; use np.flatnonzero on it")
+    is_index = isinstance(vertex, Integral) and 0 <= int(vertex) < len(names)
+    if is_index and names[vertex] == vertex:
+        return int(vertex)
+    if isinstance(vertex, Hashable) and vertex in graph.indices:
+        return graph.indices[vertex]
+    if is_index and not isinstance(names[vertex], Integral):
+        return int(vertex)
+    raise InputError(
+        f"the {what} {vertex!r} is no vertex of the graph, whose names start {list(names[:3])!r}"
+    )
 
 
 def vertex_labels(graph: Graph, labels: Any) -> tuple[Ints, list[Hashable]]:

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Hashable, Iterable
 from dataclasses import dataclass
-from numbers import Integral
 from typing import Any
 
 import numpy as np
@@ -12,6 +11,7 @@ from scipy import sparse
 
 from eigencut._graph.graph import Graph, GraphLike, as_graph
 from eigencut._graph.result import VertexResult
+from eigencut._graph.vertex_data import vertex_index
 from eigencut._networks.pagerank import pagerank_order
 from eigencut._typing import Array, Bools, Ints
 from eigencut._validation import check_count
@@ -102,24 +102,11 @@ def _seed_indices(graph: Graph, seeds: Any) -> Ints:
     if isinstance(seeds, tuple) and not isinstance(graph.names, range):  # as a grid's vertices are named
         is_name = all(isinstance(each, Hashable) for each in seeds) and seeds in graph.indices
     seeds = [seeds] if is_name else seeds
-    indices = [_index_of(graph, seed) for seed in (seeds.tolist() if hasattr(seeds, "tolist") else seeds)]
+    seeds = seeds.tolist() if hasattr(seeds, "tolist") else seeds
+    indices = [vertex_index(graph, seed, "seed") for seed in seeds]
     if not indices:
         raise InputError(Option("seeds"), " is empty; give at least one vertex")
     return np.unique(indices)
-
-
-def _index_of(graph: Graph, seed: Any) -> int:
-    names = graph.names
-    if isinstance(seed, bool):
-        raise InputError("seeds must be vertices, not a mask; use np.flatnonzero on it")
-    is_index = isinstance(seed, Integral) and 0 <= int(seed) < len(names)
-    if is_index and names[seed] == seed:
-        return int(seed)
-    if isinstance(seed, Hashable) and seed in graph.indices:
-        return graph.indices[seed]
-    if is_index and not isinstance(names[seed], Integral):
-        return int(seed)
-    raise InputError(f"the seed {seed!r} is no vertex of the graph, whose names start {list(names[:3])!r}")
 
 
 class _Region:

@@ -59,9 +59,9 @@ def lowest_pairs(
         in_one_piece = graph.n_components == 1 or not n_null
         pairs = (solve if in_one_piece else _solve_by_pieces)(problem, tolerance, solver, backend)
         values = pairs.values.clip(0, problem.bound)
-        # Derived: the matrix is rounded, and so are sums over all vertices.
+        # Derived: the matrix is rounded where each vector lives, and so are sums over all vertices.
         size = problem.size - (graph.n_components - n_null if problem.potential is None else 0)
-        errors = pairs.errors + EPS * (4 * problem.bound + 2 * size**0.5 * values)
+        errors = pairs.errors + EPS * (4 * pairs.scales + 2 * size**0.5 * values)
         values, errors = (np.concatenate([np.zeros(n_null), column]) for column in (values, errors))
         found = LowestPairs(
             values, pairs.vectors, errors, pairs.splits, pairs.solver, pairs.work, pairs.converged
@@ -123,6 +123,7 @@ def _solve_by_pieces(problem: Eigenproblem, tolerance: Tolerance, solver: Solver
     return solved[int(sizes.argmax())]._replace(
         values=ranking.values[:count],
         errors=ranking.errors[:count],
+        scales=ranking.scales[:count],
         vectors=vectors,
         converged=all(pairs.converged for pairs in solved),
         work=work,

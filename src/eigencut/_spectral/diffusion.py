@@ -14,11 +14,11 @@ from eigencut._eigen.problem import Eigenproblem
 from eigencut._graph.batch import GraphBatch
 from eigencut._graph.graph import Graph, GraphLike, as_graph
 from eigencut._graph.result import VertexResult
+from eigencut._graph.vertex_data import vertex_index
 from eigencut._runtime.context import Device, Progress, session
 from eigencut._spectral.components import LowestPairs, lowest_pairs
 from eigencut._typing import Array, Floats
 from eigencut._validation import check_count, check_real
-from eigencut.errors import InputError
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -46,12 +46,9 @@ class DiffusionMap(VertexResult):
     def distances_from(self, vertex: Hashable) -> Floats:
         """Each vertex's diffusion distance from the one of this name; infinite in other components.
 
-        With ``time=None`` this is pseudotime. A matrix's vertices are named by their indices.
+        With ``time=None`` this is pseudotime. Where names are not whole numbers, an index will do too.
         """
-        try:
-            root = self.graph.names.index(vertex)
-        except ValueError:
-            raise InputError(f"there is no vertex {vertex!r}; the first is {self.graph.names[0]!r}") from None
+        root = vertex_index(self.graph, vertex, "root")
         distances = np.linalg.norm(self.coordinates - self.coordinates[root], axis=1)
         return np.where(self.graph.components == self.graph.components[root], distances, np.inf)
 
@@ -78,7 +75,7 @@ def diffusion_map(
     Parameters
     ----------
     g
-        A graph. A matrix may have a diagonal, as a kernel does: the walk may then stay in place.
+        A graph. An array or a SciPy matrix may have a diagonal, as a kernel does: the walk may then stay put.
     alpha
         From 0 to 1: how far to discount the density of the vertices. 1 leaves only the geometry.
     time

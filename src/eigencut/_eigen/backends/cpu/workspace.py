@@ -14,7 +14,7 @@ from eigencut._eigen.backends.protocol import Storage
 from eigencut._eigen.backends.workspace import Attempt, Stage, Workspace
 from eigencut._eigen.convergence import Estimate, Tolerance
 from eigencut._eigen.precond.approximate_cholesky import Factor, factorize
-from eigencut._eigen.precond.exact_cholesky import signed_factor
+from eigencut._eigen.precond.exact_cholesky import SliverCycle, signed_factor
 from eigencut._eigen.precond.shift import factor_below
 from eigencut._eigen.work import Tally
 from eigencut._runtime.context import report_progress
@@ -47,6 +47,12 @@ class CpuWorkspace(Workspace):
         layout = self.operator_in(stage), 3 * count, lanes, self.operator
         if stage.method == "factorized":
             return ThreadedBlocks(*layout, self.factor.astype(stage.dtype), stage.dtype)
+        if (
+            stage.method == "multilevel"
+            and self.scaled.problem.signed
+            and isinstance(self.multigrid, CpuLevel)
+        ):
+            return ThreadedBlocks(*layout, SliverCycle.around(self.operator, self.multigrid))
         return ThreadedBlocks(*layout, self.multigrid if stage.method == "multilevel" else None)
 
     def release(self, blocks: Storage) -> None:
