@@ -159,7 +159,7 @@ def test_a_consistent_mass_with_one_huge_eigenspace():
 def test_a_matrix_too_wide_to_factorise_is_preconditioned_by_its_diagonal(monkeypatch):
     monkeypatch.setattr(exact_cholesky, "_WIDEST_SEPARATOR", 0)
     A = OTHERS["signless"]() + sparse.diags_array(1e11 * (np.arange(625) == 0))
-    assert_solves(found := eigenpairs(A, 4, tol=1e-12), A, None, eigenpairs(A[1:, 1:], 4).values)
+    assert_solves(found := eigenpairs(A, 4, tol=1e-12), A, None, linalg.eigvalsh(A[1:, 1:].toarray())[:4])
     assert found.solver == "factorized"
 
 

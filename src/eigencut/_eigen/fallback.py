@@ -19,6 +19,8 @@ from eigencut._runtime.context import report_progress
 
 # Fitted: the checks that may pass without progress before a sturdier method takes over.
 _PATIENCE = {"filtered": math.inf, "multilevel": 6, "factorized": 30}
+# Fitted: an exact factor costs so many steps, and one more for so many times n in its separator's cube.
+_FACTOR_STEPS, _SEPARATOR_SPEED = 20, 100
 # Fitted: guard columns give the wanted ones a gap to converge against. At least so many, and one for so many.
 _FEWEST_GUARDS, _WANTED_PER_GUARD = 3, 5
 # Fitted: a block doubles up to the first width, and after a stall grows by half up to the other two limits.
@@ -105,13 +107,22 @@ class FallbackChain:
 
         def iterate(blocks: Blocks) -> Outcome:
             if not filtered:
-                return Lobpcg(blocks, count, monitor, tally).solve(start_condition)
+                return Lobpcg(blocks, count, monitor, tally).solve(start_condition, self._most_steps(stage))
             # A narrow block ends at a lower value, and its steps are cheaper.
             most_ratio = self.plan.backend.max_filter_ratio * LANES / min(LANES, count * blocks.lanes)
             least_cutoff = 0.0 if forced else blocks.bound / most_ratio
             return ChebyshevIteration(blocks, count, monitor, tally, least_cutoff, self.tied).solve()
 
         return self.workspace.run(stage, storage, iterate)
+
+    def _most_steps(self, stage: Stage) -> float:
+        """Multigrid may crawl on a signed problem, and gives way once it has cost what a factor would."""
+        problem = self.workspace.scaled.problem
+        if not (problem.signed and stage.method == "multilevel"):
+            return math.inf
+        return _FACTOR_STEPS + int(problem.graph.traversal.widths.max()) ** 3 / (
+            _SEPARATOR_SPEED * problem.size
+        )
 
     def _converges_shifted(self, crowded: Attempt) -> bool:
         """Try once to go on from an attempt with a shifted preconditioner."""

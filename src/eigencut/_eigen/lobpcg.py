@@ -62,7 +62,7 @@ class Lobpcg:
                 break
         return self.values
 
-    def solve(self, start_condition: float = 0.0) -> Outcome:
+    def solve(self, start_condition: float = 0.0, most_steps: float = math.inf) -> Outcome:
         """Iterate to a verified end.
 
         A start that may have converged already is verified at once. It comes with `start_condition`,
@@ -86,7 +86,7 @@ class Lobpcg:
                 reason = self.monitor.check(self._correct())
             if reason is not StopReason.CONVERGED or self.monitor.gains_by_a_step:
                 self._step()
-            if (steps := steps + 1) >= _MOST_STEPS:
+            if (steps := steps + 1) >= min(most_steps, _MOST_STEPS):
                 reason = StopReason.STAGNATED
             due = reason is not None or self._forecast() <= 1
 
