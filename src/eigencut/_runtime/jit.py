@@ -28,6 +28,7 @@ _PATIENCE = 1.5
 # An import at the top level of a module: the only kind that a kernel can see.
 _IMPORT = re.compile(rb"\n(?:from|import) (eigencut[\w.]*)(?: import (\([^)]*|.*))?")
 _PACKAGE_PARENT = Path(__file__).parents[2]
+_subroutines: list[Callable[..., Any]] = []
 
 
 @functools.cache
@@ -99,6 +100,8 @@ class _Kernel:
         from eigencut._runtime.fork_join import launcher
         from eigencut._runtime.kernel_cache import KernelCache
 
+        for source in _subroutines:
+            _register(source)
         options: dict[str, Any] = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
         dispatcher: Any = njit(**options)(launcher(self.source) if self.launches else self.source)
         with suppress(RuntimeError):  # no cache folder is writable
@@ -178,6 +181,13 @@ def subroutine(source: Function) -> Function:
     It may not allocate: reference counting is off, as counting each array argument would cost more
     than a short call.
     """
+    _subroutines.append(source)
+    return source
+
+
+@functools.cache
+def _register(source: Callable[..., Any]) -> None:
+    """Tell Numba of a subroutine. That waits for the first kernel, since Numba is slow to import."""
     from numba.extending import register_jitable
 
-    return register_jitable(error_model="numpy", _nrt=False)(source)
+    register_jitable(error_model="numpy", _nrt=False)(source)
