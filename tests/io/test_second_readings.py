@@ -184,3 +184,15 @@ def test_a_row_index_is_not_taken_for_the_labelled_vertices(save):
 
 def test_labels_that_a_series_saved():
     assert read_labels(saved(pd.Series({"b": 1, "a": 0}).to_csv()), ["a", "b"]).tolist() == [0, 1]
+
+
+@pytest.mark.parametrize(
+    "text", ["target,weight,date\na,1,Mon\nb,2,Tue\n", "day,user,item,w\nMon,a,x,1\nTue,b,y,2\n"]
+)
+def test_a_date_is_not_guessed_to_be_an_end(text):
+    assert {"source", "target"} <= advised(read_graph, text)
+
+
+@pytest.mark.parametrize("text", ["(0, 0);(0, 1)\n(0, 1);(1, 1)\n", "1:1 1:2\n1:2 2:2\n"])
+def test_names_with_brackets_or_colons_are_no_other_format(text):
+    assert len(read(text, header=False)) == 2

@@ -35,9 +35,9 @@ WEIGHT_WORDS = (
 )
 #: Words that make a weight of any heading, as in "total_weight". "p_value" and "z_score" are none.
 _WEIGHT_IN_PHRASE = _vocabulary("weight weights strength similarity affinity count frequency")
-_NO_WEIGHT = _vocabulary(
-    "id key index unnamed time timestamp ts date year month day type kind class label code category group"
-)
+#: Words for a column that tells when an edge arose, or of what kind it is.
+_CIRCUMSTANCE = _vocabulary("time timestamp ts date year month day type kind")
+_NO_WEIGHT = _CIRCUMSTANCE | _vocabulary("id key index unnamed class label code category group")
 CHOOSE_ENDS = "choose the ends of the edges with {source} and {target}, or read points with {read_points}"
 _CHOOSE_WEIGHT = "choose the weights (larger is closer) with {weight}, or use none with {weight=False}"
 _UNIX_TIMES = range(600_000_000, 2_200_000_000)
@@ -152,6 +152,8 @@ def _other_ends_are_plausible(table: Table, ends: list[int], others: list[int]) 
     if roles - set(ends) or (roles and called_weight([table.heading(c) for c in ends])):
         return True
     if any(c in table.index_columns and c not in ends for c in others):
+        return True
+    if (roles or others) and any(table.heading(c).casefold() in _CIRCUMSTANCE for c in ends):
         return True
     numeric = [table.kind(c) == "numbers" for c in ends]
     is_edge_id = words(table.heading(ends[0])) in (["id"], ["edge", "id"])
