@@ -1,7 +1,6 @@
 """Draw docs/images/les-miserables.png from the report's own charts: ``python tools/readme_picture.py``."""
 
 import io
-from dataclasses import replace
 from pathlib import Path
 
 from matplotlib.figure import Figure
@@ -11,18 +10,17 @@ import eigencut
 from eigencut._report.data import data_of
 from eigencut._report.figure import draw_chart
 from eigencut._report.pictures import pictures_of
-from eigencut._report.stats import ReportStats
 
 ROOT = Path(__file__).parents[1]
 
 
 def main() -> None:
     result = eigencut.cluster(eigencut.read_graph(ROOT / "examples" / "les-miserables.csv"), 6)
-    drawing, matrix = pictures_of(ReportStats(data_of(result)))
-    charts = replace(drawing, title="The characters of Les Misérables in 6 clusters"), matrix
+    drawing, matrix = pictures_of(data_of(result))
+    charts = drawing._replace(title="The characters of Les Misérables in 6 clusters"), matrix
     figure = Figure(figsize=(12, 6.1), layout="constrained")
     for axes, chart in zip(figure.subplots(1, 2, width_ratios=(5, 2)), charts, strict=True):
-        draw_chart(axes, replace(chart, caption=""), 80)
+        draw_chart(axes, chart._replace(caption=""), 80)
     figure.savefig(drawn := io.BytesIO(), dpi=110)
     target = ROOT / "docs" / "images" / "les-miserables.png"
     target.parent.mkdir(exist_ok=True)

@@ -23,7 +23,6 @@ from eigencut._report.data import ReportData, data_of, data_of_labels
 from eigencut._report.page import render_page
 from eigencut._report.pictures import pictures_of
 from eigencut._report.raster import matrix_pixels, png
-from eigencut._report.stats import ReportStats
 from eigencut._report.wording import short_names
 
 matplotlib.use("agg")
@@ -136,7 +135,7 @@ def test_discs_hold_their_clusters_and_do_not_overlap():
     weights = sparse.block_diag([1 - np.eye(size) for size in sizes]).toarray()
     weights[0, 1:] = weights[1:, 0] = 1
     result = eigencut.cluster(weights, 5)
-    (dots,) = (mark for mark in pictures_of(ReportStats(data_of(result)))[0].marks if isinstance(mark, Dots))
+    (dots,) = (mark for mark in pictures_of(data_of(result))[0].marks if isinstance(mark, Dots))
     hulls = [Delaunay(dots.places[result.labels == code]) for code in range(5)]
     assert_array_equal(
         [hull.find_simplex(dots.places) >= 0 for hull in hulls], np.arange(5)[:, None] == result.labels
@@ -157,7 +156,7 @@ def test_only_far_out_values_are_pulled_in(n):
 def test_typical_values_are_medians_or_for_flags_means(container):
     rows = np.zeros((10, 40))
     rows[:, 0], rows[:2, 1] = 51.5 + np.arange(10) / 1000, 1
-    columns = Columns(ReportData(eigencut.Graph(np.zeros((10, 10))), points=container(rows)))
+    columns = Columns(container(rows))
     assert columns.typical(np.arange(5), np.arange(2)) == [
         ("51.502", "51.501 to 51.503", "51.5045"),
         ("0.4", "mean", "0.2"),
@@ -179,26 +178,22 @@ def test_long_names_are_shortened_to_where_they_differ():
 def test_hard_graphs_draw_inside_their_frames(name):
     graph = eigencut.Graph(HARD[name](64, 0).W)
     for result in (eigencut.cluster(graph, 4), eigencut.bisect(graph, objective="ratio_cut", method="sweep")):
-        for chart in pictures_of(ReportStats(data_of(result))):
+        for chart in pictures_of(data_of(result)):
             for places in (chart.to_pixels(mark.places) for mark in chart.marks if hasattr(mark, "places")):
                 assert (places > -0.01).all() and (places < np.add(chart.size, 0.01)).all(), chart.title
 
 
 def test_tables_name_the_central_members_and_heaviest_cut_edges():
     graph = eigencut.Graph.from_edges(list("bbdacb"), list("aceded"), [5, 4, 6, 1, 3, 2])
-    stats = ReportStats(data_of_labels(graph, {"a": 0, "b": 0, "c": 0, "d": 1, "e": 1}))
-    assert [graph.names[vertex] for vertex in stats.members[0]] == ["b", "a", "c"]
-    ends, weights = stats.edges
-    edges = [
-        ({graph.names[end] for end in ends[edge]}, weights[edge]) for edge in stats.heaviest_cut_edges(2)
-    ]
-    assert edges == [({"c", "e"}, 3), ({"b", "d"}, 2)]
+    page = Page(render_page(data_of_labels(graph, {"a": 0, "b": 0, "c": 0, "d": 1, "e": 1}), "", []))
+    assert page.texts["li"][:3] == ["b", "a", "c"]
+    assert page.texts["bdi"][-4:] == ["c", "e", "b", "d"] and page.texts["td"] == ["3", "2"]
 
 
 @pytest.mark.parametrize("k", [2, 60])
 def test_the_bound_for_anyone_s_labels_is_at_most_the_sum_of_the_eigenvalues(k):
     cycle = eigencut.Graph.from_edges(np.arange(120), (np.arange(120) + 1) % 120)
-    bound_gap = ReportStats(data_of_labels(cycle, np.arange(120) * k // 120)).bound_gap
+    bound_gap = data_of_labels(cycle, np.arange(120) * k // 120).bound_gap
     exact = np.sort(1 - np.cos(2 * np.pi * np.arange(120) / 120))[:k].sum()
     assert bound_gap.value == pytest.approx(k * k / 120)
     assert 0.85 * exact < bound_gap.bound <= exact * (1 + 1e-12)

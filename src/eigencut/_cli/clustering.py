@@ -10,33 +10,15 @@ import typer
 from typer import Option
 
 import eigencut
-from eigencut._cli.inputs import Input, load_points, split_lists
-from eigencut._cli.options import ModeOption, SharedOptions, in_flags
-from eigencut._cli.summaries import CommandResult, OutputTable, bound_lines, label_table, pick
-from eigencut._report.data import data_of, data_of_labels
-from eigencut._report.wording import counted, number, numbers
-from eigencut._typing import Array
+from eigencut._cli.inputs import Input, read_points
+from eigencut._cli.options import ClusterCount, ModeOption, SharedOptions, split_lists
+from eigencut._cli.runner import CommandGroup
+from eigencut._cli.summaries import CommandResult, OutputTable, objective_line, pick, summary_of
+from eigencut._report.data import ReportData
+from eigencut._report.wording import counted, numbers
 from eigencut.errors import InputError
 
-CLUSTER_EXAMPLES = (
-    "cluster edges.csv -k 5 -o clusters.csv --report report.html",
-    "cluster measurements.csv --points --standardize --outliers --save model.npz",
-    "cluster photo.png -k 12 -o segments.png",
-)
-HIERARCHY_EXAMPLES = ("hierarchy edges.csv -o levels.csv", "hierarchy edges.csv -k 3,10,30 --json")
-PREDICT_EXAMPLES = ("predict model.npz new.csv --outliers -o clusters.csv",)
-#: The shared options that make no sense for points that a model places.
-NOT_FOR_PREDICT = (
-    "edges",
-    "image",
-    "mesh",
-    "standardize",
-    "neighbors",
-    "metric",
-    "report",
-    "device",
-    "scheduler",
-)
+commands = CommandGroup("Finding groups")
 
 # Fitted: up to this many edges times clusters, the eigenvalues behind the bound take a fraction of a second.
 _CHEAP_BOUND = 10**6
@@ -53,12 +35,14 @@ Outliers = Annotated[
 ]
 
 
+@commands.add(
+    "cluster edges.csv -k 5 -o clusters.csv --report report.html",
+    "cluster customers.csv --points --standardize --outliers --save model.npz",
+    "cluster photo.png -k 12 -o segments.png",
+)
 def cluster(
     data: Input,
-    k: Annotated[
-        int | None,
-        Option("-k", metavar="K", min=1, help="The number of clusters. Default: chosen from the data."),
-    ] = None,
+    k: ClusterCount = None,
     resolution: Resolution = 1,
     min_k: Annotated[int, Option(metavar="K", min=1, help="Choose no fewer clusters than this.")] = 1,
     max_k: Annotated[int | None, Option(metavar="K", min=1, help="Choose no more than this.")] = None,
@@ -66,57 +50,59 @@ def cluster(
     outliers: Outliers = False,
     save: Annotated[str | None, Option(metavar="MODEL", help="Save a model of points, for predict.")] = None,
     bound: Annotated[
-        bool | None, Option(help="Compute what no clusters can beat. Default: where that is quick.")
+        bool | None, Option(help="Compute a lower bound on the normalized cut. Default: if quick.")
     ] = None,
     mode: ModeOption = "normalized",
     method: Annotated[
         Literal["auto", "refined", "lloyd", "recursive"],
-        Option(help="auto looks for real groups; refined for the lowest cut, however lopsided."),
+        Option(help="auto seeks real groups, refined the lowest cut; lloyd is k-means, recursive halves."),
     ] = "auto",
     normalize_rows: Annotated[
         bool, Option("--normalize-rows", help="For lloyd: scale each vertex's coordinates to length 1.")
     ] = False,
 ) -> CommandResult:
     """Find groups that are closely tied within, and loosely tied to one another."""
-    if data.points is None and (outliers or save is not None):
-        raise InputError(
-            f"{'--outliers' if outliers else '--save'} applies to tables of points, which need --points"
-        )
-    choosing = {"resolution": resolution, "min_k": min_k, "max_k": max_k}
-    result: Any = data.cluster(k, mode=mode, method=method, normalize_rows=normalize_rows, **choosing)
+    settings: dict[str, Any] = {"mode": mode, "method": method, "normalize_rows": normalize_rows}
+    settings |= {"resolution": resolution, "min_k": min_k, "max_k": max_k}
+    if data.points is not None:
+        settings |= data.neighborhood
+        result: Any = eigencut.cluster_points(data.points, k, standardize=data.standardize, **settings)
+    elif outliers or save is not None:
+        raise InputError(f"--{'outliers' if outliers else 'save'} applies to tables, which need --points")
+    else:
+        result = eigencut.cluster(data.graph, k, **settings)
     if bound is None:
         bound = result.has_spectrum or result.graph.n_edges * result.k <= _CHEAP_BOUND
-    summary = _of_clustering(result, bound)
-    extras = {"confidence": result.confidence} if confidence else {}
-    if outliers:
-        extras["outlier"] = result.outliers
-        summary.lines.append(("Outliers", f"{result.outliers.sum():,}"))
-    return replace(summary, table=summary.table.with_columns(extras), model=result)
-
-
-def _of_clustering(result: "eigencut.Clustering", with_bound: bool) -> CommandResult:
-    report = replace(data_of(result), notes=[in_flags(note) for note in result.notes])
-    lines = [("Sizes", numbers(report.sizes))] if result.k else []
+    lines, least = [], result.lower_bound if bound else None
     if others := [candidate.k for candidate in result.candidates if candidate.k != result.k]:
         lines.append(("Other k", f"{numbers(others[:5])}  (best first; choose with -k)"))
-    gap = report.bound_gap if with_bound else None
-    if result.k > 1 and not with_bound:
-        name = "Ncut" if result.mode == "normalized" else "RatioCut"
-        lines.append((name, f"{number(result.objective)}  (--bound computes its lower bound)"))
-    fields = pick(result, "k", "evidence", "mode", "method", "status", "objective") | {
-        "lower_bound": result.lower_bound if with_bound else None,
-        "sizes": report.sizes,
-        "solver": result.spectrum and result.spectrum.solver if with_bound else None,
+    if result.k > 1:
+        lines.append(objective_line("ncut" if mode == "normalized" else "ratio_cut", result.objective, least))
+    headline = counted(result.k, "cluster") if result.k else "no edges, so nothing to cluster"
+    summary = summary_of(result, headline, lines, "k", "evidence", "mode", "method", "status", "objective")
+    summary.lines.insert(0, ("Evidence", _EVIDENCE[result.evidence]))
+    summary.fields |= {
+        "lower_bound": least,
+        "solver": result.spectrum and result.spectrum.solver if bound else None,
         "n_isolates": len(result.isolates),
         "n_fragments": len(result.fragments),
         "candidates": [candidate._asdict() for candidate in result.candidates],
     }
-    headline = counted(result.k, "cluster") if result.k else "no edges, so nothing to cluster"
-    table, lead = label_table(result.graph, result.labels), [("Evidence", _EVIDENCE[result.evidence])]
-    lines += bound_lines(gap)
-    return CommandResult(headline, report, lines, fields, table, report.notes, lead=lead, gap=gap)
+    summary.with_bound = bound
+    return _extended(summary, confidence and result.confidence, outliers and result.outliers)
 
 
+def _extended(summary: CommandResult, confidence: Any, outliers: Any) -> CommandResult:
+    """The summary with a further column for each of these that is not False."""
+    if confidence is not False:
+        summary.table.columns["confidence"] = confidence
+    if outliers is not False:
+        summary.table.columns["outlier"] = outliers
+        summary.lines.append(("Outliers", f"{outliers.sum():,}"))
+    return summary
+
+
+@commands.add("hierarchy edges.csv -o levels.csv", "hierarchy edges.csv -k 3,6,10 --json")
 def hierarchy(
     data: Input,
     k: Annotated[
@@ -131,34 +117,33 @@ def hierarchy(
     tree = eigencut.hierarchy(data.graph, resolution=resolution)
     doublings = [2**power for power in range(1, tree.n_leaves.bit_length())]
     levels = sorted(set(map(int, asked)) or {*doublings, tree.n_groups, tree.n_leaves})
-    columns = [tree.cut(level) for level in levels]
-    table = OutputTable("levels", ("vertex", *(f"k{level}" for level in levels)), data.graph.names, columns)
+    table = OutputTable("levels", data.graph.names, {f"k{level}": tree.cut(level) for level in levels})
     found = f"{tree.n_groups:,} groups have real boundaries" if tree.n_groups > 1 else "no groups were found"
     shown = min(levels, key=lambda level: abs(level - tree.n_groups))
-    report = data_of_labels(data.graph, columns[levels.index(shown)])
-    lines = [("Levels", numbers(levels)), ("Sizes", f"{numbers(report.sizes)}  (at k = {shown:,})")]
+    report = ReportData(data.graph, tree, tree.notes).divided(table.columns[f"k{shown}"], shown, "cluster")
+    sizes = f"{numbers(report.sizes)}  (at k = {shown:,})"
+    lines = [("Evidence", found), ("Levels", numbers(levels)), ("Sizes", sizes)]
     fields = pick(tree, "n_groups", "n_leaves", "linkage") | {"k": levels}
-    headline = f"a tree of up to {counted(tree.n_leaves, 'cluster')}"
-    return CommandResult(headline, report, lines, fields, table, tree.notes, lead=[("Evidence", found)])
+    return CommandResult(f"a tree of up to {counted(tree.n_leaves, 'cluster')}", lines, fields, table, report)
 
 
-def unread(options: SharedOptions) -> Input:
-    """Put off reading FILE, since the model says which of its columns count."""
-    return Input("point", options=options)
-
-
-def _points_for(model: "eigencut.PointClustering", options: Any) -> "eigencut.Points":
+def _points_for(model: "eigencut.PointClustering", options: SharedOptions) -> "eigencut.Points":
     """The columns of FILE that the model was fitted on: by heading, or else by position."""
     fitted: list[Any] = list(model.extension.points.columns or ())
     places = [re.fullmatch(r"column (\d+)", str(name)) for name in fitted]
     wanted = [place[1] if place else name for place, name in zip(places, fitted, strict=True)]
     are_headings = all(isinstance(name, str) and not re.search(r"\[\d+\]$", name) for name in wanted)
-    points = load_points(options.source, options.points, wanted if are_headings else [])
+    points = read_points(options, wanted if are_headings else [])
     if not set(fitted) <= set(points.columns) and len(fitted) == len(points.columns):
         points = replace(points, columns=fitted)
     return points
 
 
+@commands.add(
+    "predict model.npz new-customers.csv --outliers -o clusters.csv",
+    load=lambda options: Input("point", options=options),  # the model says which columns to read
+    without="edges image mesh standardize neighbors metric report device scheduler",
+)
 def predict(
     data: Input,
     model: Annotated[Path, typer.Argument(metavar="MODEL", readable=False, help="From cluster --save.")],
@@ -172,13 +157,8 @@ def predict(
     data.notes = points.notes
     labels = fitted.predict(points)
     sizes = np.bincount(labels, minlength=fitted.k).tolist()
-    lines = [("Sizes", numbers(sizes))]
-    extras: dict[str, Array] = {}
-    if confidence:
-        extras["confidence"] = fitted.predict_proba(points).max(axis=1, initial=0)
-    if outliers:
-        extras["outlier"] = fitted.is_outlier(points)
-        lines.append(("Outliers", f"{extras['outlier'].sum():,}"))
-    table = OutputTable("labels", ("vertex", "cluster"), points.names, [labels]).with_columns(extras)
     headline = f"{counted(len(labels), 'point')} placed in the {counted(fitted.k, 'cluster')} of {model.name}"
-    return CommandResult(headline, None, lines, {"k": fitted.k, "sizes": sizes}, table)
+    table = OutputTable("labels", points.names, {"cluster": labels})
+    summary = CommandResult(headline, [("Sizes", numbers(sizes))], {"k": fitted.k, "sizes": sizes}, table)
+    votes = confidence and fitted.predict_proba(points).max(axis=1, initial=0)
+    return _extended(summary, votes, outliers and fitted.is_outlier(points))

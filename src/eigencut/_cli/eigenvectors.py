@@ -1,4 +1,4 @@
-"""The ``eigenpairs``, ``diffusion-map`` and ``positional-encodings`` commands."""
+"""The commands that give eigenvalues, and eigenvectors as coordinates."""
 
 from dataclasses import replace
 from pathlib import Path
@@ -8,20 +8,79 @@ from typer import Option
 
 import eigencut
 from eigencut._cli.inputs import Input, refuse_given
-from eigencut._cli.options import SharedOptions, Tolerance
-from eigencut._cli.summaries import CommandResult, OutputTable, accuracy_line, pick, vector_table
-from eigencut._report.data import ReportData, data_of
-from eigencut._report.wording import counted, numbers
+from eigencut._cli.options import ModeOption, SharedOptions
+from eigencut._cli.runner import CommandGroup
+from eigencut._cli.summaries import CommandResult, OutputTable, summary_of
+from eigencut._graph.frames import headed
+from eigencut._report.data import ReportData
+from eigencut._report.wording import counted, number, numbers
 from eigencut.errors import InputError
 
-EIGENPAIRS_EXAMPLE = "eigenpairs stiffness.mtx --mass mass.mtx -k 12 --vectors -o modes.npy"
-DIFFUSION_EXAMPLE = "diffusion-map cells.csv --points -k 10 --root cell17 -o pseudotime.csv"
-ENCODINGS_EXAMPLE = "positional-encodings edges.csv -k 16 -o encodings.npy"
+commands = CommandGroup("Coordinates and eigenvectors")
 
+_DEFAULT_COUNT = 10
+Count = Annotated[int | None, Option("-k", metavar="K", min=1, help="How many, with any zeros. Default: 10.")]
 Columns = Annotated[int, Option("-k", "--dim", metavar="K", min=1, help="The number of coordinates.")]
+Tolerance = Annotated[float, Option(metavar="T", help="The relative error allowed in each eigenvalue.")]
+Vectors = Annotated[bool, Option("--vectors", help="Write the eigenvectors, in place of the eigenvalues.")]
 
 
-def load_matrix(options: SharedOptions) -> Input:
+def _of_coordinates(result: Any, name: str, *fields: str) -> CommandResult:
+    dim, lines = result.coordinates.shape[1], [("Eigenvalues", numbers(result.values))]
+    headline = f"{name} in {counted(dim, 'dimension')}"
+    summary = summary_of(result, headline, lines, "values", "errors", *fields, key="coordinates")
+    summary.fields["dim"] = dim
+    return summary
+
+
+def _of_pairs(result: Any, vectors: bool, *fields: str) -> CommandResult:
+    k = len(result.values)
+    accuracy = f"errors of about {result.errors.max(initial=0):.1g} at most (solver: {result.solver})"
+    lines = [("Eigenvalues", numbers(result.values)), ("Accuracy", accuracy)]
+    headline = f"the {counted(k, 'lowest eigenvalue')}"
+    summary = summary_of(result, headline, lines, "values", "errors", "solver", *fields, key="vectors")
+    summary.fields["k"] = k
+    if not vectors:
+        columns = {"eigenvalue": result.values, "error": result.errors}
+        columns |= {"residual": result.residuals} if "residuals" in fields else {}
+        summary.table = OutputTable("eigenpairs", range(1, k + 1), columns, "index")
+    return summary
+
+
+def _noting_ties(summary: CommandResult, tied: bool) -> CommandResult:
+    if tied and summary.report:
+        note = "the last eigenvalue ties with the next, so other vectors would do equally well"
+        summary.report = replace(summary.report, notes=[note])
+    return summary
+
+
+@commands.add("embed edges.csv -k 3 -o coordinates.csv", "embed embeddings.npy -k 16 -o coordinates.npy")
+def embed(
+    data: Input, dim: Columns = 2, mode: ModeOption = "normalized", tol: Tolerance = 1e-6
+) -> CommandResult:
+    """Give each vertex coordinates, such that heavy edges are short."""
+    result = eigencut.embed(data.graph, dim, mode=mode, tol=tol)
+    summary = _of_coordinates(result, "an embedding", "mode", "energy", "unique")
+    summary.lines.append(("Energy", number(result.energy)))
+    return _noting_ties(summary, not result.unique)
+
+
+@commands.add("spectrum edges.csv -k 20", "spectrum mesh.graph --mode ratio --vectors -o vectors.npy")
+def spectrum(
+    data: Input,
+    k: Count = None,
+    mode: ModeOption = "normalized",
+    tol: Tolerance = 1e-6,
+    vectors: Vectors = False,
+) -> CommandResult:
+    """Compute the lowest eigenvalues of the Laplacian."""
+    count = k or min(_DEFAULT_COUNT, int((data.graph.masses(mode) > 0).sum()))
+    result = eigencut.spectrum(data.graph, count, mode=mode, tol=tol)
+    summary = _of_pairs(result, vectors, "mode", "residuals", "splits_eigenspace")
+    return _noting_ties(summary, result.splits_eigenspace)
+
+
+def _load_matrix(options: SharedOptions) -> Input:
     """Read FILE as the matrix that it is, with its diagonal and its signs."""
     from eigencut.io.matrices import read_matrix
 
@@ -30,6 +89,11 @@ def load_matrix(options: SharedOptions) -> Input:
     return Input("vertex", matrix=read_matrix(source.file, options.source.format))
 
 
+@commands.add(
+    "eigenpairs stiffness.mtx --mass mass.mtx -k 12 --vectors -o modes.npy",
+    load=_load_matrix,
+    without="edges points image mesh",
+)
 def eigenpairs(
     data: Input,
     k: Annotated[int, Option("-k", metavar="K", min=1, help="How many, any zero included.")],
@@ -37,24 +101,16 @@ def eigenpairs(
         Path | None, Option(metavar="FILE", help="A mass matrix, or a column of masses.", readable=False)
     ] = None,
     tol: Tolerance = 1e-6,
-    vectors: Annotated[bool, Option("--vectors", help="Make the table that of the eigenvectors.")] = False,
+    vectors: Vectors = False,
 ) -> CommandResult:
     """Compute the lowest modes of a stiffness or cotangent matrix in an mtx, npz or npy file."""
     from eigencut.io.matrices import read_matrix
 
     result = eigencut.eigenpairs(data.matrix, k, mass=None if mass is None else read_matrix(mass), tol=tol)
-    columns = [result.values, result.errors]
-    table = OutputTable("eigenpairs", ("index", "eigenvalue", "error"), range(1, k + 1), columns)
-    return CommandResult(
-        f"the {counted(k, 'lowest eigenvalue')}",
-        data_of(result),
-        [("Eigenvalues", numbers(result.values.tolist())), accuracy_line(result)],
-        {"k": k} | pick(result, "values", "errors", "solver"),
-        vector_table("vectors", "v", result.graph, result.vectors) if vectors else table,
-        result.notes,
-    )
+    return _of_pairs(result, vectors)
 
 
+@commands.add("diffusion-map cells.csv --points -k 10 --root cell17 -o pseudotime.csv")
 def diffusion_map(
     data: Input,
     dim: Columns = 2,
@@ -70,16 +126,13 @@ def diffusion_map(
     if root is not None and not roots:
         raise InputError(f"--root: there is no vertex {root!r}; the first is {data.names[0]!r}")
     result = eigencut.diffusion_map(data.graph, dim, alpha=alpha, time=time, tol=tol)
-    table = vector_table("coordinates", "x", result.graph, result.coordinates)
+    summary = _of_coordinates(result, "a diffusion map")
     if roots:
-        columns = [*table.columns, result.distances_from(roots[0])]
-        table = replace(table, headings=[*table.headings, "pseudotime"], columns=columns)
-    lines = [("Eigenvalues", numbers(result.values.tolist()))]
-    fields = {"dim": dim} | pick(result, "values", "errors")
-    headline = f"a diffusion map in {counted(dim, 'dimension')}"
-    return CommandResult(headline, data_of(result), lines, fields, table, result.notes)
+        summary.table.columns["pseudotime"] = result.distances_from(roots[0])
+    return summary
 
 
+@commands.add("positional-encodings edges.csv -k 16 -o encodings.npy")
 def positional_encodings(
     data: Input,
     dim: Columns = 8,
@@ -90,10 +143,7 @@ def positional_encodings(
 ) -> CommandResult:
     """Give each vertex Laplacian eigenvectors, as features for a graph neural network."""
     result = eigencut.positional_encodings([data.graph], dim, components=components, tol=tol)
-    return CommandResult(
-        counted(dim, "positional encoding"),
-        ReportData(data.graph, embedding=result.vectors),
-        [("Eigenvalues", numbers(result.values[0].tolist()))],
-        {"dim": dim, "values": result.values[0]},
-        vector_table("vectors", "v", data.graph, result.vectors),
-    )
+    lines, fields = [("Eigenvalues", numbers(result.values[0]))], {"dim": dim, "values": result.values[0]}
+    table = OutputTable("vectors", data.graph.names, headed("v", result.vectors))
+    report = ReportData(data.graph, result, embedding=result.vectors)
+    return CommandResult(counted(dim, "positional encoding"), lines, fields, table, report)

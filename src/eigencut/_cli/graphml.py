@@ -6,9 +6,7 @@ from collections.abc import Iterator
 from xml.sax.saxutils import escape, quoteattr
 
 import numpy as np
-from scipy import sparse
 
-import eigencut
 from eigencut._cli.summaries import OutputTable
 from eigencut._report.data import ReportData
 from eigencut._report.wording import visible
@@ -22,34 +20,29 @@ _TYPES = {"f": "double", "b": "boolean"}
 
 def graphml(table: OutputTable, data: ReportData) -> Iterator[bytes]:
     """Each vertex has its name as id and label, a place, its part's colour, and the table's columns."""
-    names = [visible(name).replace("\ufffe", "\ufffd").replace("\uffff", "\ufffd") for name in table.names]
-    ids = list(map(quoteattr, names if len(set(names)) == len(names) else map(str, range(len(names)))))
+    names = list(map(visible, table.names))
+    distinct = names if len(set(names)) == len(names) else map(str, range(len(names)))
+    ids = np.array(list(map(quoteattr, distinct)), object)
     columns: dict[str, Array] = dict(zip("xy", _places(data).T, strict=True))
     if data.labels is not None:
         columns |= dict(zip("rgb", data.colors.T, strict=True))
-    columns |= dict(zip(table.headings[1:], table.columns, strict=True))
+    columns |= table.columns
     keys = [("label", "node", "string"), ("weight", "edge", "double")]
     keys += [(heading, "node", _TYPES.get(column.dtype.kind, "int")) for heading, column in columns.items()]
     yield b'<?xml version="1.0" encoding="UTF-8"?>\n<graphml xmlns="http://graphml.graphdrawing.org/xmlns">\n'
     for key, owner, kind in keys:
         yield f'<key id="{key}" for="{owner}" attr.name="{key}" attr.type="{kind}"/>\n'.encode()
     yield b'<graph edgedefault="undirected">\n'
-    node = (
-        "<node id={}>"
-        + "".join(f'<data key="{key}">{{}}</data>' for key in ("label", *columns))
-        + "</node>\n"
-    )
+    cells = "".join(f'<data key="{key}">{{}}</data>' for key in ("label", *columns))
+    node = f"<node id={{}}>{cells}</node>\n"
     for start in range(0, len(names), _AT_ONCE):
         rows = slice(start, start + _AT_ONCE)
-        cells = (map(str.lower, map(repr, column[rows].tolist())) for column in columns.values())
-        yield "".join(map(node.format, ids[rows], map(escape, names[rows]), *cells)).encode()
-    edges = sparse.triu(data.graph.weights, format="coo")
-    for start in range(0, edges.nnz, _AT_ONCE):
-        block = (each[start : start + _AT_ONCE].tolist() for each in (edges.row, edges.col, edges.data))
-        yield "".join(
-            f'<edge source={ids[i]} target={ids[j]}><data key="weight">{weight!r}</data></edge>\n'
-            for i, j, weight in zip(*block, strict=True)
-        ).encode()
+        values = (map(str.lower, map(repr, column[rows].tolist())) for column in columns.values())
+        yield "".join(map(node.format, ids[rows], map(escape, names[rows]), *values)).encode()
+    edge, (ends, weights) = '<edge source={} target={}><data key="weight">{!r}</data></edge>\n', data.edges
+    for start in range(0, len(ends), _AT_ONCE):
+        rows = slice(start, start + _AT_ONCE)
+        yield "".join(map(edge.format, *ids[ends[rows].T], weights[rows].tolist())).encode()
     yield b"</graph>\n</graphml>\n"
 
 
@@ -59,5 +52,5 @@ def _places(data: ReportData) -> Floats:
         places = np.asarray(data.points) - np.mean(data.points, axis=0)
         places /= abs(places).max() or 1
     else:
-        places = eigencut.layout(data.graph).coordinates
+        places = data.places
     return (places * _SPACING * len(places) ** 0.5).round(3)

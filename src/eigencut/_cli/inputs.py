@@ -6,24 +6,12 @@ import re
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from pathlib import PurePath
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import eigencut
-from eigencut._cli.options import (
-    EdgeOptions,
-    FileOptions,
-    ImageOptions,
-    PointOptions,
-    SharedOptions,
-    flag,
-    given,
-)
+from eigencut._cli.options import FileOptions, SharedOptions, flag, given, split_lists, split_numbers
+from eigencut._typing import Floats
 from eigencut.errors import InputError
-
-if TYPE_CHECKING:
-    from eigencut._typing import Floats
-    from eigencut.io.points import Points
 
 _IMAGE_SUFFIXES = (".png", ".jpg", ".jpeg")
 _MESH_SUFFIXES = "mesh|meshb|msh|vtk|vtu|xdmf|xmf|inp|exo|med|cgns|bdf|nas|su2|ugrid|ele|obj|off|ply|stl"
@@ -37,18 +25,16 @@ class Input:
     member: str
     notes: tuple[str, ...] = ()
     edges: eigencut.Graph | None = None
-    points: Points | None = None
+    points: eigencut.Points | None = None
     matrix: Any = None
-    #: The picture or volume behind the `edges`, and its shape in space.
+    #: What the `edges` were made from: a picture or volume with its channels last, or a meshio mesh.
     image: Floats | None = None
-    shape: tuple[int, ...] = ()
-    #: The meshio mesh behind the `edges`.
     mesh: Any = None
     #: How points are joined.
     neighborhood: dict[str, Any] = field(default_factory=dict)
     standardize: bool = False
     #: Set in place of the data for a command that reads FILE itself.
-    options: SharedOptions | None = None
+    options: Any = None
 
     @cached_property
     def graph(self) -> eigencut.Graph:
@@ -68,50 +54,37 @@ class Input:
         names: Any = self.graph.names
         return names.compute().tolist() if hasattr(names, "compute") else names
 
-    def cluster(self, k: int | None, **settings: Any) -> eigencut.Clustering:
-        """Cluster by the call that suits the input."""
-        if self.points is not None:
-            return eigencut.cluster_points(
-                self.points, k, standardize=self.standardize, **settings, **self.neighborhood
-            )
-        return eigencut.cluster(self.graph, k, **settings)
-
 
 def is_image(source: FileOptions) -> bool:
     """Whether the input is to be read as an image."""
-    if source.format is not None:
-        return source.format == "image"
-    return PurePath(source.file).suffix.lower() in _IMAGE_SUFFIXES
+    return source.format == "image" if source.format else source.file.lower().endswith(_IMAGE_SUFFIXES)
+
+
+def is_array(source: FileOptions) -> bool:
+    """Whether the input is one of NumPy's arrays."""
+    return source.format == "npy" or source.file.lower().endswith(".npy")
 
 
 def load_input(options: SharedOptions) -> Input:
     """Read the input file. An option that does not apply to it is refused, never ignored."""
-    source = options.source
-    if source.format == "mesh" or (
-        not source.format and re.search(rf"(?i)\.({_MESH_SUFFIXES})$", source.file)
-    ):
+    source, edges, points = options.source, options.edges, options.points
+    if source.format == "mesh" if source.format else re.search(rf"(?i)\.({_MESH_SUFFIXES})$", source.file):
         from eigencut._cli.meshes import load_mesh
 
-        others = replace(source, format=None, encoding=None), options.edges, options.points, options.image
+        others = replace(source, format=None, encoding=None), edges, points, options.image
         refuse_given("does not apply to a mesh", *others)
         return load_mesh(source, options.mesh)
     refuse_given("applies to meshes; for a file of another name add --format mesh", options.mesh)
     if is_image(source) or options.image.volume:
-        refuse_given(
-            "does not apply to an image", replace(source, format=None), options.edges, options.points
-        )
-        return _load_image(source, options.image)
+        refuse_given("does not apply to an image", replace(source, format=None), edges, points)
+        return _load_image(options)
     refuse_given("applies to images, and to arrays with --volume", options.image)
-    if (
-        options.points.points
-        or options.points.metric == "precomputed"
-        or source.format == "npy"
-        or source.file.lower().endswith(".npy")
-    ):
-        refuse_given("applies to graphs, not to points", options.edges)
-        return _load_points(source, options.points)
-    refuse_given("applies to tables of points, which need --points", options.points)
-    return _load_graph(source, options.edges)
+    if points.points or points.metric == "precomputed" or is_array(source):
+        refuse_given("applies to graphs, not to points", edges)
+        return _load_points(options)
+    refuse_given("applies to tables of points, which need --points", points)
+    graph = eigencut.read_graph(source.file, **graph_settings(options))
+    return Input("vertex", graph.notes, graph)
 
 
 def refuse_given(reason: str, *groups: Any) -> None:
@@ -126,25 +99,16 @@ def _column_or_none(name: str, column: str | None, switched_off: bool) -> Any:
     return False if switched_off else column
 
 
-def graph_settings(source: FileOptions, edges: EdgeOptions) -> dict[str, Any]:
+def graph_settings(options: SharedOptions) -> dict[str, Any]:
     """The options as `read_graph` takes them."""
-    settings = given(source) | given(edges)
-    weight = _column_or_none("weight", edges.weight, settings.pop("no_weight", False))
+    settings = given(options.source) | given(options.edges)
+    weight = _column_or_none("weight", options.edges.weight, settings.pop("no_weight", False))
     return settings | {"weight": weight}
 
 
-def _load_graph(source: FileOptions, edges: EdgeOptions) -> Input:
-    graph = eigencut.read_graph(source.file, **graph_settings(source, edges))
-    return Input("vertex", graph.notes, edges=graph)
-
-
-def split_lists(lists: list[str] | None) -> list[str]:
-    """The entries of an option that may be repeated, and may hold commas."""
-    return [column.strip() for listed in lists or () for column in listed.split(",") if column.strip()]
-
-
-def load_points(source: FileOptions, chosen: PointOptions, columns: Sequence[Any] = ()) -> Points:
+def read_points(options: SharedOptions, columns: Sequence[Any] = ()) -> eigencut.Points:
     """Read a table of points: the columns that the options choose, or else these."""
+    source, chosen = options.source, options.points
     return eigencut.read_points(
         source.file,
         name_column=_column_or_none("name_column", chosen.name_column, chosen.no_name_column),
@@ -154,13 +118,14 @@ def load_points(source: FileOptions, chosen: PointOptions, columns: Sequence[Any
     )
 
 
-def _load_points(source: FileOptions, chosen: PointOptions) -> Input:
+def _load_points(options: SharedOptions) -> Input:
+    chosen = options.points
     if chosen.standardize and chosen.metric == "precomputed":
         raise InputError("distances have no columns to scale; leave out --standardize")
-    points = load_points(source, chosen)
+    points = read_points(options)
     if not (chosen.points or chosen.metric) and _is_symmetric(points.values):
         raise InputError(
-            f"{source.file}: a symmetric array may hold edge weights, distances or points; "
+            f"{options.source.file}: a symmetric array may hold edge weights, distances or points; "
             "give --metric precomputed or --points, or save a graph with scipy.sparse.save_npz"
         )
     notes = points.notes + ("columns standardized to mean 0 and spread 1",) * chosen.standardize
@@ -172,22 +137,15 @@ def _is_symmetric(values: Floats) -> bool:
     return len(values) == values.shape[1] and abs(values - values.T).max() <= 1e-6 * abs(values).max()
 
 
-def _load_image(source: FileOptions, chosen: ImageOptions) -> Input:
+def _load_image(options: SharedOptions) -> Input:
     from eigencut.io.images import read_mask, read_volume
 
-    image, axes = (read_volume(source.file), 3) if chosen.volume else (eigencut.read_image(source.file), 2)
-    try:
-        spacing = None if chosen.spacing is None else list(map(float, chosen.spacing.split(",")))
-    except ValueError:
-        raise InputError(f"--spacing takes numbers between commas, not {chosen.spacing!r}") from None
-    mask, shape = None if chosen.mask is None else read_mask(chosen.mask), image.shape[:axes]
-    graph = eigencut.image_graph(
-        image, mask=mask, channel_axis=-1 if image.ndim > axes else None, spacing=spacing
-    )
+    file, chosen = options.source.file, options.image
+    image = read_volume(file) if chosen.volume else eigencut.read_image(file)
+    shape, spacing = image.shape[: 3 if chosen.volume else 2], split_numbers("spacing", chosen.spacing)
+    mask, image = None if chosen.mask is None else read_mask(chosen.mask), image.reshape(*shape, -1)
+    graph = eigencut.image_graph(image, mask=mask, channel_axis=-1, spacing=spacing)
+    kind, member, layer = ("volume", "voxel", "slice") if chosen.volume else ("image", "pixel", "row")
     size = " x ".join(f"{length:,}" for length in shape[::-1])
-    if chosen.volume:
-        note = f"volume: {size} voxels, numbered slice by slice from 0"
-        return Input("voxel", (note,), graph, image=image.reshape(*shape, -1), shape=shape)
-    return Input(
-        "pixel", (f"image: {size} pixels, numbered row by row from 0",), graph, image=image, shape=shape
-    )
+    note = f"{kind}: {size} {member}s, numbered {layer} by {layer} from 0"
+    return Input(member, (note,), graph, image=image)

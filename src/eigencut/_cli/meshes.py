@@ -60,7 +60,7 @@ def mesh_file(data: Input, table: OutputTable, ending: str) -> bytes:
     """The mesh with its own fields, and one more for each column of the table. Labels are called part."""
     mesh = data.mesh
     point_data, cell_data = dict(mesh.point_data), dict(mesh.cell_data)
-    for heading, column in zip(table.headings[1:], table.columns, strict=True):
+    for heading, column in table.columns.items():
         name, values = "part" if heading == "cluster" else heading, column + 0  # VTK has no booleans
         if data.member == "node":
             point_data[name] = values

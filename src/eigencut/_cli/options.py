@@ -2,15 +2,18 @@
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, get_args
 
 import typer
 
 from eigencut._validation import Mode
-from eigencut.errors import Message, Option
+from eigencut.errors import InputError, Message, Option
 
 OutputFormat = Literal["csv", "tsv", "json", "parquet", "graphml", "part", "npy", "png", "vtu", "vtk"]
-Tolerance = Annotated[float, typer.Option(metavar="T", help="The relative error allowed in each eigenvalue.")]
+ClusterCount = Annotated[
+    int | None,
+    typer.Option("-k", metavar="K", min=1, help="The number of clusters. Default: chosen from the data."),
+]
 ModeOption = Annotated[
     Mode, typer.Option(help="Weigh each vertex by its degree (normalized), or all alike (ratio).")
 ]
@@ -138,9 +141,7 @@ class OutputOptions:
     ] = None
     to: Annotated[
         OutputFormat | None,
-        _output(
-            "csv, tsv, json, parquet, graphml, part (METIS), npy or png. Default: by OUT.", metavar="FORMAT"
-        ),
+        _output(f"{', '.join(get_args(OutputFormat))}. Default: by the ending of OUT.", metavar="FORMAT"),
     ] = None
     json: Annotated[bool, _output("Print summary and table as one JSON object.", "--json")] = False
     report: Annotated[
@@ -205,3 +206,16 @@ def _as_typed(option: Option) -> str:
 def in_flags(text: str) -> str:
     """A message or a note from the library, with its options as they are typed on the command line."""
     return Message(text).spelled(_as_typed)
+
+
+def split_lists(lists: list[str] | None) -> list[str]:
+    """The entries of an option that may be repeated, and may hold commas."""
+    return [entry.strip() for listed in lists or () for entry in listed.split(",") if entry.strip()]
+
+
+def split_numbers(name: str, text: str | None) -> list[float] | None:
+    """The numbers of an option, between commas or spaces."""
+    try:
+        return None if text is None else list(map(float, text.replace(",", " ").split()))
+    except ValueError:
+        raise InputError(f"{flag(name)} takes numbers, such as 2,1,1, not {text!r}") from None

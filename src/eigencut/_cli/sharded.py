@@ -11,7 +11,7 @@ from eigencut import distributed
 from eigencut._cli.inputs import Input, graph_settings
 from eigencut._cli.options import SharedOptions, flag, given
 from eigencut._cli.outputs import OutputWriter
-from eigencut._cli.summaries import CommandResult, OutputTable
+from eigencut._cli.summaries import CommandResult
 from eigencut._runtime.context import report_progress, session
 from eigencut.distributed.sources import file_pieces
 from eigencut.errors import InputError
@@ -33,41 +33,29 @@ def run_sharded(
     if in_parts:
         _check_parts(command, options, own)
     unwritten = replace(options, output=replace(output, output=None, to=None)) if in_parts else options
-    delivery = OutputWriter(
-        command, unwritten, [*inputs, *{piece.path for piece in file_pieces(options.source.file)}], own
-    )
-    if delivery.format == "graphml":
-        raise InputError(
-            "graphml needs the whole graph on one machine; with --scheduler write parquet or csv"
-        )
+    pieces = {piece.path for piece in file_pieces(options.source.file)}
+    writer = OutputWriter(command, unwritten, [*inputs, *pieces], own)
+    if writer.format == "graphml":
+        raise InputError("graphml needs the whole graph on one machine; write parquet or csv")
     with session(options.computing.threads, progress), ExitStack() as stack:
         report_progress("connecting")
         client = stack.enter_context(distributed.connect(str(options.computing.scheduler)))
-        graph: Any = distributed.read_graph(
-            options.source.file, client, **graph_settings(options.source, options.edges)
-        )
-        subject = Input("vertex", graph.notes, edges=graph)
-        answer = compute(subject, **own)
+        graph: Any = distributed.read_graph(options.source.file, client, **graph_settings(options))
+        data = Input("vertex", graph.notes, edges=graph)
+        outcome = compute(data, **own)
         if in_parts:
             from eigencut.distributed.results import write_parquet
 
             report_progress("writing")
-            columns = dict(
-                zip(answer.table.headings, [answer.table.names, *answer.table.columns], strict=True)
-            )
-            write_parquet(columns, str(output.output), client)
-            delivery.file = output.output
+            write_parquet(outcome.table.whole, str(output.output), client)
+            writer.file = output.output
         else:
-            answer = replace(answer, table=_fetched(answer.table))
-            delivery.write_files(subject, answer)
-    delivery.print(subject, answer)
+            import dask
 
-
-def _fetched(table: OutputTable) -> OutputTable:
-    import dask
-
-    names, *columns = dask.compute(table.names, *table.columns, traverse=False)
-    return replace(table, names=names, columns=columns)
+            names, columns = dask.compute(outcome.table.names, outcome.table.columns)
+            outcome.table = outcome.table._replace(names=names, columns=columns)
+            writer.write_files(data, outcome)
+    writer.print(data, outcome)
 
 
 def _check_options(command: str, options: SharedOptions) -> None:
@@ -89,9 +77,7 @@ def _check_parts(command: str, options: SharedOptions, own: dict[str, Any]) -> N
     from eigencut.distributed.results import check_new_folder
 
     if options.output.to not in (None, "parquet"):
-        raise InputError(
-            f"-o names a Parquet folder, but --to asks for {options.output.to}; leave one of them out"
-        )
+        raise InputError(f"-o names a Parquet folder, but --to asks for {options.output.to}; give only one")
     if command == "score" or not own.get("vectors", True):
         raise InputError("only tables with a row for each vertex go to Parquet; write this one as csv")
     check_new_folder(str(options.output.output))

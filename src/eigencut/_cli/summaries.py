@@ -1,181 +1,79 @@
-"""What each command has to say: a summary for people, the same for programs, and a table."""
-
-from __future__ import annotations
+"""What a command has to say: a summary for people, the same for programs, and a table."""
 
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from eigencut._report.bound_gap import BoundGap, cut_share
-from eigencut._report.data import ReportData, data_of, data_of_labels
-from eigencut._report.wording import counted, number, numbers, percent, visible
-from eigencut._typing import Array, Ints
-from eigencut.io.messages import listed
-
-if TYPE_CHECKING:
-    import eigencut
+from eigencut._cli.options import in_flags
+from eigencut._graph.result import VertexResult
+from eigencut._report.bound_gap import OBJECTIVE_NAMES, cut_share
+from eigencut._report.data import ReportData, data_of
+from eigencut._report.wording import number, numbers, percent
+from eigencut._typing import Array
 
 Lines = list[tuple[str, str]]
 
 
-@dataclass(frozen=True)
-class OutputTable:
+class OutputTable(NamedTuple):
     """Rows of numbers, each with a name."""
 
-    #: The table's key in JSON.
-    key: str
-    headings: Sequence[str]
+    key: str  #: in JSON
     names: Sequence[Hashable]
-    columns: Sequence[Array]
+    columns: dict[str, Array]
+    name_heading: str = "vertex"
 
     @property
     def values(self) -> Array:
         """The numbers as one array: flat for labels, and otherwise with a row for each name."""
-        return self.columns[0] if self.key == "labels" else np.column_stack(self.columns)
+        columns = list(self.columns.values())
+        return columns[0] if self.key == "labels" else np.column_stack(columns)
 
-    def with_columns(self, more: dict[str, Array]) -> OutputTable:
-        """The table with further columns, by heading."""
-        return replace(self, headings=[*self.headings, *more], columns=[*self.columns, *more.values()])
+    @property
+    def whole(self) -> dict[str, Any]:
+        """The names and then the columns, by heading."""
+        return {self.name_heading: self.names, **self.columns}
 
 
-@dataclass(frozen=True)
+@dataclass
 class CommandResult:
     """The outcome of a command."""
 
     headline: str
-    #: None where there is no graph.
-    report: ReportData | None
-    #: The summary, as pairs of a label and a text.
+    #: The summary, as pairs of a label and a text, and for JSON.
     lines: Lines
-    #: The summary for JSON.
     fields: dict[str, Any]
     table: OutputTable
-    notes: Sequence[str] = ()
+    #: None where there is no graph.
+    report: ReportData | None = None
     #: Whether the summary is the main thing, and the table is written only on request.
     summary_first: bool = False
-    #: The lines that open the summary, before those on the input.
-    lead: Sequence[tuple[str, str]] = ()
-    #: The bound on which the summary gives a verdict.
-    gap: BoundGap | None = None
-    #: What ``--save`` writes.
-    model: Any = None
+    #: Whether the summary says what the lower bound proves.
+    with_bound: bool = False
 
 
-def label_table(graph: eigencut.Graph, labels: Ints) -> OutputTable:
-    return OutputTable("labels", ("vertex", "cluster"), graph.names, [labels])
-
-
-def vector_table(key: str, heading: str, graph: eigencut.Graph, vectors: Array) -> OutputTable:
-    """A numbered column for each of the vectors."""
-    headings = [f"{heading}{column + 1}" for column in range(vectors.shape[1])]
-    return OutputTable(key, ("vertex", *headings), graph.names, list(vectors.T))
+def summary_of(result: Any, headline: str, lines: Lines, *fields: str, key: str = "labels") -> CommandResult:
+    """The outcome for a library's result: these `fields` of it, its notes, and a row for each vertex."""
+    report, found = data_of(result), pick(result, *fields)
+    report = replace(report, notes=[in_flags(note) for note in report.notes])
+    if key == "labels" and report.labels is not None:
+        lines, found["sizes"] = [("Sizes", numbers(report.sizes))] * (report.k > 0) + lines, report.sizes
+    table = OutputTable(key, result.graph.names, VertexResult._columns(result))
+    return CommandResult(headline, lines, found, table, report)
 
 
 def pick(result: Any, *names: str) -> dict[str, Any]:
+    """Some attributes of a result, by name."""
     return {name: getattr(result, name) for name in names}
 
 
-def bound_lines(gap: BoundGap | None) -> Lines:
-    """The objective beside its lower bound."""
-    if gap is None:
-        return []
-    value = f"{number(gap.value)}  (lower bound {number(gap.bound)})"
-    return [(gap.name, value)]
-
-
-def cut_line(cut: float, graph: eigencut.Graph) -> tuple[str, str]:
+def cut_line(cut: float, graph: Any) -> tuple[str, str]:
+    """The summary's line on the weight of a cut."""
     return "Cut", f"{number(cut)}, which is {percent(cut_share(cut, graph))} of all edge weight"
 
 
-def of_bisection(result: eigencut.Bisection) -> CommandResult:
-    """The result of ``bisect``."""
-    report = data_of(result)
-    lines = [("Sizes", numbers(report.sizes)), *bound_lines(report.bound_gap)]
-    if result.guarantee is not None:
-        lines.append(("Guarantee", f"Cheeger's inequality promises {number(result.guarantee)} or less"))
-    fields = pick(result, "objective", "value", "lower_bound", "guarantee") | {"sizes": report.sizes}
-    return CommandResult(
-        "2 sides", report, lines, fields, label_table(result.graph, report.codes), gap=report.bound_gap
-    )
-
-
-def accuracy_line(result: eigencut.Spectrum | eigencut.Eigenpairs) -> tuple[str, str]:
-    """The greatest error of any eigenvalue."""
-    return "Accuracy", f"errors of about {result.errors.max(initial=0):.1g} at most (solver: {result.solver})"
-
-
-def _tie_note(tied: bool) -> list[str]:
-    return ["the last eigenvalue ties with the next, so other vectors would do equally well"] * tied
-
-
-def of_embedding(result: eigencut.Embedding) -> CommandResult:
-    """The result of ``embed``."""
-    lines = [("Eigenvalues", numbers(result.values.tolist())), ("Energy", number(result.energy))]
-    fields = {"dim": len(result.values)} | pick(result, "mode", "values", "errors", "energy", "unique")
-    table = vector_table("coordinates", "x", result.graph, result.coordinates)
-    headline = f"an embedding in {counted(len(result.values), 'dimension')}"
-    return CommandResult(headline, data_of(result), lines, fields, table, _tie_note(not result.unique))
-
-
-def of_spectrum(result: eigencut.Spectrum, vectors: bool) -> CommandResult:
-    """The result of ``spectrum``, whose table holds the eigenvalues or else the `vectors`."""
-    k = len(result.values)
-    lines = [("Eigenvalues", numbers(result.values.tolist())), accuracy_line(result)]
-    fields = {"k": k} | pick(result, "mode", "values", "errors", "residuals", "splits_eigenspace", "solver")
-    if vectors:
-        table = vector_table("vectors", "v", result.graph, result.vectors)
-    else:
-        columns = [result.values, result.errors, result.residuals]
-        table = OutputTable(
-            "eigenpairs", ("index", "eigenvalue", "error", "residual"), range(1, k + 1), columns
-        )
-    headline = f"the {counted(k, 'lowest eigenvalue')}"
-    return CommandResult(headline, data_of(result), lines, fields, table, _tie_note(result.splits_eigenspace))
-
-
-def of_score(graph: eigencut.Graph, labels: Array, result: eigencut.Score) -> CommandResult:
-    """The result of ``score``."""
-    lines = [
-        ("Labels", listed(visible(part, 30) for part in result.parts)),
-        ("Sizes", numbers(result.sizes.tolist())),
-        cut_line(result.cut, graph),
-        ("Modularity", number(result.modularity)),
-        ("Ncut", number(result.ncut)),
-        ("RatioCut", number(result.ratio_cut)),
-        ("Conductances", numbers(result.conductances.tolist())),
-    ]
-    fields = pick(
-        result, "cut", "modularity", "ncut", "ratio_cut", "parts", "sizes", "volumes", "cuts", "conductances"
-    )
-    columns = [result.sizes, result.volumes, result.cuts, result.conductances]
-    table = OutputTable("by_part", ("part", "size", "volume", "cut", "conductance"), result.parts, columns)
-    headline = f"a score for {counted(len(result.parts), 'part')}"
-    return CommandResult(headline, data_of_labels(graph, labels), lines, fields, table, summary_first=True)
-
-
-def of_graph(graph: eigencut.Graph) -> CommandResult:
-    """The result of ``info``."""
-    weights, neighbors = graph.weights.data, np.diff(graph.weights.indptr)
-    sizes = np.sort(np.bincount(graph.components))[::-1].tolist()
-    with np.errstate(over="ignore"):
-        total = float((graph.degrees / 2).sum())
-    lines = [
-        ("Components", f"{len(sizes):,}" + f", of sizes {numbers(sizes)}" * (len(sizes) > 1)),
-        ("Isolates", f"{len(graph.isolates):,}"),
-    ]
-    if graph.n_edges:
-        lines += [
-            ("Neighbours", f"{neighbors.min():,} to {neighbors.max():,}, mean {number(neighbors.mean())}"),
-            ("Weights", f"{number(weights.min())} to {number(weights.max())}, total {number(total)}"),
-        ]
-    fields = {
-        "total_weight": total,
-        "n_components": len(sizes),
-        "largest_component": max(sizes, default=0),
-        "n_isolates": len(graph.isolates),
-    }
-    columns = [neighbors, graph.degrees, graph.components]
-    table = OutputTable("by_vertex", ("vertex", "neighbors", "degree", "component"), graph.names, columns)
-    return CommandResult("an overview", ReportData(graph), lines, fields, table, summary_first=True)
+def objective_line(objective: str, value: float, bound: float | None) -> tuple[str, str]:
+    """The summary's line on what was minimised, beside its lower bound."""
+    aside = "--bound computes its lower bound" if bound is None else f"lower bound {number(bound)}"
+    return OBJECTIVE_NAMES[objective], f"{number(value)}  ({aside})"

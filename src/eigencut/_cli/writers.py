@@ -41,18 +41,11 @@ def delimited(table: OutputTable, separator: str, *, raw_names: bool, terminal: 
     rewrites: list[Callable[[str], str]] = [] if raw_names else [as_text]
     if terminal:
         rewrites.append(visible)
-    yield _lines([[heading] for heading in table.headings], separator)
+    yield _lines([[heading] for heading in table.whole], separator)
     for start in range(0, len(table.names), _ROWS_AT_ONCE):
         rows = slice(start, start + _ROWS_AT_ONCE)
-        names = [_cell(name, rewrites) for name in table.names[rows]]
-        yield _lines(
-            [names, *(list(map(repr, column[rows].tolist())) for column in table.columns)], separator
-        )
-
-
-def metis_part(table: OutputTable) -> bytes:
-    """One label a line, in vertex order."""
-    return _lines([list(map(str, table.values.tolist()))], "")
+        numbers = (list(map(repr, column[rows].tolist())) for column in table.columns.values())
+        yield _lines([[_cell(name, rewrites) for name in table.names[rows]], *numbers], separator)
 
 
 def npy(values: Array) -> bytes:
@@ -65,8 +58,8 @@ def parquet(table: OutputTable) -> bytes:
     """The table with its columns' types. Names are integers or text."""
     import pyarrow.parquet
 
-    columns = [pyarrow.array(column) for column in (list(table.names), *table.columns)]
-    pyarrow.parquet.write_table(pyarrow.table(columns, list(table.headings)), stream := io.BytesIO())
+    columns = table.whole | {table.name_heading: list(table.names)}
+    pyarrow.parquet.write_table(pyarrow.table(columns), stream := io.BytesIO())
     return stream.getvalue()
 
 
@@ -85,7 +78,7 @@ def json_object(fields: dict[str, Any], table: OutputTable | None) -> bytes:
     """One line of ASCII: the summary's fields, and the table's rows by name."""
     document = _plain(fields)
     if table is not None:
-        extras = zip(table.headings[2:], table.columns[1:], strict=True) if table.key == "labels" else ()
+        extras = list(table.columns.items())[1:] if table.key == "labels" else []
         for key, values in [(table.key, table.values), *extras]:
             document[key] = dict(zip(map(str, table.names), _plain(values), strict=True))
     return json.dumps(document, allow_nan=False).encode() + b"\n"

@@ -60,7 +60,7 @@ class BoundGap(NamedTuple):
         if self.value > _TELLING * self.bound:
             return f"{proof}. That bound is too low to say how good this one is."
         if not is_real():
-            return f"{proof}. A score near that bound is no sign of real groups: random data has one too."
+            return f"{proof}. Random data is near its bound too, so that alone is no sign of real groups."
         if self.value <= self.bound * _MEETS:
             return f"This meets the lower bound, so no {rivals} can do better."
         ratio = self.value / self.bound

@@ -2,25 +2,17 @@
 
 from __future__ import annotations
 
-import colorsys
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import NamedTuple
 from unicodedata import east_asian_width
 
 import numpy as np
 
-from eigencut._typing import Array, Floats, Ints
+from eigencut._typing import Array, Floats
 
-#: The page turns INK light in a dark theme. The other colours show on both grounds.
-INK, GREY, ACCENT = "#1f2933", "#8a939c", "#e0524f"
 #: Plot areas, as width and height in pixels.
 LARGE, SMALL = (840, 560), (400, 280)
-
-# Hues that stay apart for most colour-blind readers come first.
-_FIRST_COLORS = "3b75d1 f28e2b 2aa781 d1467b 8a63c9 e0bb20 4fbfe0 96603b 86b83c f09bc0 2f8f9d c23b3b"
-_GOLDEN_TURN = (math.sqrt(5) - 1) / 2
 
 
 class Dots(NamedTuple):
@@ -75,24 +67,24 @@ class Axis(NamedTuple):
     title: str = ""
     ticks: Sequence[tuple[float, str]] = ()
 
+    def level(self, height: float, color: str) -> Strokes:
+        """A dashed line at one height, from end to end of this x axis."""
+        return Strokes(np.array([[(self.low, height), (self.high, height)]]), color, dashed=True)
+
     def share(self, values: Floats) -> Floats:
         """How far along the axis values lie, from 0 to 1."""
         return (values / 2 - self.low / 2) / (self.high / 2 - self.low / 2)
 
 
-_UNIT = Axis(0, 1)
-
-
-@dataclass(frozen=True)
-class Chart:
+class Chart(NamedTuple):
     """Marks, in the coordinates of two axes, and the words that go with them."""
 
     title: str
     caption: str
     size: tuple[int, int]
     marks: Sequence[Mark]
-    x: Axis = _UNIT
-    y: Axis = _UNIT
+    x: Axis = Axis(0, 1)
+    y: Axis = Axis(0, 1)
 
     def to_pixels(self, places: Floats) -> Floats:
         """Places as pixels from the top left corner of the plot area."""
@@ -127,35 +119,3 @@ def axis_over(values: Floats, title: str, *, whole: bool = False) -> Axis:
     ticks = [count * step for count in range(math.ceil(low / step), math.floor(high / step) + 1)]
     spelling = ",.0f" if 1 <= step < 1e7 else f".{digits}g"
     return Axis(low, high, title, [(tick, format(tick, spelling)) for tick in ticks])
-
-
-def log_axis_over(exponents: Floats, title: str) -> Axis:
-    """An axis for the decimal logarithms of values, which is labelled with the values."""
-    axis = axis_over(exponents, f"{title} (log scale)", whole=True)
-    return axis._replace(ticks=[(tick, f"{10.0**tick:g}") for tick, _ in axis.ticks if abs(tick) <= 308])
-
-
-def rgb(color: str) -> Array:
-    """The three bytes of a colour written as ``#rrggbb``."""
-    return np.frombuffer(bytes.fromhex(color.removeprefix("#")), np.uint8)
-
-
-def hex_color(color: Array) -> str:
-    """The reverse of `rgb`."""
-    return "#" + color.tobytes().hex()
-
-
-def _palette(count: int = 128) -> Array:
-    colors = [rgb(color) for color in _FIRST_COLORS.split()]
-    for at in range(count - len(colors)):
-        shares = colorsys.hls_to_rgb((0.07 + at * _GOLDEN_TURN) % 1, (0.68, 0.42, 0.54)[at % 3], 0.55)
-        colors.append(np.round(255 * np.array(shares)).astype(np.uint8))
-    return np.array(colors)
-
-
-_PALETTE = _palette()
-
-
-def part_colors(codes: Ints) -> Array:
-    """An RGB row for each part's number."""
-    return _PALETTE[codes % len(_PALETTE)]

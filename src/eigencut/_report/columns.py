@@ -2,14 +2,11 @@
 
 from __future__ import annotations
 
-from functools import cached_property
-
 import numpy as np
 from scipy import linalg, sparse
 
-from eigencut._points.build.point_set import as_point_set
+from eigencut._points.build.point_set import PointsLike, as_point_set
 from eigencut._points.build.scaling import Scaling
-from eigencut._report.data import ReportData
 from eigencut._report.wording import number
 from eigencut._typing import Array, Floats, Ints
 
@@ -59,27 +56,25 @@ def principal_plane(rows: Array) -> Floats:
 class Columns:
     """The points of a result, in the user's units."""
 
-    def __init__(self, data: ReportData) -> None:
-        self.data, (self.rows, _, given) = data, as_point_set(data.points)
+    def __init__(self, points: PointsLike, standardized: bool = False) -> None:
+        self.rows, _, given = as_point_set(points)
         self.names = given or [f"column {at + 1}" for at in range(self.rows.shape[1])]
         #: The rows without far-out values, which would swamp any mean.
         self.tamed = self.rows if sparse.issparse(self.rows) else pulled_in(self.rows)
+        self._standardized, self._some_rows = standardized, _sample(self.rows)
+        self._scaling = Scaling.of(_sample(self.tamed))
+        self._centre = self._mean(np.arange(self.rows.shape[0]))
 
-    @cached_property
-    def _scaling(self) -> Scaling:
-        return Scaling.of(_sample(self.tamed))
+    def _mean(self, members: Ints) -> Floats:
+        return np.asarray(self._scaling.applied(self.tamed[_sample(members)]).mean(axis=0))
 
     def plane(self) -> Floats:
         """The first two principal components, of the columns as the graph weighed them."""
-        return principal_plane(self._scaling.applied(self.tamed) if self.data.standardized else self.tamed)
+        return principal_plane(self._scaling.applied(self.tamed) if self._standardized else self.tamed)
 
     def shifts(self, members: Ints) -> Floats:
         """How far the members' mean lies above that of all rows, in standard deviations of each column."""
-        return np.asarray(self._scaling.applied(self.tamed[_sample(members)]).mean(axis=0)) - self._centre
-
-    @cached_property
-    def _centre(self) -> Floats:
-        return np.asarray(self._scaling.applied(_sample(self.tamed)).mean(axis=0))
+        return self._mean(members) - self._centre
 
     def values(self, columns: Ints) -> Floats:
         """Some of the columns, dense."""
@@ -98,17 +93,8 @@ class Columns:
         # Years, postcodes and coordinates differ only in their later digits.
         spreads = self._scaling.deviations[columns]
         digits = (3 + np.log10(np.maximum(abs(usual), spreads)) - np.log10(spreads)).round().clip(4, 15)
-        return [
-            (
-                number(value, n),
-                "mean" if mean else f"{number(first, n)} to {number(last, n)}",
-                number(other, n),
-            )
-            for value, first, last, other, mean, n in zip(
-                middle, low, high, usual, flat, digits.astype(int), strict=True
-            )
-        ]
-
-    @cached_property
-    def _some_rows(self) -> Array:
-        return _sample(self.rows)
+        texts = []
+        for at, places in enumerate(digits.astype(int)):
+            value, first, last, other = (number(each[at], places) for each in (middle, low, high, usual))
+            texts.append((value, "mean" if flat[at] else f"{first} to {last}", other))
+        return texts

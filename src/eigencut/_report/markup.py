@@ -12,9 +12,8 @@ _RUNS = re.compile(f"([{_RIGHT_TO_LEFT}]+(?: +[{_RIGHT_TO_LEFT}]+)*)")
 
 def tag(name: str, /, *children: Element | str, **attributes: object) -> Element:
     """An element. In an attribute's name ``_`` stands for ``-``, and a final one is dropped."""
-    element = Element(
-        name, {key.rstrip("_").replace("_", "-"): str(value) for key, value in attributes.items()}
-    )
+    spelled = {key.rstrip("_").replace("_", "-"): str(value) for key, value in attributes.items()}
+    element = Element(name, spelled)
     for child in children:
         if not isinstance(child, str):
             element.append(child)
@@ -33,11 +32,12 @@ def prose(name: str, text: str, /, **attributes: object) -> Element:
 
 def table(headings: Sequence[str], rows: Sequence[Sequence[Element | str]], texts: int) -> Element:
     """A table whose first so many columns hold text, and the others numbers."""
+    kinds, element = ["text"] * texts + ["number"] * (len(headings) - texts), tag("table")
+    for name, cells in [("th", headings), *(("td", row) for row in rows)]:
+        element.append(tag("tr", *(tag(name, cell, class_=kinds[at]) for at, cell in enumerate(cells))))
+    return element
 
-    def row(kind: str, cells: Sequence[Element | str]) -> Element:
-        aligned = (
-            tag(kind, cell, class_="text" if at < texts else "number") for at, cell in enumerate(cells)
-        )
-        return tag("tr", *aligned)
 
-    return tag("table", row("th", headings), *(row("td", cells) for cells in rows))
+def section(heading: str, remark: str, *content: Element, **attributes: object) -> Element:
+    """A part of the page, with its small print under the heading."""
+    return tag("section", tag("h2", heading), tag("p", remark, class_="aside"), *content, **attributes)

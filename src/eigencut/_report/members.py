@@ -7,11 +7,11 @@ from xml.etree.ElementTree import Element
 
 import numpy as np
 
+from eigencut._networks.two_sided import BipartiteClustering, DirectedClustering
 from eigencut._partition.partition import Partition
-from eigencut._report.chart import hex_color, part_colors
+from eigencut._report.colors import hex_color, part_colors
 from eigencut._report.data import ReportData
-from eigencut._report.markup import table, tag
-from eigencut._report.stats import ReportStats
+from eigencut._report.markup import section, table, tag
 from eigencut._report.verdict import excess_weights
 from eigencut._report.wording import counted, number, percent, plural, visible
 from eigencut._typing import Array, Ints
@@ -34,15 +34,14 @@ def marked(color: Array, name: object) -> Element:
 def part_name(data: ReportData, code: int) -> Element:
     """A part's name, with its colour."""
     name = part if isinstance(part := data.parts[code], str) else f"{data.noun.title()} {part}"
-    return marked(part_colors(np.array(code)), name)
+    return marked(part_colors(code), name)
 
 
-def cards_section(stats: ReportStats) -> Element:
+def cards_section(data: ReportData) -> Element:
     """The cards of the largest parts, of outliers and of the vertices set aside, under a search box."""
-    data = stats.data
     codes = np.sort(np.argsort(-np.array(data.sizes), kind="stable")[:_MOST_CARDS]).tolist()
-    cards = [(part_name(data, code), list(_facts(stats, code)), stats.members[code]) for code in codes]
-    others = list(_other_cards(stats))
+    cards = [(part_name(data, code), list(_facts(data, code)), data.members[code]) for code in codes]
+    others = list(_other_cards(data))
     # No card lists more than `cap` names: the most that keeps the page within its limit.
     sizes = np.sort([len(members) for *_, members in cards + others])
     cap = int(((_MOST_NAMES - (sizes.cumsum() - sizes)) // np.arange(len(sizes), 0, -1)).max())
@@ -59,8 +58,7 @@ def cards_section(stats: ReportStats) -> Element:
         remark += _about_names(data, complete=len(codes) == data.k and cap >= sizes[-1])
         box = tag("input", type="search", placeholder="Find a name", aria_label="Find a name", dir="auto")
         body.insert(0, tag("search", box, tag("output"), hidden=""))
-    heading = tag("h2", f"The {plural(data.noun)}")
-    return tag("section", heading, tag("p", remark, class_="aside"), *body, id="parts")
+    return section(f"The {plural(data.noun)}", remark, *body, id="parts")
 
 
 def _about_names(data: ReportData, complete: bool) -> str:
@@ -75,13 +73,12 @@ def _about_names(data: ReportData, complete: bool) -> str:
     return text
 
 
-def _other_cards(stats: ReportStats) -> Iterator[tuple[Element, list[Element], Ints]]:
-    data = stats.data
-    if len(aside := stats.members[-1]):
+def _other_cards(data: ReportData) -> Iterator[tuple[Element, list[Element], Ints]]:
+    if len(aside := data.members[-1]):
         text = f"{_size(data, aside)}, in no {data.noun}: they have no edges, or lie in tiny separate groups."
         yield marked(data.colors[aside[0]], "Set aside"), [tag("p", text)], aside
     if len(outliers := np.flatnonzero(getattr(data.result, "outliers", []))):
-        text = f"{_size(data, outliers)} far from the rest of their {data.noun}, where they are listed too."
+        text = f"{_size(data, outliers)} far from all others. Each is also listed in its {data.noun}."
         yield tag("span", "Outliers"), [tag("p", text)], outliers
 
 
@@ -89,29 +86,33 @@ def _size(data: ReportData, members: Ints) -> str:
     return f"{counted(len(members), data.member)} ({percent(len(members) / len(data.codes))})"
 
 
-def _facts(stats: ReportStats, code: int) -> Iterator[Element]:
-    data, score, members = stats.data, stats.score, stats.members[code]
+def _facts(data: ReportData, code: int) -> Iterator[Element]:
+    score, members = data.score, data.members[code]
     facts = [_size(data, members)]
     if isinstance(result := data.result, Partition):
         weights = zip(np.ravel(result.part_weights[code]), excess_weights(result)[code], strict=True)
         facts += [f"weight {number(weight)} ({excess:+.1%})" for weight, excess in weights]
         facts += [f"cut {number(score.cuts[code])}", counted(result.pieces[code], "piece")]
+    elif isinstance(result, DirectedClustering):
+        for verb, flows in ("sent to", result.flows[code]), ("received from", result.flows[:, code]):
+            if flows.any():
+                facts.append(f"{percent(flows.max() / flows.sum())} {verb} cluster {flows.argmax()}")
     elif data.k > 1 and 0 < score.volumes[code] < np.inf:
         facts.append(f"{percent(score.cuts[code] / score.volumes[code])} of its edge weight leads outside")
     yield tag("p", *(tag("span", fact) for fact in facts), class_="facts")
     if data.image is not None:
-        where = np.unravel_index(members, stats.shades.shape[:-1])
-        color = (255 * stats.shades[where].mean(axis=0)).round().astype(np.uint8)
+        where = np.unravel_index(members, data.pixels.shape)
+        color = (255 * data.shades[members].mean(axis=0)).round().astype(np.uint8)
         axes = zip(("slices", "rows", "columns")[-len(where) :], where, strict=True)
         place = ", ".join(f"{axis} {along.min():,} to {along.max():,}" for axis, along in axes)
         yield tag("p", marked(color, f"mean colour {hex_color(color)}"), tag("span", place), class_="facts")
     elif data.points is not None:
-        yield from _column_tables(stats, members)
+        yield from _column_tables(data, members)
 
 
-def _column_tables(stats: ReportStats, members: Ints) -> Iterator[Element]:
+def _column_tables(data: ReportData, members: Ints) -> Iterator[Element]:
     """The columns in which the members differ most from all rows, first."""
-    columns = stats.columns
+    columns = data.columns
     shifts = columns.shifts(members)
     order = np.argsort(-abs(shifts), kind="stable")[:_MOST_COLUMNS]
     rows: list[Sequence[Element | str]] = []
@@ -129,17 +130,20 @@ def _column_tables(stats: ReportStats, members: Ints) -> Iterator[Element]:
 def _names(data: ReportData, members: Ints, cap: int) -> Iterator[Element]:
     if data.image is not None:
         return
-    names, sure = data.graph.names, getattr(data.result, "confidence", None)
-    items = [tag("li", visible(names[vertex], _LONGEST_NAME)) for vertex in members[:cap].tolist()]
-    if sure is not None and data.codes[members[0]] < data.k:
-        for at in np.flatnonzero(sure[members[:cap]] < _UNSURE):
-            items[at].set("class", "unsure")
+    names, listed, sure = data.graph.names, members[:cap], getattr(data.result, "confidence", None)
     # Numbers say little until one is looked for.
     numbered = isinstance(names, range) or isinstance(data.result, Partition)
-    count = _OPEN_NUMBERS if numbered else len(items) if len(names) <= _ALL_OPEN else _OPEN_NAMES
-    yield tag("ul", *items[:count])
-    if rest := items[count:]:
-        yield _folded(counted(len(rest), "more member"), tag("ul", *rest))
+    count = _ALL_OPEN if len(names) <= _ALL_OPEN else _OPEN_NUMBERS if numbered else _OPEN_NAMES
+    # The rows and the columns of a bipartite graph each get a list, or the busier would hide the others.
+    n_rows = len(data.result.row_labels) if isinstance(data.result, BipartiteClustering) else 0
+    for side in filter(len, (listed[listed < n_rows], listed[listed >= n_rows])):
+        items = [tag("li", visible(names[vertex], _LONGEST_NAME)) for vertex in side.tolist()]
+        if sure is not None and data.codes[side[0]] < data.k:
+            for at in np.flatnonzero(sure[side] < _UNSURE):
+                items[at].set("class", "unsure")
+        yield tag("ul", *items[:count])
+        if rest := items[count:]:
+            yield _folded(counted(len(rest), "more member"), tag("ul", *rest))
     if len(members) > cap:
         yield tag("p", f"Not listed: {len(members) - cap:,}.")
 

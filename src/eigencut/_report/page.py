@@ -11,12 +11,12 @@ from xml.etree.ElementTree import Element, tostring
 import numpy as np
 
 from eigencut import __version__
+from eigencut._networks.two_sided import DirectedClustering
 from eigencut._partition.partition import Partition
 from eigencut._report.data import ReportData
-from eigencut._report.markup import prose, table, tag
+from eigencut._report.markup import prose, section, table, tag
 from eigencut._report.members import cards_section, marked, part_name
 from eigencut._report.pictures import pictures_of
-from eigencut._report.stats import ReportStats
 from eigencut._report.svg import chart_element
 from eigencut._report.verdict import Verdict, excess_weights, verdict_of
 from eigencut._report.wording import counted, number, visible
@@ -26,19 +26,18 @@ _CUT_EDGES, _WORST = 10, 3
 
 
 def render_page(data: ReportData, title: str, summary: Sequence[tuple[str, str]]) -> str:
-    """The page for a result. `summary` holds pairs of a label and a text, to be shown at its foot."""
-    stats = ReportStats(data)
-    verdict, figures = verdict_of(stats), [chart_element(chart) for chart in pictures_of(stats)]
-    sections = [_verdict(verdict)] if verdict else []
+    """The page for a result. `summary` holds pairs of a label and a text, to be shown on it."""
+    verdict, figures = verdict_of(data), [chart_element(chart) for chart in pictures_of(data)]
+    summary = [(label, text) for label, text in summary if not verdict or text not in data.notes]
+    facts = tag("section", tag("h2", "Summary"), tag("dl", *_definitions(summary)))
+    sections = [_verdict(verdict) if verdict else facts]
     if isinstance(data.result, Partition):
-        sections.append(_worst_parts(stats, data.result))
-    elif len(stats.crossing) and data.points is None and data.image is None:
-        figures.append(_cut_edges(stats))
+        sections.append(_worst_parts(data, data.result))
+    elif data.is_network and data.crossing.any() and not isinstance(data.result, DirectedClustering):
+        figures.append(_cut_edges(data))
     sections += figures[:1]
     if data.labels is not None and len(data.labels):
-        sections.append(cards_section(stats))
-    summary = [(label, text) for label, text in summary if not verdict or text not in data.notes]
-    done = tag("section", tag("h2", "What was read and done"), tag("dl", *_definitions(summary)))
+        sections.append(cards_section(data))
     style, script = (files(__package__).joinpath(name).read_text("utf-8") for name in ("page.css", "page.js"))
     policy = _POLICY.format(b64encode(sha256(script.encode()).digest()).decode())
     head = tag(
@@ -49,12 +48,11 @@ def render_page(data: ReportData, title: str, summary: Sequence[tuple[str, str]]
         tag("title", visible(title)),
         tag("style", style),
     )
-    size = f"{counted(data.graph.n_vertices, data.member)}, {counted(data.graph.n_edges, 'edge')}"
     body = tag(
         "body",
-        tag("header", prose("h1", title), tag("p", size)),
+        tag("header", prose("h1", title), tag("p", data.size)),
         *sections,
-        tag("div", *figures[1:], done, class_="grid"),
+        tag("div", *figures[1:], *([facts] if verdict else []), class_="grid"),
         tag("footer", f"Made by eigencut {__version__}"),
         tag("script", script),
     )
@@ -77,11 +75,11 @@ def _definitions(summary: Sequence[tuple[str, str]]) -> Iterator[Element]:
         yield prose("dd", text)
 
 
-def _worst_parts(stats: ReportStats, result: Partition) -> Element:
-    excess, cuts, pieces = excess_weights(result).max(axis=1), stats.score.cuts, result.pieces
+def _worst_parts(data: ReportData, result: Partition) -> Element:
+    excess, cuts, pieces = excess_weights(result).max(axis=1), data.score.cuts, result.pieces
     worst = [np.argsort(-measure, kind="stable")[:_WORST] for measure in (pieces, excess, cuts)]
     rows: list[list[Element | str]] = [
-        [part_name(stats.data, code), f"{excess[code]:+.1%}", number(cuts[code]), number(pieces[code])]
+        [part_name(data, code), f"{excess[code]:+.1%}", number(cuts[code]), number(pieces[code])]
         for code in dict.fromkeys([*worst[0][pieces[worst[0]] > 1], *worst[1], *worst[2]])
     ]
     remark = (
@@ -89,15 +87,15 @@ def _worst_parts(stats: ReportStats, result: Partition) -> Element:
         f"The mean cut of a part is {number(cuts.mean())}."
     )
     listed = table(("Part", "Above target", "Cut", "Pieces"), rows, 1)
-    return tag("section", tag("h2", "The worst parts"), listed, tag("p", remark, class_="aside"), id="worst")
+    return section("The worst parts", remark, listed, id="worst")
 
 
-def _cut_edges(stats: ReportStats) -> Element:
-    data, (ends, weights) = stats.data, stats.edges
+def _cut_edges(data: ReportData) -> Element:
+    """The heaviest; and of equal ones, first those that join large hubs."""
+    ends, weights = data.edges[0][data.crossing], data.edges[1][data.crossing]
     rows: list[list[Element | str]] = [
         [*(marked(data.colors[end], data.graph.names[end]) for end in ends[edge]), number(weights[edge])]
-        for edge in stats.heaviest_cut_edges(_CUT_EDGES)
+        for edge in np.lexsort((-data.graph.degrees[ends].min(axis=1), -weights))[:_CUT_EDGES]
     ]
-    remark = f"Cut in all: {len(stats.crossing):,} of {counted(data.graph.n_edges, 'edge')}."
-    listed = table(("Between", "and", "Weight"), rows, 2)
-    return tag("section", tag("h2", "The heaviest cut edges"), listed, tag("p", remark, class_="aside"))
+    remark = f"Cut in all: {len(ends):,} of {counted(data.graph.n_edges, 'edge')}."
+    return section("The heaviest cut edges", remark, table(("Between", "and", "Weight"), rows, 2))

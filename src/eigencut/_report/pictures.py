@@ -6,32 +6,15 @@ from itertools import count, pairwise
 
 import numpy as np
 from scipy import sparse
+from scipy.cluster.hierarchy import dendrogram
 
+from eigencut import Clustering, Cut, Hierarchy, Ordering, Partition
 from eigencut._cluster.evidence import _STEP
-from eigencut._cluster.result import Clustering
-from eigencut._cuts.sweep import Cut
-from eigencut._partition.partition import Partition
 from eigencut._report.bound_gap import OBJECTIVE_NAMES
-from eigencut._report.chart import (
-    ACCENT,
-    GREY,
-    INK,
-    SMALL,
-    Axis,
-    Chart,
-    Dots,
-    Label,
-    Mark,
-    Pixels,
-    Strokes,
-    axis_over,
-    hex_color,
-    log_axis_over,
-    part_colors,
-)
+from eigencut._report.chart import SMALL, Axis, Chart, Dots, Label, Mark, Pixels, Strokes, axis_over
+from eigencut._report.colors import ACCENT, GREY, INK, hex_color, part_colors
 from eigencut._report.data import ReportData
 from eigencut._report.raster import matrix_pixels
-from eigencut._report.stats import ReportStats
 from eigencut._report.verdict import excess_weights
 from eigencut._report.vertex_plots import vertex_plots_of
 from eigencut._report.wording import counted, number, plural
@@ -43,24 +26,31 @@ _CURVE_POINTS, _MOST_BRANCHES = 500, 32
 _LEVELS = (-2, -1, 0, 1, 2, 4, 7, 12, 20)
 
 
-def pictures_of(stats: ReportStats) -> list[Chart]:
+def pictures_of(data: ReportData) -> list[Chart]:
     """The pictures that suit a result, the main one first."""
-    data, result = stats.data, stats.data.result
     if not data.graph.n_vertices:
         return []
     report_progress("drawing")
-    charts = vertex_plots_of(stats)
-    if isinstance(result, Partition):
-        return [*charts, _balance(result)]
-    if isinstance(result, Cut):
-        charts.append(_sweep(data, result))
-    if not stats.core.n_edges:
-        return charts
-    if isinstance(result, Clustering) and result.candidates:
-        charts += [_tree(stats), _candidates(result)]
-    if data.labels is None:
-        charts.append(_eigenvalues(stats.pairs.values if data.eigenvalues is None else data.eigenvalues))
-    return [*charts, _matrix(stats)] if data.points is None and data.image is None else charts
+    charts, has_edges = vertex_plots_of(data), data.core.n_edges > 0
+    match result := data.result:
+        case Partition():
+            return [*charts, _balance(result)]
+        case Ordering() if has_edges:
+            return [_matrix(data, result.order, "in their new order")._replace(size=(480, 480)), *charts]
+        case Cut():
+            charts.append(_sweep(data, result))
+        case Clustering() if has_edges and result.candidates:
+            charts += [_tree(data), _candidates(result)]
+        case Hierarchy() if result.n_leaves > 1:
+            charts.append(_dendrogram(data, result))
+        case _ if data.eigenvalues is not None:
+            charts.append(_eigenvalues(data.eigenvalues))
+        case None if has_edges and data.labels is None:
+            charts.append(_eigenvalues(data.pairs.values))
+    if has_edges and data.is_network:
+        how = f"sorted by {data.noun}" if data.k else "in their order in the drawing, left to right"
+        charts.append(_matrix(data, np.lexsort((data.places[:, 0], data.codes)), how))
+    return charts
 
 
 def _bars(heights: Floats, colors: list[str], level: float, x: Axis) -> list[Mark]:
@@ -68,7 +58,7 @@ def _bars(heights: Floats, colors: list[str], level: float, x: Axis) -> list[Mar
     ends = np.array([[(at, 0), (at, height)] for at, height in enumerate(heights)])
     width = min(0.7 * SMALL[0] / (x.high - x.low), 60)
     bars = [Strokes(ends[np.equal(colors, color)], color, width) for color in dict.fromkeys(colors)]
-    return [*bars, Strokes(np.array([[(x.low, level), (x.high, level)]]), INK, dashed=True)]
+    return [*bars, x.level(level, INK)]
 
 
 def _balance(result: Partition) -> Chart:
@@ -86,12 +76,11 @@ def _candidates(result: Clustering) -> Chart:
     marks = _bars(np.array(strengths), [ACCENT if k == result.k else GREY for k in ks], 1, x)
     marks += [Label((at, strength), f"{strength:.2f}") for at, strength in enumerate(strengths)]
     caption = (
-        "In red is the chosen k. A bar grows with how many of the tree's five lowest levels give its k. "
-        "One that reaches the dashed line is a clear choice."
+        "A bar grows with how many of the tree's five lowest levels give its k. The dashed line marks a "
+        "clear choice. The chosen k, in red, is the count at level 1, so it need not have the tallest bar."
     )
-    return Chart(
-        "The alternatives for k", caption, SMALL, marks, x, axis_over(np.array([0, 1.8]), "strength of k")
-    )
+    y = axis_over(np.array([0, 1.8]), "strength of k")
+    return Chart("The alternatives for k", caption, SMALL, marks, x, y)
 
 
 def _majority(groups: Ints, labels: Ints, weights: Floats) -> Ints:
@@ -99,9 +88,9 @@ def _majority(groups: Ints, labels: Ints, weights: Floats) -> Ints:
     return sparse.csr_array((weights, (groups, labels))).argmax(axis=1)
 
 
-def _tree(stats: ReportStats) -> Chart:
+def _tree(data: ReportData) -> Chart:
     """The groups under rising demands on their boundaries, each joined to the next that holds most of it."""
-    data, (communities, tree, _, resolution) = stats.data, stats.found
+    (communities, tree, _, resolution) = data.found
     levels = [tree.groups(resolution / _STEP**level).labels() for level in _LEVELS]
     sizes = np.bincount(communities, minlength=len(levels[0])).astype(float)
     codes = _majority(communities, data.codes[data.kept], np.ones(len(communities)))
@@ -122,7 +111,7 @@ def _tree(stats: ReportStats) -> Chart:
         branch(len(levels) - 1, root)
     x, counts = Axis(-1, next(leaves)), [len(each) for each in clusters]
     ticks = [(at, f"{_STEP**level:.2g} (k = {counts[at]:,})") for at, level in enumerate(_LEVELS)]
-    marks.append(Strokes(np.array([[(x.low, chosen), (x.high, chosen)]]), INK, dashed=True))
+    marks.append(x.level(chosen, INK))
     caption = (
         "Groups join at the strength of the boundary between them. A boundary is real from 1 up, and there "
         f"the dashed line crosses {counted(counts[chosen], 'group')}. Colours are clusters."
@@ -132,8 +121,21 @@ def _tree(stats: ReportStats) -> Chart:
     return Chart("The tree that decided k", caption, SMALL, marks, x, y)
 
 
+def _dendrogram(data: ReportData, tree: Hierarchy) -> Chart:
+    """The tree's last merges, evenly spaced: the one that leaves k clusters is at height 1/2 - k."""
+    linkage, count = tree.linkage.copy(), min(tree.n_leaves, _MOST_BRANCHES)
+    linkage[:, 2] = (np.arange(len(linkage)) + count - len(linkage)).clip(0)
+    drawn = dendrogram(linkage, count, "lastp", no_plot=True)
+    links = np.stack([drawn["icoord"], np.subtract(drawn["dcoord"], count - 0.5)], axis=-1)
+    x, y = Axis(0, 10 * count), axis_over(np.array([-1, 0.5 - count]), "number of clusters", whole=True)
+    y = y._replace(ticks=[(at, f"{-at:.0f}") for at, _ in y.ticks if at < 0])
+    marks = [Strokes(links, GREY, 2), *([x.level(-data.k, ACCENT)] if data.k < count else [])]
+    caption = f"How clusters divide as their number grows to {count}. This page shows k = {data.k:,}."
+    return Chart("The tree", caption, SMALL, marks, x, y)
+
+
 def _eigenvalues(values: Floats) -> Chart:
-    caption = "Each small eigenvalue stands for a loosely attached group, and each 0 for a component."
+    caption = "In a graph, each 0 stands for a component, and each small value for a loosely attached group."
     places = np.column_stack([np.arange(1, len(values) + 1), values])
     marks: list[Mark] = [Strokes(places[None], GREY, 1.5)]
     if np.ptp(values):
@@ -154,13 +156,14 @@ def _sweep(data: ReportData, cut: Cut) -> Chart:
     lines = {"result": cut.value} | ({"lower bound": data.bound_gap.bound} if data.bound_gap else {})
     heights = np.append(profile[lowest], list(lines.values()))
     if heights.min() > 0 and heights.max() > 100 * heights.min():
-        y = log_axis_over(heights := np.log10(heights), name)
+        y = axis_over(heights := np.log10(heights), f"{name} (log scale)", whole=True)
+        y = y._replace(ticks=[(tick, f"{10.0**tick:g}") for tick, _ in y.ticks if abs(tick) <= 308])
     else:
         y = axis_over(np.append(heights, 0), name)
     x = axis_over(np.array([0, len(profile) + 1]), f"{plural(data.member)} before the cut", whole=True)
     marks: list[Mark] = [Strokes(np.column_stack([lowest + 1, heights[: len(lowest)]])[None], INK, 1.5)]
     for line, height, color in zip(lines, heights[len(lowest) :], (ACCENT, GREY), strict=False):
-        marks.append(Strokes(np.array([[[x.low, height], [x.high, height]]]), color, 1.2, dashed=True))
+        marks.append(x.level(height, color))
         marks.append(Label((x.low + (x.high - x.low) * (0.1 if color == ACCENT else 0.85), height), line))
     caption = (
         f"With the {plural(data.member)} in the sweep's order, this is the value of a cut at each place. "
@@ -171,17 +174,10 @@ def _sweep(data: ReportData, cut: Cut) -> Chart:
     return Chart("The sweep", caption, SMALL, marks, x, y)
 
 
-def _matrix(stats: ReportStats) -> Chart:
-    data = stats.data
-    caption = (
-        f"A mark for each edge, with {plural(data.member)} in their order in the drawing, left to right."
-    )
-    if data.labels is not None:
-        caption = (
-            f"A mark for each edge, with rows and columns sorted by {data.noun}. "
-            f"Coloured blocks are the {plural(data.noun)}; grey marks outside them are cut edges."
-        )
+def _matrix(data: ReportData, order: Ints, how: str) -> Chart:
+    caption = f"A mark for each edge, with the {plural(data.member)} {how}."
+    caption += f" Coloured blocks are the {plural(data.noun)}; grey marks are cut edges." * bool(data.k)
     caption += " The grey block was set aside." * (len(data.kept) < data.graph.n_vertices)
     frame = Strokes(np.array([[[0, 0], [1, 0], [1, 1], [0, 1], [0, 0]]], float), GREY, opacity=0.5)
-    pixels = Pixels(matrix_pixels(data, np.lexsort((stats.places[:, 0], data.codes))), smooth=False)
+    pixels = Pixels(matrix_pixels(data, order), smooth=False)
     return Chart("The adjacency matrix", caption, (300, 300), [pixels, frame])

@@ -9,7 +9,7 @@ from itertools import product
 import numpy as np
 from scipy import sparse
 
-from eigencut._report.chart import GREY, rgb
+from eigencut._report.colors import GREY, rgb
 from eigencut._report.data import ReportData
 from eigencut._typing import Array, Floats, Ints
 
@@ -20,16 +20,12 @@ _TINT = 0.45
 def png(pixels: Array) -> bytes:
     """RGB or RGBA bytes as a PNG file. Pillow is an extra, and the report must work without it."""
 
-    def chunk(kind: bytes, content: bytes) -> bytes:
-        return (
-            struct.pack(">I", len(content)) + kind + content + struct.pack(">I", zlib.crc32(kind + content))
-        )
-
     height, width, channels = pixels.shape
     header = struct.pack(">IIBBBBB", width, height, 8, 2 if channels == 3 else 6, 0, 0, 0)
     rows = np.insert(pixels.reshape(height, -1), 0, 0, axis=1)  # each starts with its filter: none
-    chunks = chunk(b"IHDR", header), chunk(b"IDAT", zlib.compress(rows.tobytes())), chunk(b"IEND", b"")
-    return b"\x89PNG\r\n\x1a\n" + b"".join(chunks)
+    chunks = b"IHDR" + header, b"IDAT" + zlib.compress(rows.tobytes()), b"IEND"
+    framed = (struct.pack(f">I{len(each)}sI", len(each) - 4, each, zlib.crc32(each)) for each in chunks)
+    return b"\x89PNG\r\n\x1a\n" + b"".join(framed)
 
 
 def stippled(places: Floats, colors: Array, size: tuple[int, int]) -> Array:
@@ -37,35 +33,22 @@ def stippled(places: Floats, colors: Array, size: tuple[int, int]) -> Array:
     canvas = np.zeros((size[1], size[0], 4), np.uint8)
     order = np.random.default_rng(0).permutation(len(places))
     side = int(np.clip(np.sqrt(0.4 * size[0] * size[1] / len(places)), 1, 3))
-    corners, colors = (
-        (places[order] - (side - 1) / 2).astype(np.intp),
-        np.insert(colors[order], 3, 255, axis=1),
-    )
+    corners = (places[order] - (side - 1) / 2).astype(np.intp)
     for shift in product(range(side), repeat=2):
         columns, rows = (corners + shift).clip(0, np.subtract(size, 1)).T
-        canvas[rows, columns] = colors
+        canvas[rows, columns] = np.insert(colors[order], 3, 255, axis=1)
     return canvas
 
 
-def shades(image: Array) -> Floats:
-    """An image as RGB shares from 0 to 1, whatever its range and channels."""
-    values = np.nan_to_num(np.atleast_3d(np.asarray(image, np.float64)), posinf=0, neginf=0)
-    values = values[..., :3] if values.shape[-1] >= 3 else values[..., :1].repeat(3, axis=-1)
-    low, high = min(values.min(), 0), max(values.max(), 1)
-    return (values - low) / (high - low)
-
-
-def in_view(data: ReportData, step: int = 1) -> tuple[Array, Ints]:
-    """Every `step`-th pixel of the image, or of a volume's middle slice, and the vertex of each."""
-    image = np.atleast_3d(data.image)
-    chosen = (*(depth // 2 for depth in image.shape[:-3]), *[slice(None, None, step)] * 2)
-    return image[chosen], np.arange(len(data.codes)).reshape(image.shape[:-1])[chosen]
+def in_view(data: ReportData, step: int = 1) -> Ints:
+    """The vertex at every `step`-th pixel of the image, or of a volume's middle slice."""
+    return (data.pixels[len(data.pixels) // 2] if data.pixels.ndim > 2 else data.pixels)[::step, ::step]
 
 
 def segments(data: ReportData, step: int = 1) -> Array:
     """The pixels in view in grey, tinted by part, with dark borders between parts."""
-    image, vertices = in_view(data, step)
-    codes, grey = data.codes[vertices], np.round(31 * shades(image).mean(axis=2, keepdims=True)) / 31
+    codes = data.codes[vertices := in_view(data, step)]
+    grey = np.round(31 * data.shades[vertices].mean(axis=2, keepdims=True)) / 31  # few levels compress well
     canvas = (1 - _TINT) * 255 * grey + _TINT * data.colors[vertices]
     canvas[1:][codes[1:] != codes[:-1]] /= 4
     canvas[:, 1:][codes[:, 1:] != codes[:, :-1]] /= 4

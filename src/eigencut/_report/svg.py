@@ -8,7 +8,8 @@ from xml.etree.ElementTree import Element
 
 import numpy as np
 
-from eigencut._report.chart import GREY, INK, Chart, Dots, Label, Mark, Pixels, Strokes, hex_color
+from eigencut._report.chart import Chart, Dots, Label, Mark, Pixels, Strokes
+from eigencut._report.colors import GREY, INK, hex_color
 from eigencut._report.markup import prose, tag
 from eigencut._report.raster import png
 
@@ -65,11 +66,6 @@ def _draw(chart: Chart, mark: Dots | Strokes | Pixels) -> Element:
                 stroke_dasharray="4 3" if mark.dashed else "none",
             )
         case Pixels():
-            return tag(
-                "image",
-                href="data:image/png;base64," + b64encode(png(mark.rgb)).decode(),
-                width="100%",
-                height="100%",
-                preserveAspectRatio="none",
-                class_="smooth" if mark.smooth else "blocky",
-            )
+            address = "data:image/png;base64," + b64encode(png(mark.rgb)).decode()
+            whole = {"width": "100%", "height": "100%", "preserveAspectRatio": "none"}
+            return tag("image", href=address, class_="smooth" if mark.smooth else "blocky", **whole)

@@ -10,7 +10,7 @@ from eigencut._cluster.notes import evidence_note
 from eigencut._cuts.sweep import Cut
 from eigencut._partition.partition import Partition
 from eigencut._report.bound_gap import cut_share
-from eigencut._report.stats import ReportStats
+from eigencut._report.data import ReportData
 from eigencut._report.wording import counted, number, percent, plural, sentence
 from eigencut._typing import Floats
 
@@ -27,29 +27,29 @@ class Verdict(NamedTuple):
     remarks: list[str]
 
 
-def verdict_of(stats: ReportStats) -> Verdict | None:
+def verdict_of(data: ReportData) -> Verdict | None:
     """None where nothing was divided, or nothing tells whether the groups are real."""
-    data, remarks = stats.data, list(map(sentence, stats.data.notes))
+    remarks = list(map(sentence, data.notes))
     if isinstance(data.result, Partition):
         return _of_partition(data.result, remarks)
-    if not data.k or not stats.core.n_edges or stats.evidence is None:
+    if not data.k or not data.core.n_edges or data.evidence is None:
         return None
-    groups = stats.found.groups
-    reason = evidence_note(stats.evidence, data.k, len(groups.strengths) - len(groups.pairs))
+    groups = data.found.groups
+    reason = evidence_note(data.evidence, data.k, len(groups.strengths) - len(groups.pairs))
     remarks = [remark for remark in remarks if remark != sentence(reason)]
     figures = []
     if data.k > 1:
-        figures.append((percent(cut_share(stats.score.cut, data.graph)), "of edge weight is cut"))
-        figures.append((f"{stats.score.modularity:.2f}", "modularity"))
-    if gap := stats.bound_gap:
+        figures.append((percent(cut_share(data.score.cut, data.graph)), "of edge weight is cut"))
+        figures.append((f"{data.score.modularity:.2f}", "modularity"))
+    if gap := data.bound_gap:
         figures.append((number(gap.value), gap.name))
-        remarks.append(f"{gap.meaning} {stats.bound_verdict(gap)}")
+        remarks.append(f"{gap.meaning} {data.bound_verdict()}")
     question = f"Are the {plural(data.noun)} real?" if data.k > 1 else "Was it divided into groups?"
     if isinstance(data.result, Cut):
         question = "Does the cut follow a real boundary?"
         figures.insert(0, (" | ".join(map(number, data.sizes)), f"{plural(data.member)} on the two sides"))
     reason = sentence(reason.replace("cluster", data.noun))
-    return Verdict(question, _ANSWERS[stats.evidence], reason, figures, remarks)
+    return Verdict(question, _ANSWERS[data.evidence], reason, figures, remarks)
 
 
 def excess_weights(result: Partition) -> Floats:

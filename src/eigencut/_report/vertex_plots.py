@@ -2,29 +2,14 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
-
 import numpy as np
 from scipy import linalg
 
-from eigencut._report.chart import (
-    GREY,
-    INK,
-    LARGE,
-    SMALL,
-    Axis,
-    Chart,
-    Dots,
-    Label,
-    Mark,
-    Pixels,
-    Strokes,
-    axis_over,
-)
+from eigencut._report.chart import LARGE, SMALL, Axis, Chart, Dots, Label, Mark, Pixels, Strokes, axis_over
+from eigencut._report.colors import GREY, INK
 from eigencut._report.columns import pulled_in
 from eigencut._report.data import ReportData
-from eigencut._report.raster import in_view, segments, shades, stippled
-from eigencut._report.stats import ReportStats
+from eigencut._report.raster import in_view, segments, stippled
 from eigencut._report.wording import counted, plural, short_names, visible
 from eigencut._typing import Floats, Ints
 
@@ -34,16 +19,16 @@ _MOST_EDGES, _MOST_NAMES, _MOST_PART_LABELS, _MOST_DISCS = 8000, 100, 64, 150
 Size = tuple[int, int]
 
 
-def vertex_plots_of(stats: ReportStats) -> list[Chart]:
+def vertex_plots_of(data: ReportData) -> list[Chart]:
     """One or two pictures of the vertices, the first of them large."""
-    data, charts = stats.data, []
+    charts = []
     if data.embedding is not None and data.embedding.shape[1]:
         caption = f"The first coordinates of each {data.member}."
         charts.append(_scatter("The embedding", caption, LARGE, data, data.embedding[:, :2], ["x1", "x2"]))
     size = SMALL if charts else LARGE
     if data.image is not None:
         return charts + _image(data, size)
-    return charts + (_points(stats, size) if data.points is not None else [_drawing(stats, size)])
+    return charts + (_points(data, size) if data.points is not None else [_drawing(data, size)])
 
 
 def _in_colors(data: ReportData) -> str:
@@ -85,25 +70,24 @@ def _plane(title: str, caption: str, size: Size, places: Floats, names: list[str
     return Chart(title, caption, size, [], x, y)
 
 
-def _edge_strokes(stats: ReportStats, places: Floats) -> list[Mark]:
+def _edge_strokes(data: ReportData, places: Floats) -> list[Mark]:
     """The edges in three thicknesses, with those that are cut dashed; none if there are too many."""
-    if not 0 < stats.data.graph.n_edges <= _MOST_EDGES or len(places) > _MOST_DOTS:
+    if not 0 < data.graph.n_edges <= _MOST_EDGES or len(places) > _MOST_DOTS:
         return []
-    ends, weights = stats.edges
+    ends, weights = data.edges
     grades = np.searchsorted(np.quantile(weights, [0.6, 0.9]), weights)
-    cut = np.isin(np.arange(len(ends)), stats.crossing)
     opacity = float(np.clip(9 / np.sqrt(len(ends)), 0.12, 0.5))
     return [
         Strokes(places[ends[chosen]], INK if dashed else GREY, width, opacity, dashed)
         for dashed in (False, True)
         for grade, width in enumerate((0.8, 1.5, 2.6))
-        if (chosen := (grades == grade) & (cut == dashed)).any()
+        if (chosen := (grades == grade) & (data.crossing == dashed)).any()
     ]
 
 
-def _in_discs(stats: ReportStats) -> Floats:
+def _in_discs(data: ReportData) -> Floats:
     """The layout with each part spread over a disc of its own, as near to where it lay as others allow."""
-    points, groups = stats.places @ [1, 1j], sorted(filter(len, stats.members), key=len, reverse=True)
+    points, groups = data.places @ [1, 1j], sorted(filter(len, data.members), key=len, reverse=True)
     wanted = np.array([points[members].mean() for members in groups]) - points.mean()
     least = 0.4 * abs(wanted).max() or 1.0
     across, up = (axis / abs(axis).max(initial=least) for axis in (wanted.real, wanted.imag))
@@ -119,28 +103,28 @@ def _in_discs(stats: ReportStats) -> Floats:
     return np.column_stack([points.real, points.imag])
 
 
-def _drawing(stats: ReportStats, size: Size) -> Chart:
-    data, graph, places = stats.data, stats.data.graph, stats.places
+def _drawing(data: ReportData, size: Size) -> Chart:
+    graph, places = data.graph, data.places
     caption = f"Joined {plural(data.member)} lie near one another."
     # Discs would make chance clusters look real, and would hide the shape of a mesh or a map.
-    real = 1 < data.k <= _MOST_DISCS and stats.evidence in ("clear", "weak")
-    if real and (len(places) <= _MOST_NAMED or not stats.found.tree.geometry.flat):
-        caption, places = f"Each {data.noun} fills a disc whose area shows its size.", _in_discs(stats)
+    real = 1 < data.k <= _MOST_DISCS and data.evidence in ("clear", "weak")
+    if real and (len(places) <= _MOST_NAMED or not data.found.tree.geometry.flat):
+        caption, places = f"Each {data.noun} fills a disc whose area shows its size.", _in_discs(data)
     caption += _in_colors(data)
     chart = _plane("The graph", caption, size, places, ["", ""])
-    marks = _edge_strokes(stats, places)
-    caption += " Dashed edges are cut." * bool(marks and len(stats.crossing))
+    marks = _edge_strokes(data, places)
+    caption += " Dashed edges are cut." * bool(marks and data.crossing.any())
     if len(places) > _MOST_NAMED:
         marks += [_vertices(chart, data, places), *_part_labels(chart, data, data.codes, places)]
-        return replace(chart, caption=caption, marks=marks)
+        return chart._replace(caption=caption, marks=marks)
     heft = np.sqrt(graph.degrees / (graph.degrees.max() or 1))
     radii = (3.5 + 7.5 * heft) * min(1, (80 / len(places)) ** 0.3) * (size[0] / LARGE[0]) ** 0.6
-    leaders = [int(members[0]) for members in stats.members[: data.k] if len(members)]
+    leaders = [int(members[0]) for members in data.members[: data.k] if len(members)]
     named = list(dict.fromkeys(leaders + np.argsort(-heft, kind="stable").tolist()))[:_MOST_NAMES]
     tops = places + np.outer(radii, [0, (chart.y.high - chart.y.low) / size[1]])
     names = short_names(graph.names, 22)
     marks += [_vertices(chart, data, places, radii), *(Label(tuple(tops[at]), names[at]) for at in named)]
-    return replace(chart, caption=f"{caption} Larger dots have more edge weight.", marks=marks)
+    return chart._replace(caption=f"{caption} Larger dots have more edge weight.", marks=marks)
 
 
 def _scatter(title: str, caption: str, size: Size, data: ReportData, rows: Floats, names: list[str]) -> Chart:
@@ -153,12 +137,12 @@ def _scatter(title: str, caption: str, size: Size, data: ReportData, rows: Float
         caption += f" Far out, and drawn at the edge instead: {counted(moved, data.member)}."
     chart = _plane(title, caption + _in_colors(data), size, places, names)
     labels = _part_labels(chart, data, data.codes, places)
-    return replace(chart, marks=[_vertices(chart, data, places), *labels])
+    return chart._replace(marks=[_vertices(chart, data, places), *labels])
 
 
-def _points(stats: ReportStats, size: Size) -> list[Chart]:
+def _points(data: ReportData, size: Size) -> list[Chart]:
     """One or two columns as they are. Of more: their principal components, and the two that tell most."""
-    data, columns = stats.data, stats.columns
+    columns = data.columns
 
     def pair(title: str, caption: str, size: Size, chosen: Ints) -> Chart:
         names = [visible(columns.names[column], 200) for column in chosen]
@@ -173,7 +157,7 @@ def _points(stats: ReportStats, size: Size) -> list[Chart]:
     caption += " Far-out values are capped." * (columns.tamed is not columns.rows)
     charts = [_scatter("The points", caption, size, data, columns.plane(), ["", ""])]
     if data.k > 1:
-        largest = sorted(stats.members[: data.k], key=len)[-_MOST_PART_LABELS:]
+        largest = sorted(data.members[: data.k], key=len)[-_MOST_PART_LABELS:]
         shifts = np.array([np.sqrt(len(members)) * columns.shifts(members) for members in largest])
         # The second is chosen for what it adds to the first, as in a pivoted QR.
         chosen = linalg.qr(np.vstack([shifts, abs(shifts) / 10]), mode="r", pivoting=True)[1][:2]
@@ -184,20 +168,20 @@ def _points(stats: ReportStats, size: Size) -> list[Chart]:
 
 def _image(data: ReportData, size: Size) -> list[Chart]:
     """The segments, if there are any, and the image as it was read."""
-    (height, width), what = in_view(data)[1].shape, "middle slice" if data.image.ndim > 3 else "image"
+    (height, width), what = in_view(data).shape, "middle slice" if data.image.ndim > 3 else "image"
 
     def fitted(box: Size) -> tuple[Size, int]:
         scale = min(box[0] / width, box[1] / height)
         return (max(round(width * scale), 1), max(round(height * scale), 1)), int(np.ceil(0.8 / scale))
 
     shown, step = fitted(size if data.labels is None else SMALL)
-    pixels = Pixels((np.round(63 * shades(in_view(data, step)[0])) * (255 / 63)).astype(np.uint8))
+    pixels = Pixels((np.round(63 * data.shades[in_view(data, step)]) * (255 / 63)).astype(np.uint8))
     original = Chart(f"The {what}", "As it was read.", shown, [pixels])
     if data.labels is None:
         return [original]
     shown, step = fitted(size)
-    caption = f"The {what} in grey, tinted by {data.noun}, with borders between {data.noun}s."
+    caption = f"The {what} in grey, tinted by {data.noun}, with borders between {plural(data.noun)}."
     chart = Chart("The segments", caption, shown, [], Axis(-0.5, width - 0.5), Axis(height - 0.5, -0.5))
     places = np.indices((height, width))[::-1, ::step, ::step].reshape(2, -1).T.astype(np.float64)
-    labels = _part_labels(chart, data, data.codes[in_view(data, step)[1]].ravel(), places)
-    return [replace(chart, marks=[Pixels(segments(data, step)), *labels]), original]
+    labels = _part_labels(chart, data, data.codes[in_view(data, step)].ravel(), places)
+    return [chart._replace(marks=[Pixels(segments(data, step)), *labels]), original]

@@ -5,6 +5,8 @@ import re
 from collections.abc import Iterable, Sequence
 from os.path import commonprefix
 
+from eigencut._typing import Array
+
 # Control characters, line breaks, marks that reorder text, and halves of surrogate pairs.
 _INVISIBLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
 _LONGEST_LIST = 12
@@ -47,7 +49,7 @@ def percent(share: float) -> str:
     return f"{share:.1%}" if share == 0 or share >= 0.001 else f"{100 * share:.2g}%"
 
 
-def numbers(values: Sequence[float]) -> str:
+def numbers(values: Sequence[float] | Array) -> str:
     """The first few numbers of a list."""
     rest = f"  and {len(values) - _LONGEST_LIST:,} more" if len(values) > _LONGEST_LIST else ""
     return "  ".join(map(number, values[:_LONGEST_LIST])) + rest
