@@ -187,7 +187,7 @@ def test_tables_name_the_central_members_and_heaviest_cut_edges():
     graph = eigencut.Graph.from_edges(list("bbdacb"), list("aceded"), [5, 4, 6, 1, 3, 2])
     page = Page(render_page(data_of_labels(graph, {"a": 0, "b": 0, "c": 0, "d": 1, "e": 1}), "", []))
     assert page.texts["li"][:3] == ["b", "a", "c"]
-    assert page.texts["bdi"][-4:] == ["c", "e", "b", "d"] and page.texts["td"] == ["3", "2"]
+    assert page.texts["bdi"][-6:] == list("cebdad") and page.texts["td"] == ["3", "2", "1"]
 
 
 @pytest.mark.parametrize("k", [2, 60])

@@ -47,14 +47,14 @@ class OutputWriter:
         self.command, self.wanted, self.input = command, options.output, options.source.file
         self.input_name = "standard input" if self.input == "-" else Path(self.input).name
         self.file = None if is_standard_output(self.wanted.output) else self.wanted.output
-        page = self.wanted.report
-        if page is not None and (str(page) == "-" or page.suffix.lower() not in ("", ".htm", ".html")):
-            remedy = "name it like report.html, and print that from a browser for a PDF"
-            raise InputError(f"--report writes a web page, which {page.name} is not; {remedy}")
         self.model = None if own.get("save") is None else Path(own["save"])
         if self.model is not None and is_standard_output(self.model):
             raise InputError("--save needs the name of a file, such as model.npz")
         check_destinations(self._files(), inputs)
+        page = self.wanted.report
+        if page is not None and (str(page) == "-" or page.suffix.lower() not in ("", ".htm", ".html")):
+            remedy = "name it like report.html, and print that from a browser for a PDF"
+            raise InputError(f"--report writes a web page, which {page.name} is not; {remedy}")
         self.format = self.wanted.to or _format_of(self.file)
         by_vertex = command not in ("score", "predict", "eigenpairs") and own.get("vectors", True)
         if self.format in ("part", "png") and not command.startswith(_LABELLING_COMMANDS):

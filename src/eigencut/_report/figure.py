@@ -103,5 +103,5 @@ def _draw(axes: Any, chart: Chart, mark: Mark) -> Any:
             return axes.imshow(mark.rgb, extent=extent, aspect="auto", interpolation=how)
         case Label():
             font = {"size": 10, "weight": "bold"} if mark.bold else {"size": 8}
-            style = font | _LITERAL | {"path_effects": [patheffects.withStroke(lw=2.5, foreground="w")]}
-            return axes.text(*mark.place, mark.text, ha="center", va="bottom", **style)
+            halo = {"path_effects": [patheffects.withStroke(linewidth=2.5, foreground="white")]}
+            return axes.text(*mark.place, mark.text, ha="center", va="bottom", **font, **halo, **_LITERAL)
