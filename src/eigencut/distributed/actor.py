@@ -16,6 +16,7 @@ from collections.abc import Callable, Collection, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass
+from operator import attrgetter
 from typing import Any, NamedTuple
 
 from dask.sizeof import sizeof
@@ -27,6 +28,8 @@ from distributed.utils_comm import gather_from_workers
 from eigencut._runtime.communicator import Communicator, Item
 from eigencut._runtime.context import session
 
+#: A stage of a call, and the share of it that is done.
+Report = tuple[str, float | None]
 #: Seconds between the client's looks at a running call, and at the scheduler's list of workers.
 WATCH = 0.25
 # Seconds that a call waits for the client's listener, so that the listener can stop it where it stands.
@@ -96,15 +99,14 @@ class _InFile:
 
 
 async def invoke(rpc: Any, address: ActorAddress, method: str, *args: Any) -> Any:
-    """Call a method of a `ShardActor`.
+    """Call a method of a `ShardActor`, through its `execute`.
 
     This is the message that Dask's own handles send. They are not used because each copy of one
     opens a client on its worker and keeps the actor alive, so that peers would never be freed.
     """
+    request = to_serialize(Envelope((method, args)))
     try:
-        reply = await rpc.actor_execute(
-            actor=address.key, function=method, args=[to_serialize(Envelope(args))]
-        )
+        reply = await rpc.actor_execute(actor=address.key, function="execute", args=[request])
     except (OSError, KeyError) as error:
         raise WorkerLost(f"the worker at {address.worker} is lost") from error
     if reply["status"] != "OK":
@@ -127,10 +129,8 @@ class DaskCommunicator(Communicator):
         with self._changed:
             if call <= self._abandoned:
                 raise Abandoned
-            self.call = call
-            self._addresses = addresses
-            self._sent = Counter[int]()
-            self._received = Counter[int]()
+            self.call, self._addresses = call, addresses
+            self._sent, self._received = Counter[int](), Counter[int]()
             self._mail = {tag: item for tag, item in self._mail.items() if tag[0] >= call}
 
     def abandon(self, call: int) -> None:
@@ -175,7 +175,7 @@ class DaskCommunicator(Communicator):
         address, tag = self._addresses[peer], (self.call, self.rank, self._sent[peer])
         if getattr(self._worker, "peers_share_files", False):
             item = _InFile.if_large(item, self._worker.local_directory)
-        message = invoke(self._worker.rpc(address.worker), address, "receive", tag, item)
+        message = invoke(self._worker.rpc(address.worker), address, "comm.receive", tag, item)
         try:
             send = asyncio.run_coroutine_threadsafe(message, self._worker.loop.asyncio_loop)
         except RuntimeError:  # the worker is shutting down
@@ -197,15 +197,23 @@ class ShardActor:
         self.shard: Any = None
         self.parcels: dict[Any, Any] = {}
         # A worker has one thread for all its actors, on which two shards would wait for each other.
-        self._thread, self._job, self._ended = ThreadPoolExecutor(1, "eigencut-shard"), -1, -1
+        self._executors = {name: ThreadPoolExecutor(1, f"eigencut-{name}") for name in ("run", "poll")}
+        self._job = self._ended = -1
         #: The current call's reports of progress, and how many of them the client has dealt with.
-        self._news, self._reports, self._heard = threading.Condition(), list[tuple[str, float | None]](), 0
+        self._news, self._reports, self._heard = threading.Condition(), list[Report](), 0
 
-    async def run(self, envelope: Envelope) -> Envelope:
+    async def execute(self, request: Envelope) -> Envelope | None:
+        """Call a method by its dotted name: on the event loop, or on a thread of its own if it waits."""
+        name, args = request.content
+        method = attrgetter(name)(self)
+        if name in self._executors:
+            result = await asyncio.wrap_future(self._executors[name].submit(method, *args))
+        else:
+            result = method(*args)
+        return None if result is None else Envelope(result)
+
+    def run(self, orders: Orders) -> Any:
         """Carry out `Orders`. Only rank 0 returns its result."""
-        return await asyncio.get_running_loop().run_in_executor(self._thread, self._run, *envelope.content)
-
-    def _run(self, orders: Orders) -> Envelope:
         if orders.job != self._job:
             self._job, self.comm.store = orders.job, {}
         try:
@@ -215,7 +223,7 @@ class ShardActor:
             listener = self._report if orders.is_listened_to and self.comm.rank == 0 else None
             with session(orders.threads or self._threads, listener):
                 result = orders.function(self, *orders.args)
-            return Envelope(None if self.comm.rank else result)
+            return None if self.comm.rank else result
         finally:
             with self._news:
                 self._ended = orders.call
@@ -227,36 +235,21 @@ class ShardActor:
             self._news.notify_all()
             self._news.wait_for(lambda: self._heard == len(self._reports), _LISTENER_WAIT)
 
-    async def poll(self, envelope: Envelope) -> Envelope:
+    def poll(self, call: int, heard: int) -> tuple[list[Report], int]:
         """Given a call and the number of its reports heard, return any further ones and the rounds so far."""
-        return await asyncio.get_running_loop().run_in_executor(None, self._poll, *envelope.content)
 
-    def _poll(self, call: int, heard: int) -> Envelope:
-        def unheard() -> list[tuple[str, float | None]]:
+        def unheard() -> list[Report]:
             return self._reports[heard:] if call == self.comm.call else []
 
         with self._news:
             self._heard = heard if call == self.comm.call else self._heard
             self._news.notify_all()
             self._news.wait_for(lambda: unheard() or self._ended >= call, WATCH)
-            return Envelope((unheard(), self.comm.rounds))
+            return unheard(), self.comm.rounds
 
-    async def receive(self, envelope: Envelope) -> None:
-        """See `DaskCommunicator.receive`."""
-        self.comm.receive(*envelope.content)
-
-    async def abandon(self, envelope: Envelope) -> None:
-        """See `DaskCommunicator.abandon`. An answer also shows that the worker is alive."""
-        self.comm.abandon(*envelope.content)
-
-    async def put(self, envelope: Envelope) -> None:
+    def put(self, name: str, number: int, item: Any) -> None:
         """Add one numbered item to a named parcel."""
-        name, number, item = envelope.content
         self.parcels.setdefault(name, {})[number] = item
-
-    async def take(self, envelope: Envelope) -> Envelope:
-        """Hand over a named parcel."""
-        return Envelope(self.parcels.pop(*envelope.content))
 
 
 def visit(address: ActorAddress, timeout: float, method: str, *args: Any) -> Any:
@@ -265,7 +258,7 @@ def visit(address: ActorAddress, timeout: float, method: str, *args: Any) -> Any
 
     async def call() -> Any:
         if (actor := worker.state.actors.get(address.key)) is not None:
-            reply = await getattr(actor, method)(Envelope(args))
+            reply = await actor.execute(Envelope((method, args)))
             return reply and reply.content
         # Dask runs the task again when its worker is lost, and would keep a thread trying to connect.
         if address.worker == worker.address or address.worker not in await worker.scheduler.ncores():

@@ -26,7 +26,7 @@ def to_dask(group: WorkerGroup, parked: Parked) -> Any:
         return [group.submit(rank + shift, any_copy, keys[rank], group.timeout) for rank in ranks]
 
     # Each chunk shares the memory of its original, and can be made again from that or from the copy.
-    originals = [group.visit(rank, "take", name) for rank in ranks]
+    originals = [group.visit(rank, "parcels.pop", name) for rank in ranks]
     copies = fetched(1, originals)
     group.finish(chunks := fetched(0, originals, copies))
     tasks = {(name, rank, *[0] * len(shape[1:])): chunk for rank, chunk in enumerate(chunks)}

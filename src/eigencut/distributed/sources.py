@@ -14,10 +14,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from eigencut._graph.edge_list import EdgeList, check_weights
+from eigencut._graph.edge_list import check_weights
 from eigencut._runtime.context import session
 from eigencut._typing import Floats, Ints
 from eigencut.errors import InputError
+from eigencut.io.cells import PLAIN_INTEGER
 from eigencut.io.containers import Partition, files_in, partition_of
 from eigencut.io.edge_columns import ROLE_WORDS, EdgeChoice, called_weight, is_edge_header
 from eigencut.io.edge_list import read_edge_list
@@ -95,9 +96,8 @@ class PieceReader:
         with session(1), open_source(piece.path, self.encoding) as source, suppress(NoRows):
             if choose_format(source, self.format, ("edgelist", "parquet"), "a sharded graph") == "parquet":
                 refuse_options(self.options.given(), "parquet")
-                return self._batch(
-                    ParquetTable(source.stream, piece.partition, (piece.number, piece.shares)), piece.path
-                )
+                share = piece.number, piece.shares
+                return self._batch(ParquetTable(source.stream, piece.partition, share), piece.path)
             for key in piece.partition:
                 if called_weight([key]) or key.lower() in ROLE_WORDS or key in vars(self.choice).values():
                     raise InputError(f"its folder stands for the column {quoted(key)}; use Parquet parts")
@@ -111,11 +111,10 @@ class PieceReader:
 
     def _batch(self, table: Table, origin: str) -> EdgeBatch:
         records, used = read_edge_list(table, self.choice)
-        ids = _integer_ids(records)
+        ids = _integer_ids(records.names)
         check_weights(records._replace(from_file=True))
-        layout = PieceColumns(
-            origin, (*sorted(used[:2]), *used[2:]), bool(table.header), table.describe(used), records.notes
-        )
+        columns = *sorted(used[:2]), *used[2:]
+        layout = PieceColumns(origin, columns, bool(table.header), table.describe(used), records.notes)
         weights = None if records.weights is None else np.ascontiguousarray(records.weights)
         return EdgeBatch(ids.take(records.rows), ids.take(records.columns), weights, layout)
 
@@ -146,25 +145,17 @@ def _narrow(table: TextTable, source: Source, piece: Piece, count_lines: bool) -
     table.first_line, table.blocks = line, replace(source, stream=io.BytesIO(data)).blocks()
 
 
-def _integer_ids(records: EdgeList) -> Ints:
-    names = records.names
-    try:
-        if isinstance(names[0], int) and not isinstance(names[0], bool):
-            ids = np.fromiter(names, np.int64, len(names))
-            return ids.astype(np.int32) if ids[0] >= -(2**31) and ids[-1] < 2**31 else ids
-    except OverflowError:
-        odd = max(names, key=lambda name: abs(int(str(name))))
-    else:
-        odd = next((name for name in names if not _is_plain_integer(str(name))), names[0])
+def _integer_ids(names: Sequence[Any]) -> Ints:
+    """The names, which are ascending if they are integers, in 32 bits where they fit."""
+    if type(names[0]) is not int:
+        odd = next((name for name in names if not PLAIN_INTEGER.fullmatch(str(name))), names[0])
+    elif (odd := max(names[0], names[-1], key=abs)) in range(-(2**63), 2**63):
+        return np.fromiter(names, np.int32 if abs(odd) < 2**31 else np.int64, len(names))
     shown = f"the text {quoted(odd)}" if isinstance(odd, str) else odd
     raise InputError(
         f"a sharded graph needs vertex ids that are plain 64-bit integers, and {shown} is not one; "
         "number the vertices, or read the graph on one machine"
     )
-
-
-def _is_plain_integer(text: str) -> bool:
-    return text.removeprefix("-").isdecimal() and len(text) < 19 and text == str(int(text))
 
 
 def check_layouts(layouts: Sequence[PieceColumns]) -> None:
@@ -183,12 +174,9 @@ def check_layouts(layouts: Sequence[PieceColumns]) -> None:
 
 def file_pieces(paths: Any) -> list[Piece]:
     """The pieces of a file, a folder, a glob, or a list of those."""
-    matches = [
-        match for path in (paths if isinstance(paths, list | tuple) else [paths]) for match in _matches(path)
-    ]
-    files = dict.fromkeys(
-        file for match in matches for file in (files_in(match) if match.is_dir() else [match])
-    )
+    patterns = paths if isinstance(paths, list | tuple) else [paths]
+    matches = [match for pattern in patterns for match in _matches(pattern)]
+    files = [file for match in matches for file in (files_in(match) if match.is_dir() else [match])]
     if not files:
         raise InputError(f"{paths}: there is no file to read")
     root = Path(os.path.commonpath([match if match.is_dir() else match.parent for match in matches]))

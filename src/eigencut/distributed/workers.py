@@ -40,11 +40,7 @@ class _KeepShards(SchedulerPlugin):
     name, idempotent = "eigencut-keep-shards", True
 
     def valid_workers_downscaling(self, scheduler: Any, workers: list[Any]) -> list[Any]:
-        return [
-            each
-            for each in workers
-            if not any(str(task.key).startswith(_ACTOR_PREFIX) for task in each.actors)
-        ]
+        return [each for each in workers if not any(_ACTOR_PREFIX in str(task.key) for task in each.actors)]
 
 
 class WorkerGroup:
@@ -58,7 +54,7 @@ class WorkerGroup:
         self._heartbeat: tuple[float, Future | None] = -WATCH, None
         self.begin_job(None)
         client.register_plugin(_KeepShards())
-        self.size = len(self._await_workers(1, timeout))
+        self.size = len(self._any_workers())
 
     @property
     def addresses(self) -> list[ActorAddress]:
@@ -72,8 +68,7 @@ class WorkerGroup:
     def ensure_actors(self) -> None:
         """Give an actor to each shard that has none, or whose worker is gone."""
         self._shun_silent()
-        if not (workers := self._await_workers(self.size, _GRACE, insist=False)):
-            workers = self._await_workers(1, self.timeout)
+        workers = self._await_workers(self.size, _GRACE) or self._any_workers()
         self._actors = {rank: actor for rank, actor in self._actors.items() if actor[0].worker in workers}
         loads = Counter(address.worker for address, _ in self._actors.values())
         for rank in sorted(set(range(self.size)) - set(self._actors)):
@@ -91,26 +86,24 @@ class WorkerGroup:
 
     def run(self, function: Callable[..., Result], *args: Any) -> Result:
         """Have every actor run ``function(actor, *args)``, and return rank 0's result."""
-        orders = Orders(
-            next(self._numbers), self._job, self.addresses, self._threads, is_listened_to(), function, args
-        )
-        calls = [self._call(address, "run", orders) for address in orders.addresses]
+        number, addresses = next(self._numbers), self.addresses
+        orders = Orders(number, self._job, addresses, self._threads, is_listened_to(), function, args)
+        calls = [self._call(address, "run", orders) for address in addresses]
         try:
             self._follow(orders, calls)
             if not _has_failed(calls):
                 return calls[0].result()
             # The others may be waiting for the shard that failed, or be about to fail as well.
-            self._abandon(orders.call)
+            self._abandon(number)
             self._watch(lambda: not futures.wait(calls, WATCH).not_done)
         except BaseException:
-            self._abandon(orders.call)
+            self._abandon(number)
             for call in calls:
                 call.cancel()
             raise
         failures = [failure for call in calls if (failure := call.exception())]
-        raise min(
-            failures, key=lambda failure: (isinstance(failure, Abandoned), isinstance(failure, WorkerLost))
-        )
+        # The cause, rather than what it brought about on other shards.
+        raise min(failures, key=lambda each: (isinstance(each, Abandoned), isinstance(each, WorkerLost)))
 
     def _follow(self, orders: Orders, calls: list[futures.Future[Any]]) -> None:
         """Forward rank 0's progress until all calls have ended, or one has failed."""
@@ -134,9 +127,8 @@ class WorkerGroup:
     def deal(self, items: Sequence[Any], stage: str | None = None) -> str:
         """Deal items, which may be futures, to the actors in turn. Returns the name of their parcels."""
         name = uuid.uuid4().hex
-        self.finish(
-            [self.visit(at % self.size, "put", name, at, item) for at, item in enumerate(items)], stage
-        )
+        puts = [self.visit(at % self.size, "put", name, at, item) for at, item in enumerate(items)]
+        self.finish(puts, stage)
         return name
 
     def visit(self, rank: int, method: str, *args: Any) -> Future:
@@ -159,20 +151,14 @@ class WorkerGroup:
                 report_progress(stage, (at + 1) / len(tasks))
 
     def _call(self, address: ActorAddress, method: str, *args: Any) -> futures.Future[Any]:
-        client = self.client
-        rpc = (
-            client.rpc(address.worker)
-            if client.direct_to_workers
-            else ProxyRPC(client.scheduler, address.worker)
-        )
+        client, worker = self.client, address.worker
+        rpc = client.rpc(worker) if client.direct_to_workers else ProxyRPC(client.scheduler, worker)
         return self._start(invoke(rpc, address, method, *args))
 
     def _start(self, coroutine: Any) -> futures.Future[Any]:
         if self.client.status != "running":
             coroutine.close()
-            raise ConnectionError(
-                "the Dask client of this graph is closed; read the graph again with an open one"
-            )
+            raise ConnectionError("the Dask client of this graph is closed; read it again with an open one")
         return asyncio.run_coroutine_threadsafe(coroutine, self.client.loop.asyncio_loop)
 
     def _watch(self, has_ended: Callable[[], bool]) -> None:
@@ -213,10 +199,8 @@ class WorkerGroup:
 
     def _abandon(self, call: int) -> dict[futures.Future[Any], str]:
         """Start to end all calls up to this one. Returns the answers to come, and from which worker."""
-        addresses = (
-            [address for address, _ in self._actors.values()] if self.client.status == "running" else []
-        )
-        return {self._call(address, "abandon", call): address.worker for address in addresses}
+        actors = self._actors.values() if self.client.status == "running" else []
+        return {self._call(address, "comm.abandon", call): address.worker for address, _ in actors}
 
     def _shun_silent(self) -> bool:
         """End all calls, and say whether a worker failed to answer. Such a worker is used no more."""
@@ -235,15 +219,19 @@ class WorkerGroup:
     def _workers(self) -> list[str]:
         return sorted(set(self._ask(self.client.scheduler.ncores())) - self._silent)
 
-    def _await_workers(self, count: int, seconds: float, insist: bool = True) -> list[str]:
+    def _await_workers(self, count: int, seconds: float) -> list[str]:
+        """The workers, as soon as there are `count` or after so many seconds."""
         deadline = time.monotonic() + seconds
         while len(workers := self._workers()) < count and self._keep_awake() < deadline:
             time.sleep(WATCH)
-        if insist and not workers:
-            raise ConnectionError(
-                f"the cluster has had no worker for {seconds:g} s; start one with: dask worker"
-            )
         return workers
+
+    def _any_workers(self) -> list[str]:
+        if workers := self._await_workers(1, self.timeout):
+            return workers
+        raise ConnectionError(
+            f"the cluster had no worker for {self.timeout:g} s; start one with: dask worker"
+        )
 
 
 def _has_failed(calls: list[futures.Future[Any]]) -> bool:
