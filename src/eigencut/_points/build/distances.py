@@ -8,7 +8,7 @@ from scipy import sparse
 from eigencut._graph.foreign import cell_names, frame_matrix, is_anndata
 from eigencut._points.build.geometry import Metric, cached_rows, map_blocks
 from eigencut._points.build.point_set import PointRows, PointSet, PointsLike, as_point_set, numeric_table
-from eigencut._typing import Array, Floats, Ints
+from eigencut._typing import Array, Ints
 from eigencut.errors import InputError
 
 # Derived: distances from float32 inner products are off by up to about this share of the largest.
@@ -82,9 +82,8 @@ def merged_distances(rows: PointRows, groups: Ints) -> sparse.csr_array:
     keys = np.concatenate([starts * n + ends, ends * n + starts, np.arange(n) * (n + 1)])
     order = keys.argsort()
     firsts = np.flatnonzero(np.diff(keys[order], prepend=-1))
-    least: Floats = np.minimum.reduceat(
-        np.concatenate([entries.data, entries.data, np.zeros(n)])[order], firsts
-    )
+    lengths = np.concatenate([entries.data, entries.data, np.zeros(n)])
+    least = np.minimum.reduceat(lengths[order], firsts)
     return sparse.csr_array((least, np.divmod(keys[order[firsts]], n)), (n, n))
 
 

@@ -11,7 +11,7 @@ from scipy import sparse
 from eigencut._points.build.point_set import PointRows
 from eigencut._runtime.context import report_progress
 from eigencut._runtime.pool import free_threads, parallel_map
-from eigencut._typing import Floats, Ints
+from eigencut._typing import Array, Floats, Ints
 from eigencut._validation import check_choice
 from eigencut.errors import InputError, Option
 
@@ -105,12 +105,17 @@ def safe_exponent(rows: PointRows) -> int:
     return exponent - _SAFE_EXPONENT if exponent > 0 else exponent
 
 
+def with_entries(rows: sparse.csr_array, entries: Array) -> sparse.csr_array:
+    """Sparse rows with other values in the same places."""
+    return sparse.csr_array((entries, rows.indices, rows.indptr), rows.shape)
+
+
 def rescaled(rows: PointRows, exponent: int) -> PointRows:
     """Rows divided by a power of two, which is exact."""
     if not exponent:
         return rows
     if sparse.issparse(rows):
-        return sparse.csr_array((np.ldexp(rows.data, -exponent), rows.indices, rows.indptr), rows.shape)
+        return with_entries(rows, np.ldexp(rows.data, -exponent))
     return np.ldexp(rows, -exponent, dtype=np.float64)
 
 
@@ -124,14 +129,9 @@ def in_metric(rows: PointRows, metric: Metric) -> PointRows:
     peaks = abs(rows).max(axis=1)
     peaks = peaks.toarray() if sparse.issparse(peaks) else peaks.astype(np.float64)
     if not peaks.all():
-        fault = (
-            "all zeros, so it has no direction"
-            if metric == "cosine"
-            else "constant, so it has no correlation"
-        )
-        raise InputError(
-            f"row {int(peaks.argmin())} is {fault}; leave it out, or use ", Option("metric", "euclidean")
-        )
+        kind, lacking = ("all zeros", "direction") if metric == "cosine" else ("constant", "correlation")
+        fault = f"row {int(peaks.argmin())} is {kind}, so it has no {lacking}"
+        raise InputError(f"{fault}; leave it out, or use ", Option("metric", "euclidean"))
     rows = _divided(rows, peaks)
     return _divided(rows, np.sqrt(squared_lengths(rows)))
 
@@ -148,6 +148,5 @@ def _centred(rows: PointRows) -> Floats:
 
 def _divided(rows: PointRows, divisors: Floats) -> PointRows:
     if sparse.issparse(rows):
-        entries = rows.data / divisors.repeat(np.diff(rows.indptr))
-        return sparse.csr_array((entries, rows.indices, rows.indptr), rows.shape)
+        return with_entries(rows, rows.data / divisors.repeat(np.diff(rows.indptr)))
     return rows / divisors[:, None]

@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy import sparse
 
+from eigencut._points.build.geometry import with_entries
 from eigencut._points.build.point_set import PointRows, PointSet
 from eigencut._typing import Floats
 from eigencut.errors import Message, Option
@@ -28,10 +29,9 @@ class Scaling(NamedTuple):
     def of(cls, rows: PointRows) -> Scaling:
         """The scaling that standardises these rows."""
         peaks = abs(rows).max(axis=0)
-        peaks = np.where((peaks := peaks.toarray() if sparse.issparse(rows) else peaks) > 0, peaks, 1.0)
-        small = cls(np.zeros(len(peaks)), peaks.astype(np.float64)).applied(
-            rows
-        )  # its squares cannot overflow
+        peaks = (peaks.toarray() if sparse.issparse(rows) else peaks).astype(np.float64)
+        peaks[peaks == 0] = 1
+        small = cls(np.zeros(len(peaks)), peaks).applied(rows)  # its squares cannot overflow
         means = small.mean(axis=0)
         if sparse.issparse(rows):
             means, deviations = 0 * means, np.sqrt(((small * small).mean(axis=0) - means**2).clip(0))
@@ -42,9 +42,7 @@ class Scaling(NamedTuple):
     def applied(self, rows: PointRows) -> PointRows:
         """New rows, standardised."""
         if sparse.issparse(rows) and not self.means.any():
-            return sparse.csr_array(
-                (rows.data / self.deviations[rows.indices], rows.indices, rows.indptr), rows.shape
-            )
+            return with_entries(rows, rows.data / self.deviations[rows.indices])
         return ((rows.toarray() if sparse.issparse(rows) else rows) - self.means) / self.deviations
 
 
