@@ -37,11 +37,8 @@ def kind_of(level):
 
 
 def gauss_seidel(laplacian, residual, order):
-    """The correction made by one sweep that visits the vertices in this order."""
-    correction = np.empty_like(residual)
-    lower = sparse.tril(laplacian[order][:, order], format="csr")
-    correction[order] = spsolve_triangular(lower, residual[order])
-    return correction
+    """The correction of these vertices, made by one sweep that visits them in this order."""
+    return spsolve_triangular(sparse.tril(laplacian[order][:, order], format="csr"), residual[order])
 
 
 def textbook_cycle(level, rhs):
@@ -54,11 +51,15 @@ def textbook_cycle(level, rhs):
         coarse = textbook_cycle(level.coarser, prolongation.T @ rhs)
         return prolongation @ coarse + level.maps.inverse_pivots[:, None] * rhs
 
-    order = np.concatenate([np.arange(*run) for runs in level.phases for run in runs.bounds])
-    x = gauss_seidel(laplacian, rhs, order)
+    runs = [np.arange(*run) for phase in level.phases for run in phase.bounds for _ in range(level.sweeps)]
+    x = np.zeros(rhs.shape)
+    for run in runs:
+        x[run] += gauss_seidel(laplacian, rhs - laplacian @ x, run)
     for _ in range(2 if level.revisited else 1):  # twice in a W-cycle
         x += prolongation @ textbook_cycle(level.coarser, prolongation.T @ (rhs - laplacian @ x))
-    return x + gauss_seidel(laplacian, rhs - laplacian @ x, order[::-1])
+    for run in runs[::-1]:
+        x[run[::-1]] += gauss_seidel(laplacian, rhs - laplacian @ x, run[::-1])
+    return x
 
 
 @pytest.mark.parametrize(

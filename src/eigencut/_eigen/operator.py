@@ -65,6 +65,8 @@ class Operator:
 
     #: M, if `masses` is only its lumped form.
     mass_matrix: Csr | None = None
+    #: The weight that all edges are known to have, or 0.
+    common_weight = 0.0
 
     def __init__(
         self,
@@ -77,8 +79,8 @@ class Operator:
     ) -> None:
         self._store(matrix, diagonal, masses, potential)
         self.size, self.comm, self.chunks = len(masses), comm, Chunks(matrix.indptr)
-        row_sums = 2 * self.diagonal if potential is None else 2 * self.diagonal - self.potential
-        self.bound = bound or float(comm.allreduce((row_sums / self.masses).max(initial=0), max))
+        radii = self.diagonal if self.potential is None else self.diagonal - self.potential / 2
+        self.bound = bound or 2 * float(comm.allreduce((radii / self.masses).max(initial=0), max))
         self.total_mass = float(comm.allreduce(self.masses.sum(dtype=np.float64)))
         #: 1' M 1 if the constant vector has eigenvalue 0, and otherwise 0.
         self.null_mass = self.total_mass if potential is None else 0.0
@@ -109,11 +111,6 @@ class Operator:
         return [Chunks.given(half.copy(), len(half)) for half in (pairs[::2], pairs[1::2])][:runs]
 
     @cached_property
-    def common_weight(self) -> float:
-        """The weight that all edges have, or 0."""
-        return _common_value(self.matrix.data)
-
-    @cached_property
     def float32(self) -> Operator:
         """The same operator with its arrays rounded."""
         rounded, matrix = copy.copy(self), self.matrix._replace(data=self.matrix.data.astype(np.float32))
@@ -136,7 +133,8 @@ class ScaledProblem:
         of_masses = of_matrix = -(low + high) // 2
         if not problem.normalized:
             of_masses, of_matrix = of_masses + 1, of_matrix + 1 - math.frexp(problem.bound / 2)[1]
-        is_copied = order is not None and not _common_value(problem.rows.weights.data)
+        common_weight = _common_value(problem.rows.weights.data)
+        is_copied = order is not None and not common_weight
         if not is_copied and max(abs(of_masses), abs(of_matrix)) <= _FAIR_EXPONENT:
             of_masses = of_matrix = 0
         mass_scale, scale = (math.ldexp(1.0, min(1000, exponent)) for exponent in (of_masses, of_matrix))
@@ -153,12 +151,13 @@ class ScaledProblem:
         potential = None if problem.potential is None else problem.potential.take(self.order) * scale
         bound = problem.bound / self.unit if problem.signed or problem.consistent else 0.0
         self.operator = Operator(matrix, diagonal, masses, potential, problem.rows.comm, bound)
+        self.operator.common_weight = common_weight * scale
         if problem.consistent:
             self.operator.mass_matrix = _renumbered(Csr.of(problem.consistent.matrix), self.order, mass_scale)
 
 
 def _common_value(values: Array) -> float:
-    is_common = len(values) and values[0] == values[len(values) // 2] and values.min() == values.max()
+    is_common = len(values) and values[0] == values[len(values) // 2] and (values == values[0]).all()
     return float(values[0]) if is_common else 0.0
 
 

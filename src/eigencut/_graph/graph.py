@@ -15,7 +15,7 @@ from eigencut._graph.edge_list import EdgeList, Merge, assemble, named_records
 from eigencut._graph.local_rows import LocalRows
 from eigencut._graph.numbered import adjacency_matrix
 from eigencut._graph.sharded import Sharded, unavailable
-from eigencut._graph.traversal import Traversal, traverse
+from eigencut._graph.traversal import Traversal, row_sums, traverse
 from eigencut._typing import Bools, Floats, Ints
 from eigencut._validation import Mode, check_choice, check_switches
 from eigencut.errors import InputError
@@ -182,7 +182,7 @@ class Graph:
     @cached_property
     def degrees(self) -> Floats:
         """The total weight at each vertex."""
-        degrees = self.weights @ np.ones(self.weights.shape[1])
+        degrees = row_sums(self.weights)
         if not np.isfinite(degrees).all():
             name = self.names[int(np.isfinite(degrees).argmin())]
             raise InputError(f"the weights at vertex {name!r} overflow when added; scale all weights down")

@@ -1,12 +1,16 @@
-"""Breadth-first search: components, and the vertex order that keeps neighbours close in memory."""
+"""Passes over all edges: degrees, and the search that gives components and a cache-friendly order."""
 
 from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
 
+from eigencut._runtime.chunks import ChunkRange, Chunks
 from eigencut._runtime.jit import kernel
-from eigencut._typing import Ints
+from eigencut._typing import Floats, Ints
+
+# Fitted: the rows that a search calls into the cache together, so that their misses overlap.
+_BATCH = 32
 
 
 class Traversal(NamedTuple):
@@ -16,6 +20,23 @@ class Traversal(NamedTuple):
     order: Ints  #: the vertices as visited; component c is order[starts[c]:starts[c + 1]]
     starts: Ints
     widths: Ints  #: for each component, the most vertices at any one distance from its first
+
+
+def row_sums(weights: sparse.csr_array) -> Floats:
+    """The total weight in each row."""
+    sums = np.empty(weights.shape[0])
+    Chunks(weights.indptr).run(_add_rows, weights.indptr, weights.data, sums)
+    return sums
+
+
+@kernel
+def _add_rows(indptr: Ints, weights: Floats, sums: Floats, part: ChunkRange) -> None:
+    bounds, first, last = part
+    for row in range(np.uint64(bounds[first]), np.uint64(bounds[last])):
+        total = 0.0
+        for edge in range(np.uint64(indptr[row]), np.uint64(indptr[row + 1])):
+            total += weights[edge]
+        sums[row] = total
 
 
 def traverse(weights: sparse.csr_array) -> Traversal:
@@ -42,14 +63,17 @@ def _search(indptr: Ints, indices: Ints, labels: Ints, order: Ints, starts: Ints
                 widths[count] = tail - head
             # In a network most edges are met after the last vertex has been found, and can be skipped.
             while head < level_end and tail < len(labels):
-                vertex = order[head]
-                head += 1
-                for edge in range(indptr[vertex], indptr[vertex + 1]):
-                    # Always write, and advance only for a new vertex: a branch here is unpredictable.
-                    neighbour = indices[edge]
-                    order[tail] = neighbour
-                    tail += 1 if labels[neighbour] < 0 else 0
-                    labels[neighbour] = count
+                batch = range(head, level_end if level_end < head + _BATCH else head + _BATCH)
+                for place in batch:  # a store that has no effect, but for its loads
+                    start = np.uint64(indptr[np.uint32(order[place])])
+                    order[tail] = indices[start] if start < len(indices) else 0
+                for place in batch:
+                    vertex, head = np.uint32(order[place]), place + 1
+                    for edge in range(np.uint64(indptr[vertex]), np.uint64(indptr[vertex + 1])):
+                        # Always write, and advance only for a new vertex: a branch here is unpredictable.
+                        neighbour = order[np.uint64(tail)] = np.uint32(indices[edge])
+                        tail += 1 if labels[neighbour] < 0 else 0
+                        labels[neighbour] = count
             head = level_end
         count += 1
         starts[count] = tail

@@ -7,14 +7,12 @@ from typing import NamedTuple
 import numpy as np
 
 from eigencut._eigen.backends.cpu.blocks import ThreadedBlocks
+from eigencut._eigen.backends.cpu.kernels import lift
 from eigencut._eigen.backends.cpu.multigrid import CoarsestLevel, CpuLevel
 from eigencut._eigen.backends.cpu.panels import as_rows
-from eigencut._eigen.backends.cpu.simd import fma, load, store, times
 from eigencut._eigen.convergence import Monitor, Tolerance
 from eigencut._eigen.lobpcg import Lobpcg
 from eigencut._eigen.work import Tally
-from eigencut._runtime.chunks import ChunkRange
-from eigencut._runtime.jit import compiled
 from eigencut._typing import Array, Floats
 
 # Fitted: a level is worth solving on if it has this many vertices for each column.
@@ -26,6 +24,8 @@ _NOISE = 0.1
 # Fitted: the accuracy worth reaching on an aggregated graph; and by how much more than the caller's to
 # solve on the first Schur complement, which leaves room for the error of lumping masses.
 _AGGREGATED_TOL, _LUMPING_MARGIN = 1e-2, 3
+# Fitted: interpolation leaves rough errors. So many sweeps remove what would take LOBPCG a step and a half.
+_SWEEPS = 4
 # Fitted: the most steps on one level, and the most checks without progress.
 _MOST_STEPS, _PATIENCE = 40, 4
 
@@ -59,7 +59,9 @@ def coarse_start(
         x = blocks.storage[panel]
         level.prolong(below.storage[panel], None, x)
         if level.eliminates:
-            level.operator.chunks.run(_lift, maps.inverse_pivots, masses, as_rows(values, x.dtype), x)
+            level.operator.chunks.run(lift, maps.inverse_pivots, masses, as_rows(values, x.dtype), x)
+        else:
+            level.sweep(x[:0], x, 1, _SWEEPS)
     panels = [blocks.columns(panel) for panel in range(count)]
     seeded = seed_unresolved(panels, maps.coupling_strength, masses, float(solved.values[-1]))
     return solved if level.eliminates and not seeded else None
@@ -89,11 +91,3 @@ def seed_unresolved(panels: list[Array], coupling: Array, masses: Array, top: fl
         for columns in panels:
             columns[rows] += scale * (rng.random((len(rows), columns.shape[1]), np.float32) - 0.5)
     return bool(len(rows))
-
-
-@compiled
-def _lift(inverse_pivots: Array, masses: Array, values: Array, x: Array, part: ChunkRange) -> None:
-    """At an eliminated vertex, an eigenvector is its neighbours' mean times 1 + value * mass / degree."""
-    bounds, first, last = part
-    for i in range(bounds[first], bounds[last]):
-        store(x, i, fma(times(inverse_pivots[i] * masses[i], load(values, 0)), load(x, i), load(x, i)))

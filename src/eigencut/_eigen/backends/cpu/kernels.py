@@ -4,7 +4,7 @@ They compute in the precision of the operator or of their scratch space, which m
 `mass` is the operator's `mass_matrix`; Numba drops the branches on it when it compiles.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -29,8 +29,6 @@ from eigencut._typing import Array, Floats, Ints
 
 #: Rows handled together by the dense kernels: few enough to stay in cache, and to sum in float32.
 TILE = 128
-# Fitted: how many entries ahead a product calls for the rows that it will need.
-_AHEAD = 24
 
 
 class GramSums(NamedTuple):
@@ -59,9 +57,26 @@ class Export(NamedTuple):
 
 
 @subroutine
-def _ahead(matrix: Csr, i: int) -> int:
-    left = len(matrix.indices) - np.int64(matrix.indptr[i + 1])
-    return _AHEAD if left > _AHEAD else 0
+def _rows(part: ChunkRange) -> range:
+    """All rows of some chunks. Being unsigned, they spare Numba a test on every access."""
+    bounds, first, last = part
+    return range(np.uint64(bounds[first]), np.uint64(bounds[last]))
+
+
+@subroutine
+def _image(operator: OperatorArrays, x: Array, i: int) -> Any:
+    """Row i of A x."""
+    matrix, _, masses, potential = operator
+    share = potential[i] if len(potential) else masses.dtype.type(0)
+    return add_differences(matrix, x, i, times(share, load_as(x, i, masses)))
+
+
+@subroutine
+def _combined(storage: Array, terms: Combination, target: int, start: int, count: int, tile: Array) -> None:
+    """Add the sources' part of `count` rows of a target to a tile."""
+    sources, factor, _ = terms
+    for source in range(len(sources)):
+        add_product(storage[sources[source]], start, factor[target, source], (count + 3) & -4, tile)
 
 
 @compiled
@@ -69,16 +84,13 @@ def recurrence_step(
     operator: OperatorArrays, x: Array, z: Array, step: tuple[float, float, float, float], part: ChunkRange
 ) -> None:
     """z = a M^-1 A x + b x + c z. A `weight` other than 0 is that of every edge, and spares reading them."""
-    (matrix, diagonal, masses, potential), (a, b, c, weight) = operator, step
-    bounds, first, last = part
-    for i in range(bounds[first], bounds[last]):
-        own, ahead = load(x, i), _ahead(matrix, i)
+    (matrix, diagonal, masses, _), (a, b, c, weight) = operator, step
+    for i in _rows(part):
+        own = load(x, i)
         if weight:
-            image = fma(-weight, add_neighbors(matrix, x, i, ahead, zeros(z)), times(diagonal[i], own))
+            image = fma(-weight, add_neighbors(matrix, x, i, zeros(z)), times(diagonal[i], own))
         else:
-            image = add_differences(
-                matrix, x, i, ahead, times(potential[i], own) if len(potential) else zeros(z)
-            )
+            image = _image(operator, x, i)
         rest = fma(b, own, times(c, load(z, i)) if c else zeros(z))
         store(z, i, fma(a / masses[i], image, rest))
 
@@ -105,7 +117,7 @@ def gram(
     part: ChunkRange,
 ) -> None:
     """Add S_l' A S_r to grams[chunk, 0, r, l] and S_l' M S_r to grams[chunk, 1, r, l], for l <= r."""
-    (matrix, _, masses, potential), (scratch, grams, means), (bounds, first, last) = operator, sums, part
+    masses, (scratch, grams, means), (bounds, first, last) = operator.masses, sums, part
     images, weighted = scratch[first, 0], scratch[first, 1]
     for chunk in range(first, last):
         for start in range(bounds[chunk], bounds[chunk + 1], TILE):
@@ -114,8 +126,7 @@ def gram(
                 x, total = storage[panels[known + right]], zeros(images)
                 for t in range(count):
                     own = load_as(x, start + t, masses)
-                    image = times(potential[start + t], own) if len(potential) else times(0.0, own)
-                    store(images, t, add_differences(matrix, x, start + t, _ahead(matrix, start + t), image))
+                    store(images, t, _image(operator, x, start + t))
                     if mass is None:
                         store(weighted, t, times(masses[start + t], own))
                         total = fma(masses[start + t], own, total)
@@ -134,17 +145,15 @@ def combine(
     storage: Array, terms: Combination, plus: Ints, targets: Ints, scratch: Array, part: ChunkRange
 ) -> None:
     """Panel targets[t] = target t of the combination + panel plus[t]."""
-    (sources, factor, offsets), (bounds, first, last) = terms, part
+    bounds, first, last = part
     for start in range(bounds[first], bounds[last], TILE):
         count = min(TILE, bounds[last] - start)
         for target in range(len(targets)):
-            tile, offset = scratch[first, target], load(offsets, target)
+            tile, offset = scratch[first, target], load(terms.offsets, target)
             for t in range(count):
-                store(
-                    tile, t, fma(1.0, load(storage[plus[target]], start + t), offset) if len(plus) else offset
-                )
-            for source in range(len(sources)):
-                add_product(storage[sources[source]], start, factor[target, source], (count + 3) & -4, tile)
+                added = load(storage[plus[target]], start + t) if len(plus) else zeros(tile)
+                store(tile, t, fma(1.0, added, offset))
+            _combined(storage, terms, target, start, count, tile)
         for target in range(len(targets)):
             tile, out = scratch[first, target], storage[targets[target]]
             for t in range(count):
@@ -154,15 +163,14 @@ def combine(
 @compiled
 def export(storage: Array, terms: Combination, scratch: Array, to: Export, part: ChunkRange) -> None:
     """Write the targets of a combination side by side."""
-    (sources, factor, offsets), (roots, order, plain, out), (bounds, first, last) = terms, to, part
+    offsets, (roots, order, plain, out), (bounds, first, last) = terms.offsets, to, part
     tile, lanes = scratch[first], plain.shape[2]
     for start in range(bounds[first], bounds[last], TILE):
         count = min(TILE, bounds[last] - start)
         for target in range(len(offsets)):
             for t in range(count):
                 store(tile, t, load(offsets, target))
-            for source in range(len(sources)):
-                add_product(storage[sources[source]], start, factor[target, source], (count + 3) & -4, tile)
+            _combined(storage, terms, target, start, count, tile)
             for t in range(count):
                 row, root = out[order[start + t], target * lanes :], roots[start + t]
                 for lane in range(min(lanes, len(row))):
@@ -180,19 +188,11 @@ def eigen_residual(
     part: ChunkRange,
 ) -> None:
     """r = A x - M x diag(values) into `out`, if that has rows; r' M^-1 r and x' diag(A) x into `sums`."""
-    (matrix, diagonal, masses, potential), value = operator, load(values, 0)
-    bounds, first, last = part
+    (_, diagonal, masses, _), value, (bounds, first, last) = operator, load(values, 0), part
     for chunk in range(first, last):
         square = scale = zeros(values)
-        for i in range(bounds[chunk], bounds[chunk + 1]):
-            own = load_as(x, i, masses)
-            image = add_differences(
-                matrix,
-                x,
-                i,
-                _ahead(matrix, i),
-                times(potential[i], own) if len(potential) else times(0.0, own),
-            )
+        for i in _rows((bounds, chunk, chunk + 1)):
+            own, image = load_as(x, i, masses), _image(operator, x, i)
             if mass is None:
                 row = fma(value, times(-masses[i], own), image)
             else:
@@ -217,44 +217,47 @@ def dots(x: Array, y: Array, sums: Array, part: ChunkRange) -> None:
 
 
 @compiled
-def linear_residual(
-    matrix: Csr, potential: Array, rhs: Array, x: Array, out: Array, part: ChunkRange
-) -> None:
+def linear_residual(operator: OperatorArrays, rhs: Array, x: Array, out: Array, part: ChunkRange) -> None:
     """out = rhs - A x."""
-    bounds, first, last = part
-    for i in range(bounds[first], bounds[last]):
-        start = times(-1.0, load(rhs, i))
-        start = fma(potential[i], load(x, i), start) if len(potential) else start
-        store(out, i, times(-1.0, add_differences(matrix, x, i, None, start)))
+    for i in _rows(part):
+        store(out, i, fma(-1.0, _image(operator, x, i), load(rhs, i)))
 
 
 @compiled
 def gauss_seidel(
-    matrix: Csr, sweep: tuple[Array, Array, int], rhs: Array, x: Array, part: ChunkRange
+    operator: OperatorArrays, how: tuple[Array, int, int], rhs: Array, x: Array, part: ChunkRange
 ) -> None:
-    """Solve each row of A x = rhs in turn, in the `direction` 1 or -1. A chunk is a run (start, stop)."""
-    (potential, inverse_diagonal, direction), (runs, first, last) = sweep, part
+    """Solve each row of A x = rhs in turn, in the `direction` 1 or -1. An empty `rhs` stands for 0.
+
+    A chunk is a run of rows (start, stop), which gets all its `sweeps` while it is in the cache.
+    """
+    (inverse_diagonal, direction, sweeps), (runs, first, last) = how, part
     for run in range(first, last):
-        i = runs[run, 0] if direction > 0 else runs[run, 1] - 1
-        for _ in range(runs[run, 1] - runs[run, 0]):
-            start = times(-1.0, load(rhs, i))
-            start = fma(potential[i], load(x, i), start) if len(potential) else start
-            store(x, i, fma(-inverse_diagonal[i], add_differences(matrix, x, i, None, start), load(x, i)))
-            i += direction
+        for _ in range(sweeps):
+            begin = runs[run, 0] if direction > 0 else runs[run, 1] - 1
+            for t in range(runs[run, 1] - runs[run, 0]):
+                i = np.uint64(begin + direction * t)
+                residual = fma(-1.0, _image(operator, x, i), load(rhs, i) if len(rhs) else zeros(x))
+                store(x, i, fma(inverse_diagonal[i], residual, load(x, i)))
 
 
 @compiled
 def clear(x: Array, part: ChunkRange) -> None:
     """x = 0."""
-    bounds, first, last = part
-    for i in range(bounds[first], bounds[last]):
+    for i in _rows(part):
         store(x, i, zeros(x))
 
 
 @compiled
 def transfer(matrix: Csr, x: Array, scales: Array, base: Array, out: Array, part: ChunkRange) -> None:
     """out = matrix @ x, plus diag(scales) base if there are scales."""
-    bounds, first, last = part
-    for i in range(bounds[first], bounds[last]):
+    for i in _rows(part):
         start = times(scales[i], load(base, i)) if len(scales) else zeros(out)
         store(out, i, add_entries(matrix, x, i, start))
+
+
+@compiled
+def lift(inverse_pivots: Array, masses: Array, values: Array, x: Array, part: ChunkRange) -> None:
+    """At an eliminated vertex, an eigenvector is its neighbours' mean times 1 + value * mass / degree."""
+    for i in _rows(part):
+        store(x, i, fma(times(inverse_pivots[i] * masses[i], load(values, 0)), load(x, i), load(x, i)))

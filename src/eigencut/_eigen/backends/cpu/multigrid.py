@@ -16,6 +16,8 @@ from eigencut._typing import Array
 
 # Fitted: a level of at most this many vertices is inverted, with this share of its mean eigenvalue added.
 _COARSEST, _SHIFT = 200, 1e-9
+# Fitted: below this mean degree, a second sweep saves more steps than it costs.
+_SPARSE = 7
 
 
 class CoarsestLevel:
@@ -43,8 +45,8 @@ class CpuLevel(MultigridLevel[Array]):
             np.ones(operator.size, np.float32) if maps.inverse_pivots is None else maps.inverse_pivots
         )
         if not eliminates:
-            self.phases = operator.phases()
-            self.inverse_diagonal = 1 / operator.diagonal
+            self.phases, self.inverse_diagonal = operator.phases(), 1 / operator.diagonal
+            self.sweeps = 2 if len(operator.matrix.data) < _SPARSE * operator.size else 1
 
     def allocate(self, like: Array) -> tuple[Array, Array, Array]:
         in_place = isinstance(self.below, CpuLevel) and self.below.eliminates  # which reads a row only once
@@ -58,14 +60,16 @@ class CpuLevel(MultigridLevel[Array]):
     def smooth(self, rhs: Array, x: Array, spare: Array, from_zero: bool, forward: bool) -> None:
         if from_zero:
             self.operator.chunks.run(kernels.clear, x)
-        direction, operator = 1 if forward else -1, self.operator
-        sweep = operator.arrays.potential, self.inverse_diagonal, direction
+        self.sweep(rhs, x, 1 if forward else -1, self.sweeps)
+
+    def sweep(self, rhs: Array, x: Array, direction: int, count: int) -> None:
+        """See `kernels.gauss_seidel`."""
+        how = self.inverse_diagonal, direction, count
         for runs in self.phases[::direction]:
-            runs.run(kernels.gauss_seidel, operator.matrix, sweep, rhs, x)
+            runs.run(kernels.gauss_seidel, self.operator.arrays, how, rhs, x)
 
     def residual(self, rhs: Array, x: Array, out: Array) -> None:
-        matrix, _, _, potential = self.operator.arrays
-        self.operator.chunks.run(kernels.linear_residual, matrix, potential, rhs, x, out)
+        self.operator.chunks.run(kernels.linear_residual, self.operator.arrays, rhs, x, out)
 
     def restrict(self, fine: Array, out: Array) -> None:
         self.restriction_chunks.run(kernels.transfer, self.maps.restriction, fine, self.scales[:0], out, out)

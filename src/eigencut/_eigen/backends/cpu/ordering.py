@@ -29,7 +29,9 @@ def filter_order(weights: sparse.csr_array, order: Ints) -> Ints:
 def _community_keys(weights: sparse.csr_array, lengths: Ints) -> Ints:
     """Numbers that are close within a community: the interleaved bits of a few columns of diffused noise."""
     pattern = Csr.of(weights)._replace(data=np.ones(weights.nnz, np.float32))
-    blocks = ThreadedBlocks(Operator(pattern, lengths, np.maximum(lengths, 1)), 2, _LANES)
+    operator = Operator(pattern, lengths, np.maximum(lengths, 1))
+    operator.common_weight = 1.0
+    blocks = ThreadedBlocks(operator, 2, _LANES)
     blocks.randomize([0])
     blocks.chebyshev_steps([0], [1], chebyshev_coefficients(_CUTOFF, 2.0, _STEPS))
     spread = sum(((np.arange(2**_BITS) >> bit) & 1) << _LANES * bit for bit in range(_BITS))

@@ -59,8 +59,6 @@ class _Code:
         if isinstance(kind, types.BaseTuple):
             parts = enumerate(cast(Any, kind))
             return [self.unwrap(self.builder.extract_value(value, t), part) for t, part in parts]
-        if isinstance(kind, types.NoneType):
-            return None
         is_index = isinstance(kind, types.Integer)
         return self.context.cast(self.builder, value, kind, types.intp) if is_index else value
 
@@ -113,15 +111,10 @@ class _Code:
         return cgutils.for_range(self.builder, stop, start=start)
 
     @contextmanager
-    def edges(self, matrix: Any, panel: Any, i: Any, ahead: Any) -> Iterator[tuple[Any, Any]]:
-        """Loop over row i's weights and the panel's rows that they lead to, fetching one `ahead` of them."""
+    def edges(self, matrix: Any, panel: Any, i: Any) -> Iterator[tuple[Any, Any]]:
+        """Loop over row i's weights and the panel's rows that they lead to."""
         indptr, indices, weights = matrix
         with self.span(self.get(indptr, i), self.get(self.at(indptr, i), 1)) as edge:
-            if ahead is not None:
-                later = self.at(panel, self.get(self.at(indices, ahead), edge.index))
-                kind = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, _INT, _INT, _INT])
-                fetch = cgutils.get_or_insert_function(self.builder.module, kind, "llvm.prefetch.p0")
-                self.builder.call(fetch, [self.builder.bitcast(later, kind.args[0]), *map(_INT, (0, 3, 1))])
             yield self.get(weights, edge.index), self.get(panel, self.get(indices, edge.index))
 
     def registers(self, vector: Any) -> int:
@@ -195,13 +188,10 @@ def fma(code: _Code, a: Any, b: Any, c: Any) -> Any:
 
 
 @_operation(_last)
-def add_differences(code: _Code, matrix: Any, panel: Any, i: Any, ahead: Any, total: Any) -> Any:
-    """total + the sum of w_ij (x_i - x_j): row i of L x, in the form that is accurate for smooth x.
-
-    Unless `ahead` is None, the rows that the entries so many places later refer to are called into the cache.
-    """
+def add_differences(code: _Code, matrix: Any, panel: Any, i: Any, total: Any) -> Any:
+    """total + the sum of w_ij (x_i - x_j): row i of L x, in the form that is accurate for smooth x."""
     own, slot = code.convert(code.get(panel, i), total.type), code.variable(total)
-    with code.edges(matrix, panel, i, ahead) as (weight, other):
+    with code.edges(matrix, panel, i) as (weight, other):
         code.accumulate(slot, weight, code.builder.fsub(own, code.convert(other, total.type)))
     return code.builder.load(slot)
 
@@ -210,16 +200,16 @@ def add_differences(code: _Code, matrix: Any, panel: Any, i: Any, ahead: Any, to
 def add_entries(code: _Code, matrix: Any, panel: Any, i: Any, total: Any) -> Any:
     """total + row i of the product of a CSR matrix and a panel."""
     slot = code.variable(total)
-    with code.edges(matrix, panel, i, None) as (weight, other):
+    with code.edges(matrix, panel, i) as (weight, other):
         code.accumulate(slot, weight, other)
     return code.builder.load(slot)
 
 
 @_operation(_last)
-def add_neighbors(code: _Code, matrix: Any, panel: Any, i: Any, ahead: Any, total: Any) -> Any:
-    """total + the sum of x_j, whatever the weights; see `add_differences`."""
+def add_neighbors(code: _Code, matrix: Any, panel: Any, i: Any, total: Any) -> Any:
+    """total + the sum of x_j, whatever the weights."""
     slot = code.variable(total)
-    with code.edges(matrix, panel, i, ahead) as (_, other):
+    with code.edges(matrix, panel, i) as (_, other):
         code.builder.store(code.builder.fadd(code.builder.load(slot), other), slot)
     return code.builder.load(slot)
 

@@ -76,8 +76,7 @@ class ShardLevel(JacobiLevel[Array]):
 
     def residual(self, rhs: Array, x: Array, out: Array) -> None:
         self.rows.fill_ghosts(x["row"])
-        matrix, _, _, potential = self.operator.arrays
-        self.operator.chunks.run(kernels.linear_residual, matrix, potential, rhs, x, out)
+        self.operator.chunks.run(kernels.linear_residual, self.operator.arrays, rhs, x, out)
 
     def restrict(self, fine: Array, out: Array) -> None:
         terms = empty_panels((len(self.halo.wanted),), fine.dtype)
