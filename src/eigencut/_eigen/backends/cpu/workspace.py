@@ -56,8 +56,8 @@ class CpuWorkspace(Workspace):
         return ThreadedBlocks(*layout, self.multigrid if stage.method == "multilevel" else None)
 
     def release(self, blocks: Storage) -> None:
-        assert isinstance(blocks, ThreadedBlocks)
-        blocks.preconditioner, blocks.spares = None, []
+        if isinstance(blocks, ThreadedBlocks):
+            blocks.preconditioner, blocks.spares = None, []
         for name in ("multigrid", "factor"):
             vars(self).pop(name, None)
 
