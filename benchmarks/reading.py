@@ -1,7 +1,7 @@
-"""Time loading edge lists against NumPy and pandas: ``python -m benchmarks.reading [--edges N]``.
+"""Time loading edge lists and points against NumPy and pandas: ``python -m benchmarks.reading [--edges N]``.
 
 The peers stop at a one-directional CSR matrix. eigencut also renumbers the vertices, drops loops,
-merges repeated pairs and makes the matrix symmetric.
+merges repeated pairs and makes the matrix symmetric. The table of points has two numbers for each edge.
 """
 
 import argparse
@@ -41,11 +41,12 @@ PEERS: dict[str, dict[str, Callable[[Path], object]]] = {
     "sorted": {"loadtxt": with_loadtxt},
     "weighted": {"loadtxt": with_weighted_loadtxt},
     "text": {f"pandas ({engine})": partial(with_pandas, engine=engine) for engine in ("c", "pyarrow")},
+    "points": {"loadtxt": partial(np.loadtxt, delimiter=",")},
 }
 
 
-def write_edges(path: Path, kind: str, n_edges: int) -> None:
-    """Random edges among a tenth as many vertices."""
+def write_table(path: Path, kind: str, n_edges: int) -> None:
+    """Random edges among a tenth as many vertices, or points with 500 coordinates."""
     rng = np.random.default_rng(0)
     ends = rng.integers(n_edges // 10, size=(2, n_edges))
     columns = list(ends[:, np.lexsort(ends[::-1])] if kind == "sorted" else ends)
@@ -55,26 +56,29 @@ def write_edges(path: Path, kind: str, n_edges: int) -> None:
         columns = [
             compute.binary_join_element_wise("user", pa.array(end).cast(pa.string()), "_") for end in ends
         ]
+    if kind == "points":
+        columns = list(rng.normal(size=(500, n_edges // 250)).round(4))
     options = csv.WriteOptions(include_header=False, quoting_style="none")
-    csv.write_csv(pa.table(columns, names=list("uvw")[: len(columns)]), path, options)
+    csv.write_csv(pa.table(columns, names=[""] * len(columns)), path, options)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("kinds", nargs="*", default=list(PEERS), help=", ".join(PEERS))
-    parser.add_argument("--edges", type=int, default=10_000_000)
+    parser.add_argument("--edges", type=int, default=5_000_000)
     parser.add_argument("--folder", type=Path, help="keep the generated files here between runs")
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
         for kind in arguments.kinds:
             path = (arguments.folder or Path(scratch)) / f"{kind}-{arguments.edges}.csv"
             if not path.exists():
-                write_edges(path, kind, arguments.edges)
-            ours = best_time(partial(eigencut.read_graph, path, merge="max"), 2.0)
+                write_table(path, kind, arguments.edges)
+            read = eigencut.read_points if kind == "points" else partial(eigencut.read_graph, merge="max")
+            ours = best_time(partial(read, path), 2.0)
             for name, peer in PEERS[kind].items():
                 theirs = best_time(partial(peer, path), 2.0)
                 print(
-                    f"{kind:9} eigencut {ours:5.2f} s   {name:16} {theirs:5.2f} s   ratio {ours / theirs:.2f}"
+                    f"{kind:9} eigencut {ours:.3g} s   {name:16} {theirs:.3g} s   ratio {ours / theirs:.2f}"
                 )
 
 
