@@ -241,5 +241,10 @@ def test_help_has_examples(command):
     assert f"eigencut {command} " in run(command, "--help").stdout.partition("Examples")[2]
 
 
+def test_python_s_spelling_of_a_command_or_option_is_understood():
+    assert run_json("local_cluster", EXAMPLE, "--seed", "Myriel", "--max_size", 10)["size"] <= 10
+    assert run_json("bisect", EXAMPLE, "--objective", "ratio_cut")["objective"] == "ratio_cut"
+
+
 def test_version():
     assert run("--version").stdout == f"eigencut {eigencut.__version__}\n"

@@ -219,6 +219,8 @@ def test_the_search_opens_folded_cards_and_lists(show):
     assert "898" not in shown(page, "li")
     page.fill("input", "898")
     assert shown(page, "li") == ["898"]
+    page.fill("input", "89")
+    assert shown(page, "li") == ["89"]
 
 
 def test_without_scripts_only_the_search_is_missing(browser, report):

@@ -3,9 +3,11 @@
 import io
 import re
 import sys
+from dataclasses import replace
 from html.parser import HTMLParser
 
 import matplotlib
+import meshio
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
@@ -17,12 +19,12 @@ from support.hard_graphs import HARD
 
 import eigencut
 from eigencut._report.bound_gap import BoundGap
-from eigencut._report.chart import Dots, axis_over
+from eigencut._report.chart import Dots, Strokes, axis_over
 from eigencut._report.columns import Columns, principal_plane, pulled_in
 from eigencut._report.data import ReportData, data_of, data_of_labels
 from eigencut._report.page import render_page
 from eigencut._report.pictures import pictures_of
-from eigencut._report.raster import matrix_pixels, png
+from eigencut._report.raster import matrix_pixels, png, stippled
 from eigencut._report.wording import short_names
 
 matplotlib.use("agg")
@@ -114,6 +116,64 @@ def test_roles_are_not_judged_as_if_they_were_close_knit_groups():
     arcs = np.kron(np.roll(np.eye(3), 1, axis=1), np.ones((10, 10)))
     page = Page(render_page(data_of(eigencut.cluster_directed(arcs, 3)), "", []))
     assert "mark" not in page.texts and len(page.texts["li"]) == 30
+
+
+def test_roles_say_where_their_arcs_go():
+    arcs = np.kron(np.roll(np.eye(3), 1, axis=1), np.ones((10, 10)))
+    facts = Page(render_page(data_of(eigencut.cluster_directed(arcs, 3)), "", [])).texts["span"]
+    assert facts[1:3] == ["100.0% sent to cluster 1", "100.0% received from cluster 2"]
+
+
+def test_each_side_of_a_bipartite_cluster_has_a_list():
+    result = eigencut.cluster_bipartite(np.kron(np.eye(2), np.ones((3, 5))), 2)
+    lists = re.findall("<ul>(.*?)</ul>", render_page(data_of(result), "", []))
+    assert [each.count("<li") for each in lists] == [3, 5, 3, 5]
+
+
+def test_a_local_cluster_comes_before_the_rest():
+    result = eigencut.local_cluster(eigencut.read_graph(EXAMPLE), "Myriel", max_size=10)
+    page = Page(render_page(data_of(result), "", []))
+    assert page.texts["h2"][0] == "Summary"
+    assert set(page.texts["li"][: len(result.names)]) == set(result.names)
+
+
+def test_an_ordering_s_page_leads_with_the_matrix_in_that_order():
+    ends = np.random.default_rng(0).permutation(40)
+    result = eigencut.ordering(eigencut.Graph.from_edges(ends[1:], ends[:-1]))
+    cover = pictures_of(data_of(result))[0].marks[0].rgb[..., 3]
+    assert_array_equal(cover == 255, np.eye(40, k=1) + np.eye(40, k=-1))
+
+
+def test_a_hierarchy_s_tree_has_k_branches_at_height_k():
+    tree = eigencut.hierarchy(eigencut.read_graph(EXAMPLE), resolution=8)
+    (chart,) = (chart for chart in pictures_of(data_of(tree)) if chart.title == "The tree")
+    heights = next(mark for mark in chart.marks if isinstance(mark, Strokes)).places[..., 1]
+    for k in (2, 5, 20):
+        assert ((heights[:, [0, 3]] < -k) & (-k < heights[:, [1, 2]])).sum() == k
+
+
+def test_a_mesh_is_drawn_at_its_own_coordinates(tmp_path):
+    nodes = np.random.default_rng(0).random((40, 2))
+    cells = Delaunay(nodes).simplices
+    meshio.Mesh(np.insert(nodes, 2, 7, axis=1), {"triangle": cells}).write(tmp_path / "mesh.vtk")
+    run("partition", tmp_path / "mesh.vtk", "-k", 2, "--report", tmp_path / "r.html")
+    drawn = np.array(Page((tmp_path / "r.html").read_text("utf-8")).attributes("cx"), float)
+    assert np.corrcoef(drawn, nodes[cells, 0].mean(axis=1))[0, 1] > 0.9999
+
+
+def test_the_front_of_a_solid_hides_its_back():
+    places, colors = np.array([[10.0, 10], [11, 10]]), np.array([[9, 0, 0], [0, 9, 0]], np.uint8)
+    assert stippled(places, colors, (40, 30), np.array([0.0, 1]))[10, 11].tolist() == [9, 0, 0, 255]
+
+
+def test_many_clusters_of_many_columns_lead_with_their_graph():
+    rng = np.random.default_rng(0)
+    points = 5 * rng.normal(size=(8, 40)).repeat(20, axis=0) + rng.normal(size=(160, 40))
+    data = replace(data_of(eigencut.cluster_points(points, 8)), points=points)
+    assert [chart.title for chart in pictures_of(data)[:2]] == [
+        "The points and their neighbours",
+        "The points",
+    ]
 
 
 def test_a_volume_s_page_shows_its_middle_slice(tmp_path):

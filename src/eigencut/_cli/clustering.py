@@ -61,7 +61,7 @@ def cluster(
         bool, Option("--normalize-rows", help="For lloyd: scale each vertex's coordinates to length 1.")
     ] = False,
 ) -> CommandResult:
-    """Find groups that are closely tied within, and loosely tied to one another."""
+    """Find the groups in a network, a table (with --points) or an image."""
     settings: dict[str, Any] = {"mode": mode, "method": method, "normalize_rows": normalize_rows}
     settings |= {"resolution": resolution, "min_k": min_k, "max_k": max_k}
     if data.points is not None:

@@ -48,7 +48,7 @@ def graphml(table: OutputTable, data: ReportData) -> Iterator[bytes]:
 
 def _places(data: ReportData) -> Floats:
     """The graph's `layout`; but points in the plane keep their places."""
-    if data.points is not None and np.shape(data.points)[1] == 2:
+    if np.shape(data.points)[1:] == (2,):
         places = np.asarray(data.points) - np.mean(data.points, axis=0)
         places /= abs(places).max() or 1
     else:

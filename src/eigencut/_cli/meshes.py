@@ -38,6 +38,8 @@ def load_mesh(source: FileOptions, chosen: MeshOptions) -> Input:
     notes = [f"mesh: its {'nodes' if chosen.nodal else 'elements'}, in the order of the file", *graph.notes]
     if mesh is None:
         graph.names = range(1, graph.n_vertices + 1)
+    else:
+        mesh.points = np.pad(mesh.points, [(0, 0), (0, max(3 - mesh.points.shape[1], 0))])
     if weights is not None:
         notes.append(f"element weights: {'left out' if chosen.nodal else 'read'}")
         if not chosen.nodal:
@@ -66,19 +68,32 @@ def mesh_file(data: Input, table: OutputTable, ending: str) -> bytes:
             point_data[name] = values
         else:
             cell_data[name] = [np.append(values, -1)[elements] for elements in _elements_of_cells(mesh)]
-    points = np.pad(mesh.points, [(0, 0), (0, max(3 - mesh.points.shape[1], 0))])
     with (
         tempfile.TemporaryDirectory() as folder,
         _meshio_failures(f"meshio cannot write this mesh as {ending}"),
     ):
-        type(mesh)(points, mesh.cells, point_data, cell_data).write(file := Path(folder, f"mesh.{ending}"))
+        file = Path(folder, f"mesh.{ending}")
+        type(mesh)(mesh.points, mesh.cells, point_data, cell_data).write(file)
         return file.read_bytes()
+
+
+def mesh_view(data: Input) -> dict[str, Any]:
+    """Where the report draws the nodes, or the elements' centres: in an oblique view of the widest side."""
+    places = data.mesh.points
+    if data.member == "element":
+        nodes = _element_nodes(data.mesh)
+        places = nodes @ places / nodes.sum(axis=1)[:, None]
+    x, y, z = np.roll(places, 2 - np.ptp(places, axis=0).argmin(), axis=1).T
+    return {"coordinates": np.column_stack([x + 0.4 * z, y + 0.3 * z]), "depths": z if np.ptp(z) else None}
+
+
+def _element_nodes(mesh: Any) -> Any:
+    return incidence([block_nodes(block) for block in element_blocks(mesh)], len(mesh.points))
 
 
 def _elements_of_cells(mesh: Any) -> Iterator[Any]:
     """For each block, the element that each cell is, or shares most nodes with; -1 if there is none."""
-    blocks, start = element_blocks(mesh), 0
-    holders = incidence([block_nodes(block) for block in blocks], len(mesh.points)).T.tocsr()
+    blocks, holders, start = element_blocks(mesh), _element_nodes(mesh).T.tocsr(), 0
     for block in mesh.cells:
         if block in blocks or not len(block):
             yield np.arange(start, start := start + len(block))

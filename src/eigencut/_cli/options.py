@@ -42,7 +42,7 @@ class FileOptions:
 
     file: Annotated[
         str,
-        typer.Argument(metavar="FILE", help="A graph, a table of points or an image; - is standard input."),
+        typer.Argument(metavar="FILE", help="A graph, mesh, table or image; - is standard input."),
     ]
     format: Annotated[
         str | None,
@@ -82,7 +82,9 @@ class EdgeOptions:
 class PointOptions:
     """Which columns of a table are coordinates, and how its points are joined into a graph."""
 
-    points: Annotated[bool, _point_file("FILE holds one point a row, not edges.", "--points")] = False
+    points: Annotated[
+        bool, _point_file("FILE is a table of numbers to group by row, not edges.", "--points")
+    ] = False
     columns: Annotated[
         list[str] | None, _point_file("The coordinates, such as x,y. Default: all numbers.", metavar="LIST")
     ] = None

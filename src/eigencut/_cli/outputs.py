@@ -91,6 +91,10 @@ class OutputWriter:
             from eigencut._report.page import render_page
 
             lines = outcome.lines + self._small_print(data, outcome)
+            if data.mesh is not None and self.command != "layout":
+                from eigencut._cli.meshes import mesh_view
+
+                outcome.report = replace(outcome.report, **mesh_view(data))
             page = render_page(outcome.report, f"{self.input_name}: {outcome.headline}", lines)
             write_file(self.wanted.report, [page.encode()])
 

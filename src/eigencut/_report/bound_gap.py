@@ -58,7 +58,7 @@ class BoundGap(NamedTuple):
             return f"No edge is cut, so no {rivals} can do better."
         proof = f"No {rivals} can score below {number(self.bound)}"
         if self.value > _TELLING * self.bound:
-            return f"{proof}. That bound is too low to say how good this one is."
+            return f"The lower bound, {number(self.bound)}, is too low to say how near the best this is."
         if not is_real():
             return f"{proof}. Random data is near its bound too, so that alone is no sign of real groups."
         if self.value <= self.bound * _MEETS:

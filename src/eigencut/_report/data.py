@@ -48,6 +48,9 @@ class ReportData:
     image: Any = None
     points: Any = None
     standardized: bool = False
+    #: Where to draw the vertices, if that is known, and in a solid how far back each lies.
+    coordinates: Floats | None = None
+    depths: Floats | None = None
 
     def divided(self, labels: Array, k: int, noun: str) -> ReportData:
         """The same with k numbered parts. Vertices with a higher label were set aside."""
@@ -189,9 +192,8 @@ class ReportData:
 
     @cached_property
     def places(self) -> Floats:
-        """The graph's layout in the plane."""
-        is_own = isinstance(self.result, eigencut.Layout) and self.result.coordinates.shape[1] > 1
-        return (self.result if is_own else eigencut.layout(self.graph)).coordinates[:, :2]
+        """Where the vertices lie in the plane."""
+        return eigencut.layout(self.graph).coordinates if self.coordinates is None else self.coordinates
 
 
 def data_of(result: Any) -> ReportData:
@@ -215,6 +217,8 @@ def data_of(result: Any) -> ReportData:
             return replace(data, eigenvalues=result.values, embedding=modes)
         case eigencut.DiffusionMap():
             return replace(data, embedding=result.coordinates)
+        case eigencut.Layout() if result.coordinates.shape[1] > 1:
+            return replace(data, coordinates=result.coordinates[:, :2])
         case eigencut.Layout() | eigencut.Ordering():
             return data
         case eigencut.LocalCluster():

@@ -75,10 +75,11 @@ def _about_names(data: ReportData, complete: bool) -> str:
 
 def _other_cards(data: ReportData) -> Iterator[tuple[Element, list[Element], Ints]]:
     if len(aside := data.members[-1]):
-        text = f"{_size(data, aside)}, in no {data.noun}: they have no edges, or lie in tiny separate groups."
+        why = "masked out" if data.image is not None else "without edges"
+        text = f"{_size(data, aside)} in no {data.noun}: {why}, or in tiny separate groups."
         yield marked(data.colors[aside[0]], "Set aside"), [tag("p", text)], aside
     if len(outliers := np.flatnonzero(getattr(data.result, "outliers", []))):
-        text = f"{_size(data, outliers)} far from all others. Each is also listed in its {data.noun}."
+        text = f"{_size(data, outliers)} far out from a {data.noun}, and listed there too."
         yield tag("span", "Outliers"), [tag("p", text)], outliers
 
 
@@ -121,10 +122,14 @@ def _column_tables(data: ReportData, members: Ints) -> Iterator[Element]:
         name = tag("bdi", visible(columns.names[column], _LONGEST_NAME))
         rows.append([tag("div", name, tag("small", trend)), tag("div", value, tag("small", spread)), usual])
     headings = "Column", "Typical", "All rows"
-    yield table(headings, rows[:_OPEN_COLUMNS], 1)
-    if rest := rows[_OPEN_COLUMNS:]:
-        more = f"{counted(len(rest), 'more column')}, of {len(shifts):,} in all"
-        yield _folded(more, table(headings, rest, 1))
+    # The numbered columns of an embedding tell a reader nothing.
+    count = 0 if len(shifts) > _MOST_COLUMNS and columns.names[0] == "column 1" else _OPEN_COLUMNS
+    if count:
+        yield table(headings, rows[:count], 1)
+    if rest := rows[count:]:
+        yield _folded(
+            f"{len(rest)} {'more ' * bool(count)}of {len(shifts):,} columns", table(headings, rest, 1)
+        )
 
 
 def _names(data: ReportData, members: Ints, cap: int) -> Iterator[Element]:

@@ -6,7 +6,8 @@ if (search) {
   search.hidden = false;
   search.addEventListener("input", (event) => {
     const wanted = plain(event.target.value.trim());
-    for (const [item, name] of members) item.hidden = !name.includes(wanted);
+    const whole = /^\d+$/.test(wanted) && members.some(([, name]) => name === wanted); // 6 is not 16 or 60
+    for (const [item, name] of members) item.hidden = whole ? name !== wanted : !name.includes(wanted);
     for (const fold of parts.querySelectorAll("details")) fold.open = wanted && fold.querySelector("li:not([hidden])");
     const count = members.filter(([item]) => !item.hidden).length;
     search.querySelector("output").value = wanted && `${count || "None"} of the listed names`;

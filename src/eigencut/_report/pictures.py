@@ -122,14 +122,14 @@ def _tree(data: ReportData) -> Chart:
 
 
 def _dendrogram(data: ReportData, tree: Hierarchy) -> Chart:
-    """The tree's last merges, evenly spaced: the one that leaves k clusters is at height 1/2 - k."""
+    """The tree's last merges, evenly spaced: the one that leaves k clusters is at height -k - 1/2."""
     linkage, count = tree.linkage.copy(), min(tree.n_leaves, _MOST_BRANCHES)
     linkage[:, 2] = (np.arange(len(linkage)) + count - len(linkage)).clip(0)
     drawn = dendrogram(linkage, count, "lastp", no_plot=True)
-    links = np.stack([drawn["icoord"], np.subtract(drawn["dcoord"], count - 0.5)], axis=-1)
-    x, y = Axis(0, 10 * count), axis_over(np.array([-1, 0.5 - count]), "number of clusters", whole=True)
+    links = np.stack([drawn["icoord"], np.subtract(drawn["dcoord"], count + 0.5)], axis=-1)
+    x, y = Axis(0, 10 * count), axis_over(np.array([-1, -0.5 - count]), "number of clusters", whole=True)
     y = y._replace(ticks=[(at, f"{-at:.0f}") for at, _ in y.ticks if at < 0])
-    marks = [Strokes(links, GREY, 2), *([x.level(-data.k, ACCENT)] if data.k < count else [])]
+    marks = [Strokes(links, GREY, 2), *([x.level(-data.k, ACCENT)] if data.k <= count else [])]
     caption = f"How clusters divide as their number grows to {count}. This page shows k = {data.k:,}."
     return Chart("The tree", caption, SMALL, marks, x, y)
 

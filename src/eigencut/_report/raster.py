@@ -4,10 +4,9 @@ from __future__ import annotations
 
 import struct
 import zlib
-from itertools import product
 
 import numpy as np
-from scipy import sparse
+from scipy import ndimage, sparse
 
 from eigencut._report.colors import GREY, rgb
 from eigencut._report.data import ReportData
@@ -28,16 +27,18 @@ def png(pixels: Array) -> bytes:
     return b"\x89PNG\r\n\x1a\n" + b"".join(framed)
 
 
-def stippled(places: Floats, colors: Array, size: tuple[int, int]) -> Array:
-    """Dots at places given in pixels. They are shuffled, so that no part hides another."""
-    canvas = np.zeros((size[1], size[0], 4), np.uint8)
-    order = np.random.default_rng(0).permutation(len(places))
-    side = int(np.clip(np.sqrt(0.4 * size[0] * size[1] / len(places)), 1, 3))
-    corners = (places[order] - (side - 1) / 2).astype(np.intp)
-    for shift in product(range(side), repeat=2):
-        columns, rows = (corners + shift).clip(0, np.subtract(size, 1)).T
-        canvas[rows, columns] = np.insert(colors[order], 3, 255, axis=1)
-    return canvas
+def stippled(places: Floats, colors: Array, size: tuple[int, int], depths: Floats | None) -> Array:
+    """Dots at places given in pixels. Without `depths` they are shuffled, so that no part hides another."""
+    n, area = len(places), size[0] * size[1]
+    if depths is None:
+        order, side = np.random.default_rng(0).permutation(n), np.clip(np.sqrt(0.4 * area / n), 1, 3)
+    else:  # about n^(2/3) dots lie on each face of a solid, and are to cover it
+        order, side = np.argsort(-depths, stable=True), np.clip(np.sqrt(0.4 * area / n ** (2 / 3)), 2, 16)
+    columns, rows = places[order].astype(np.intp).clip(0, np.subtract(size, 1)).T
+    topmost = np.zeros(size[::-1], np.intp)
+    topmost[rows, columns] = np.arange(1, n + 1)
+    palette = np.insert(np.insert(colors[order], 3, 255, axis=1), 0, 0, axis=0)  # the first is clear
+    return palette[ndimage.maximum_filter(topmost, int(side))]
 
 
 def in_view(data: ReportData, step: int = 1) -> Ints:

@@ -16,6 +16,8 @@ from eigencut._typing import Floats, Ints
 # Graphs up to the first size are drawn with names, and up to the second with dots and not pixels.
 _MOST_NAMED, _MOST_DOTS = 400, 2500
 _MOST_EDGES, _MOST_NAMES, _MOST_PART_LABELS, _MOST_DISCS = 8000, 100, 64, 150
+# More clusters than this overlap along two principal components, so a drawing of their graph comes first.
+_MOST_IN_A_PLANE = 5
 Size = tuple[int, int]
 
 
@@ -28,7 +30,11 @@ def vertex_plots_of(data: ReportData) -> list[Chart]:
     size = SMALL if charts else LARGE
     if data.image is not None:
         return charts + _image(data, size)
-    return charts + (_points(data, size) if data.points is not None else [_drawing(data, size)])
+    if data.points is None:
+        return [*charts, _drawing(data, size)]
+    if data.k > _MOST_IN_A_PLANE and len(data.columns.names) > 3 and data.graph.n_edges:
+        return [_drawing(data, size, "The points and their neighbours"), *_points(data, SMALL)]
+    return charts + _points(data, size)
 
 
 def _in_colors(data: ReportData) -> str:
@@ -44,14 +50,15 @@ def _hint(data: ReportData, vertex: int) -> str:
 def _vertices(chart: Chart, data: ReportData, places: Floats, radii: Floats | None = None) -> Mark:
     """Dots, or pixels if they are many."""
     if (n := len(places)) > _MOST_DOTS:
-        return Pixels(stippled(chart.to_pixels(places), data.colors, chart.size))
+        depths = data.depths if places is data.coordinates else None
+        return Pixels(stippled(chart.to_pixels(places), data.colors, chart.size, depths))
     radii = np.full(n, np.clip(0.15 * chart.size[0] / np.sqrt(n), 2, 5)) if radii is None else radii
     return Dots(places, data.colors, radii, [_hint(data, vertex) for vertex in range(n)])
 
 
 def _part_labels(chart: Chart, data: ReportData, codes: Ints, places: Floats) -> list[Label]:
     """The names of the parts, largest first, each at the member nearest to their median."""
-    if not 1 < data.k <= _MOST_PART_LABELS:
+    if not 1 < data.k <= _MOST_PART_LABELS or data.depths is not None:
         return []
     pixels, names, labels = chart.to_pixels(places), short_names(data.parts, 16), []
     for code in np.argsort(-np.array(data.sizes), kind="stable"):
@@ -103,15 +110,17 @@ def _in_discs(data: ReportData) -> Floats:
     return np.column_stack([points.real, points.imag])
 
 
-def _drawing(data: ReportData, size: Size) -> Chart:
+def _drawing(data: ReportData, size: Size, title: str = "The graph") -> Chart:
     graph, places = data.graph, data.places
     caption = f"Joined {plural(data.member)} lie near one another."
     # Discs would make chance clusters look real, and would hide the shape of a mesh or a map.
-    real = 1 < data.k <= _MOST_DISCS and data.evidence in ("clear", "weak")
-    if real and (len(places) <= _MOST_NAMED or not data.found.tree.geometry.flat):
+    real = data.coordinates is None and 1 < data.k <= _MOST_DISCS and data.evidence in ("clear", "weak")
+    if real and data.is_network and (len(places) <= _MOST_NAMED or not data.found.tree.geometry.flat):
         caption, places = f"Each {data.noun} fills a disc whose area shows its size.", _in_discs(data)
+    if data.depths is not None:
+        caption = "The mesh from one side."
     caption += _in_colors(data)
-    chart = _plane("The graph", caption, size, places, ["", ""])
+    chart = _plane(title, caption, size, places, ["", ""])
     marks = _edge_strokes(data, places)
     caption += " Dashed edges are cut." * bool(marks and data.crossing.any())
     if len(places) > _MOST_NAMED:
