@@ -9,6 +9,7 @@ from support.planted import agreement, clique, dangling, grid, path, planted, ra
 from eigencut import Graph, InputError, hierarchy, score
 from eigencut._cluster.boundaries import BISECTION, INNER
 from eigencut._cluster.tree import grow_tree
+from eigencut._multilevel.coarsen import GraphHierarchy
 from eigencut._multilevel.graph import weighted_graph
 from eigencut._multilevel.modularity import communities
 
@@ -67,6 +68,6 @@ def test_communities_come_near_the_greatest_modularity(graph, best):
 
 def test_the_bisections_of_cliques_are_exact():
     graph = weighted_graph(Graph(nx.ring_of_cliques(5, 8)).weights)
-    _, tree = grow_tree(graph, graph.degrees, False, 1.0, 1)
+    _, tree = grow_tree(GraphHierarchy([graph], []), graph.degrees, False, 1.0, 1)
     assert tree.totals[:, INNER].tolist() == [28] * 5
     np.testing.assert_allclose(tree.totals[:, BISECTION], 16, rtol=0.01)

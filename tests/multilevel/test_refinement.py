@@ -94,7 +94,7 @@ def test_a_scattered_graph_is_refined_in_another_order_and_labelled_in_its_own(m
     shuffled = weights[order][:, order]
     plain = cluster(shuffled, 3, mode=mode, method="refined")
     monkeypatch.setattr("eigencut._multilevel.graph._CACHED_VERTICES", 50)
-    assert weighted_of(shuffled).scattered and not weighted_of(grid(30, 20)).scattered
+    assert weighted_of(shuffled).is_scattered(300) and not weighted_of(grid(30, 20)).is_scattered(20)
     result = cluster(shuffled, 3, mode=mode, method="refined")
     assert agreement(truth[order], result.labels) > 0.99
     assert result.objective == pytest.approx(plain.objective, rel=0.01)

@@ -17,13 +17,12 @@ from eigencut._cuts.scores import leaving_weights, overflow_scale
 from eigencut._graph.graph import Graph
 from eigencut._graph.shards.halo import Halo, RowOwnership, distinct
 from eigencut._graph.shards.rows import ShardRows
-from eigencut._multilevel.coarsen import shuffled
+from eigencut._multilevel.coarsen import GraphHierarchy, shuffled
 from eigencut._multilevel.graph import WeightedGraph, contract, weighted_graph
-from eigencut._multilevel.modularity import Moves, move_locally
+from eigencut._multilevel.modularity import Moves, Parts, move_locally
 from eigencut._runtime.context import report_progress
 from eigencut._runtime.jit import kernel
 from eigencut._typing import Bools, Floats, Ints
-from eigencut._validation import Mode
 
 Extra = TypeVar("Extra")
 
@@ -43,24 +42,37 @@ _MOST_BANDS, _SETTLED = 3, 0.005
 class Contracted(NamedTuple):
     """What a routine gets. The routine may overwrite the labels."""
 
-    graph: WeightedGraph  #: with the mode's masses
+    #: The graph, whose masses are volumes. A routine may add coarser levels, which later routines find
+    #: if the graph fits one process.
+    cells: GraphHierarchy
     unit: float  #: what an edge of weight 1 weighs in the caller's graph
     squares: Floats  #: the sum of the squared edge weights at the vertices that each one stands for
     labels: list[Ints]
+
+    @property
+    def graph(self) -> WeightedGraph:
+        return self.cells.levels[0]
 
 
 class Contraction:
     """The way to run routines on one graph. All processes must call alike."""
 
-    def __init__(self, graph: Graph, mode: Mode) -> None:
-        self.graph, self.mode = graph, mode
+    def __init__(self, graph: Graph) -> None:
+        self.graph = graph
 
     @cached_property
-    def whole(self) -> Contracted:
-        """A graph that is in this process's memory, as it is."""
-        weights = self.graph.weights
-        graph = weighted_graph(weights, None if self.mode == "normalized" else self.graph.masses("ratio"))
-        return Contracted(graph, float(weights.data.max(initial=0)), row_squares(graph.matrix, 1.0), [])
+    def _in_memory(self) -> tuple[Contracted, Ints | None]:
+        """The graph as it is; or, if its own order would miss the cache, in this breadth-first one."""
+        graph, unit = weighted_graph(self.graph.weights), float(self.graph.weights.data.max(initial=0))
+        order = self.graph.traversal.order if graph.is_scattered(self.graph.traversal.widths.max()) else None
+        graph = graph if order is None else graph.renumbered(order)
+        return Contracted(GraphHierarchy([graph], []), unit, row_squares(graph.matrix, 1.0), []), order
+
+    @cached_property
+    def _on_root(self) -> Contraction | None:
+        """A sharded graph that fits one process, on rank 0."""
+        weights = self.graph.rows.gathered()
+        return None if weights is None else Contraction(Graph.unchecked(weights))
 
     def run(
         self,
@@ -80,9 +92,8 @@ class Contraction:
             return self._run_in_memory(routine, list(labels))
         answer: tuple[Ints, Extra] | None = None
         if rows.fits_one_process:
-            weights, gathered = rows.gathered(), [rows.gather(each) for each in labels]
-            if weights is not None:
-                answer = Contraction(Graph.unchecked(weights), self.mode).run(routine, gathered)
+            whole, gathered = self._on_root, [rows.gather(each) for each in labels]
+            answer = whole.run(routine, gathered) if whole else None
             return rows.scatter(answer[0] if answer else None), rows.comm.broadcast(answer and answer[1])
 
         scale, parts = overflow_scale(self.graph), labels[0] if labels else np.zeros(rows.size, np.int32)
@@ -93,7 +104,7 @@ class Contraction:
         aggregated = None if near_cut else _by_aggregates(finest, may_stall=bool(labels))
         coarsest = aggregated or _around_cut(finest, scale)
         if rows.comm.rank == 0:
-            answer = routine(self._in_mode(coarsest, scale, heaviest, len(labels)))
+            answer = routine(coarsest.for_routine(scale, heaviest, len(labels)))
         found = answer[0].astype(np.int32) if answer else np.zeros(0, np.int32)
         for halo, groups in reversed(coarsest.maps):
             found = halo.fetch(found)[groups]
@@ -119,23 +130,12 @@ class Contraction:
     def _run_in_memory(
         self, routine: Callable[[Contracted], tuple[Ints, Extra]], labels: list[Ints]
     ) -> tuple[Ints, Extra]:
-        """Vertices are put in breadth-first order if their own would miss the cache."""
-        graph, unit, squares, _ = self.whole
-        if not graph.scattered:
-            return routine(self.whole._replace(labels=[each.copy() for each in labels]))
-        order = self.graph.traversal.order
-        labels = [each[order] for each in labels]
-        found, extra = routine(Contracted(graph.renumbered(order), unit, squares[order], labels))
+        whole, order = self._in_memory
+        if order is None:
+            return routine(whole._replace(labels=[each.copy() for each in labels]))
+        found, extra = routine(whole._replace(labels=[each[order] for each in labels]))
         found[order] = found.copy()
         return found, extra
-
-    def _in_mode(self, level: _Level, scale: float, finest_unit: float, n_labels: int) -> Contracted:
-        (squares, volumes, sizes), heaviest = level.table.T, float(level.weights.max(initial=0)) or 1.0
-        masses = np.maximum(volumes / heaviest, 1e-300) if self.mode == "normalized" else sizes
-        graph, unit = weighted_graph(level.rows.weights, masses), heaviest / scale
-        graph.sizes[:] = sizes
-        labels = [level.labels.copy() for _ in range(n_labels)]
-        return Contracted(graph, unit, squares * (finest_unit / unit) ** 2, labels)
 
 
 def row_squares(weights: sparse.csr_array, unit: float) -> Floats:
@@ -180,6 +180,16 @@ class _Level(NamedTuple):
         """The last step, to `count` groups on rank 0, given the group of each own vertex."""
         return self.contracted(RowOwnership.of_root(self.rows.comm, count), self.rows.with_ghosts(groups))
 
+    def for_routine(self, scale: float, finest_unit: float, n_labels: int) -> Contracted:
+        (squares, volumes, sizes), heaviest = self.table.T, float(self.weights.max(initial=0)) or 1.0
+        graph, unit = (
+            weighted_graph(self.rows.weights, np.maximum(volumes / heaviest, 1e-300)),
+            heaviest / scale,
+        )
+        graph.sizes[:] = sizes
+        labels = [self.labels.copy() for _ in range(n_labels)]
+        return Contracted(GraphHierarchy([graph], []), unit, squares * (finest_unit / unit) ** 2, labels)
+
 
 def _by_aggregates(level: _Level, may_stall: bool) -> _Level | None:
     """Aggregate inside the parts until the graph fits rank 0, or no cells merge; None if it stalls."""
@@ -209,7 +219,8 @@ def _cells(level: _Level, resolution: float) -> tuple[RowOwnership, Ints]:
         labels = np.searchsorted(halo.wanted, seen).astype(np.int32)
         masses = halo.fetch(halo.deliver(np.bincount(labels[: rows.size], volumes, len(halo.wanted))))
         queue = shuffled(rows.size, rng)  # if all moved, neighbours on two shards would only swap cells
-        move_locally(graph, labels, masses, Moves(regions, prices), queue[rng.random(rows.size) < _MOVING])
+        queue = queue[rng.random(rows.size) < _MOVING]
+        move_locally(graph, labels, Parts.of(masses), Moves(regions, prices), queue)
         cells = halo.wanted[labels[: rows.size]]
     halo = Halo(owners, distinct(cells))
     used = halo.deliver(np.ones(len(halo.wanted), np.int32), combine=np.maximum)

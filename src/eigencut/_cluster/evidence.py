@@ -11,6 +11,7 @@ from eigencut._cluster.boundaries import CLEAR_STRENGTH, SIZE
 from eigencut._cluster.tree import ClusterTree
 from eigencut._graph.graph import Graph
 from eigencut._graph.local_rows import LocalRows
+from eigencut._runtime.chunks import ChunkRange, Chunks
 from eigencut._runtime.jit import kernel
 from eigencut._runtime.pool import parallel_map
 from eigencut._typing import Floats, Ints
@@ -69,20 +70,21 @@ def judge(rows: LocalRows, labels: Ints, communities: Ints, tree: ClusterTree, g
 
 def confidence(graph: Graph, labels: Ints) -> Floats:
     """The chance that a short random walk from each vertex stays in its cluster, as a rate a step."""
-    rows, weights = graph.rows, graph.weights
+    rows, weights, chunks = graph.rows, graph.weights, Chunks(graph.weights.indptr)
     labels, staying = rows.with_ghosts(labels.astype(np.int32)), np.ones(rows.size)
     for _ in range(_WALK):
         before, staying = rows.with_ghosts(staying), np.empty(rows.size)
-        _step_inside(weights.indptr, weights.indices, weights.data, labels, before, staying)
+        chunks.run(_step_inside, weights.indptr, weights.indices, weights.data, labels, before, staying)
     return staying ** (1 / _WALK)
 
 
 @kernel
 def _step_inside(
-    indptr: Ints, indices: Ints, weights: Floats, labels: Ints, before: Floats, out: Floats
+    indptr: Ints, indices: Ints, weights: Floats, labels: Ints, before: Floats, out: Floats, part: ChunkRange
 ) -> None:
     """out = P before, where P is the walk's matrix without the steps between clusters."""
-    for vertex in range(len(out)):
+    bounds, first, last = part
+    for vertex in range(bounds[first], bounds[last]):
         inside = degree = 0.0
         for edge in range(np.uint64(indptr[vertex]), np.uint64(indptr[vertex + 1])):
             other = np.uint32(indices[edge])

@@ -96,7 +96,7 @@ def hierarchy(
         if graph.n_vertices == 0:
             raise InputError("the graph has no vertices, so there is nothing to cluster")
         request = Request("normalized", resolution, graph.sampled)
-        halves, tree = Contraction(graph, "normalized").run(lambda small: tree_of(request, 1, small))
+        halves, tree = Contraction(graph).run(lambda small: tree_of(request, 1, small))
         n_groups = tree.quotient.n - len(tree.groups(resolution).pairs)
         present, firsts, places = np.unique(halves, return_index=True, return_inverse=True)
         numbers = np.argsort(np.argsort(firsts))

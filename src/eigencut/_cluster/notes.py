@@ -20,7 +20,7 @@ DISTANCES_NOTE = (
 def evidence_note(evidence: Evidence, k: int, n_groups: int) -> str:
     """Whether the clusters are real."""
     if evidence == "clear":
-        return "the clusters are clear: their boundaries are far lighter than chance or their insides allow"
+        return "the clusters are clear: far fewer ties run between them than chance would give"
     if n_groups == 1:
         arbitrary = f", so the {k:,} clusters are an arbitrary division" if k > 1 else ""
         return f"no groups were found: no cut is much cheaper than it would be without them{arbitrary}"
@@ -30,7 +30,7 @@ def evidence_note(evidence: Evidence, k: int, n_groups: int) -> str:
         return f"the evidence is weak: only {n_groups:,} groups were found, so some clusters divide a group"
     if evidence == "none":
         return f"the clusters follow none of the {n_groups:,} groups that were found"
-    return "the evidence is weak: the boundaries are not much cheaper than cuts inside the clusters"
+    return "the evidence is weak: the clusters are not much better separated than their own halves"
 
 
 def choice_note(candidates: list[Candidate], n_groups: int) -> str:

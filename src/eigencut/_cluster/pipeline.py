@@ -9,18 +9,16 @@ from typing import NamedTuple
 
 import numpy as np
 
+from eigencut._cluster import routines
 from eigencut._cluster.contraction import Contracted, Contraction
 from eigencut._cluster.rounding import roundings
-from eigencut._cluster.tree import ClusterTree, grow_tree
+from eigencut._cluster.tree import ENOUGH_CELLS, ClusterTree, grow_tree
 from eigencut._cuts.scores import objective_value, overflow_scale, part_cuts
 from eigencut._eigen.solve import is_dense
 from eigencut._graph.graph import Graph
-from eigencut._multilevel.fm import SMALL_WORK, evaluate, fm_refine
-from eigencut._multilevel.graph import LIGHTEST, WEIGHT_ERROR, WeightedGraph, weighted_graph
-from eigencut._multilevel.objective import MODULARITY, RATIO_SUM, Objective
+from eigencut._multilevel.graph import LIGHTEST, WEIGHT_ERROR, weighted_graph
+from eigencut._multilevel.objective import MODULARITY, Objective
 from eigencut._multilevel.packing import onto_lightest
-from eigencut._multilevel.split_merge import refine_multilevel
-from eigencut._multilevel.v_cycle import v_cycle
 from eigencut._runtime.context import report_progress
 from eigencut._spectral.spectrum import Spectrum, spectrum
 from eigencut._typing import Floats, Ints
@@ -42,12 +40,8 @@ _OWN_RESOLUTION = 2.5
 _JUDGING_RESOLUTION = 50
 # The groups of a network come from V-cycles already. From this many edges, one more is not worth its time.
 _CYCLED_EDGES = 100_000
-# Beyond this many clusters, or vertices of a mesh, eigenvectors cost much and add nothing.
-_MOST_ROUNDED, _SMALL_MESH = 50, 12_000
-# Starts that both come within this factor of the lower bound leave little to search for.
-_NEAR_BOUND = 1.25
-# A vertex below this share of its cluster's mass is too light for the objective to place.
-_WEIGHTLESS = 1e-9
+# Beyond this many clusters, eigenvectors cost much and add nothing.
+_MOST_ROUNDED = 50
 
 
 class Request(NamedTuple):
@@ -94,9 +88,8 @@ class ClusterPipeline:
 
     def __init__(self, graph: Graph, request: Request, wanted: int, pairs: Spectrum | None) -> None:
         self.graph, self.request, self.pairs = graph, request, pairs
-        self._by_volume = Contraction(graph, "normalized")
-        self._by_mass = self._by_volume if request.mode == "normalized" else Contraction(graph, "ratio")
-        halves, self.tree = self._by_volume.run(partial(tree_of, request, wanted))
+        self._contraction = Contraction(graph)
+        halves, self.tree = self._contraction.run(partial(tree_of, request, wanted))
         self.communities = halves // 2
         self.groups = self.tree.groups(request.resolution)
 
@@ -114,10 +107,10 @@ class ClusterPipeline:
         """The k clusters of least objective, from the eigenvectors and from the strongest boundaries."""
         if (labels := self._without_cut(k)) is not None:
             return labels
-        starts = self._roundings(k)
+        starts = self._by_cost(self._roundings(k))
         if (from_tree := self._tree_labels(k, LIGHTEST)) is not None:
             starts = self._by_cost([starts[0], from_tree])
-        return self._least_objective(starts, k, 0.0)
+        return self._least_objective(starts, k, 0.0, on_cells=False)
 
     def auto_labels(self, k: int) -> Ints:
         """The k clusters that are most like the real groups.
@@ -135,16 +128,16 @@ class ClusterPipeline:
         if (self.tree.geometry.flat or self.tree.geometry.complete) and not self.request.sampled:
             # A mesh and a full matrix have no whiskers, so there the least Ncut follows real boundaries.
             least = _KEPT_IN_MESH * self._shares(start, self.request.mode).min()
-            others = self._roundings(k) if rounded and self.graph.n_vertices <= _SMALL_MESH else []
+            others = self._by_cost(self._roundings(k, rough=True)) if rounded else []
             others = [each for each in others if self._shares(each, self.request.mode).min() >= least]
-            return self._least_objective(self._by_cost([start, others[0] if others else start]), k, least)
+            return self._least_objective(self._by_cost([start, *others[:1]]), k, least)
         cycle = not same or self.tree.geometry.flat or self.graph.n_edges < _CYCLED_EDGES
         labels = self._most_modular(start, k, cycle)
         if self.tree.geometry.flat and k > self.n_groups:  # a group may have been divided in the wrong place
             least = _KEPT_MASS * self._shares(labels, self.request.mode).min()
-            labels = self._more_modular(labels, self._least_objective([labels, labels], k, least))
+            labels = self._more_modular(labels, self._least_objective([labels], k, least))
         if rounded and k > _DIVIDED * self.n_groups:
-            other = roundings(self.spectrum(k).vectors, k, self.graph.rows.comm)[0]
+            other = self._roundings(k, rough=True)[0]
             labels = self._more_modular(labels, self._most_modular(other, k, cycle=False))
         return labels
 
@@ -165,13 +158,18 @@ class ClusterPipeline:
             tree = tree.bridged(self.communities[pairs], weights)
         return tree.merges(sizeable).labels(tree.quotient.n - k)[self.communities]
 
-    def _roundings(self, k: int) -> list[Ints]:
+    def _roundings(self, k: int, rough: bool = False) -> list[Ints]:
+        """Labels from eigenvectors. If `rough`, a large flat graph gets only those of its cells."""
+        if rough and self.tree.geometry.flat and self.graph.n_vertices > ENOUGH_CELLS:
+            return [self._contraction.run(partial(routines.rounded_cells, k, self.request.mode))[0]]
         vectors = self.spectrum(k).vectors
         report_progress("rounding")
-        return self._by_cost(roundings(vectors, k, self.graph.rows.comm))
+        return roundings(vectors, k, self.graph.rows.comm)
 
     def _by_cost(self, starts: list[Ints]) -> list[Ints]:
-        """Ten digits decide, since a change of unit moves the later ones."""
+        """One or two starts, the cheaper first. Ten digits decide: a change of unit moves later ones."""
+        if len(starts) == 1:
+            return starts
         costs = [objective_value(self.graph, labels, self.request.mode) for labels in starts]
         return starts[::-1] if costs[1] < (1 - 1e-10) * costs[0] else starts
 
@@ -194,10 +192,10 @@ class ClusterPipeline:
         resolution = _JUDGING_RESOLUTION * cut / max(chance, _JUDGING_RESOLUTION * cut, LIGHTEST)
         return second if other_cut - cut < resolution * (other_chance - chance) else first
 
-    def _least_objective(self, starts: list[Ints], k: int, least_share: float) -> Ints:
+    def _least_objective(self, starts: list[Ints], k: int, least_share: float, on_cells: bool = True) -> Ints:
         bound = 0.0 if self.pairs is None else float(self.pairs.values[:k].sum())
-        routine = partial(_least_objective, k, least_share, bound, self.request.mode)
-        return self._by_mass.refine(routine, starts, self.tree.geometry.flat)
+        routine = partial(routines.least_objective, k, least_share, bound, self.request.mode, on_cells)
+        return self._contraction.refine(routine, starts, self.tree.geometry.flat)
 
     def _most_modular(self, start: Ints, k: int, cycle: bool) -> Ints:
         cut, chance = self._modularity_terms(start)
@@ -206,9 +204,9 @@ class ClusterPipeline:
         resolution = _OWN_RESOLUTION * cut / max(chance, _OWN_RESOLUTION * cut)
         least = _KEPT_MASS * self._shares(start, "normalized").min()
         objective = Objective(MODULARITY, k, resolution=resolution, hasty=not self.tree.geometry.flat)
-        routine = partial(_most_modular, objective, least, cycle)
+        routine = partial(routines.most_modular, objective, least, cycle)
         report_progress("refining")
-        return self._by_volume.refine(routine, [start], False)
+        return self._contraction.refine(routine, [start], False)
 
 
 def whole_components(graph: Graph, k: int) -> Ints:
@@ -218,42 +216,4 @@ def whole_components(graph: Graph, k: int) -> Ints:
 
 def tree_of(request: Request, wanted: int, small: Contracted) -> tuple[Ints, ClusterTree]:
     """`grow_tree`, as a routine for a `Contraction` whose masses are volumes."""
-    return grow_tree(small.graph, small.squares, request.sampled, max(request.resolution, 1.0), wanted)
-
-
-def _least_objective(k: int, least_share: float, bound: float, mode: Mode, small: Contracted) -> Ints:
-    """Refine two starts, the cheaper first. `bound` is the sum of the eigenvalues."""
-    graph, (first, second) = small.graph, (labels.astype(np.int32, copy=False) for labels in small.labels)
-    objective = Objective(RATIO_SUM, k, min_mass=least_share * graph.masses.sum())
-    bound = bound / small.unit if mode == "ratio" else bound
-    if graph.work > SMALL_WORK and evaluate(graph, second, objective).cost <= _NEAR_BOUND * bound:
-        return _with_light_vertices_placed(graph, fm_refine(graph, first, objective).labels)
-    return _with_light_vertices_placed(graph, refine_multilevel(graph, (first, second), objective).labels)
-
-
-def _most_modular(objective: Objective, least_share: float, cycle: bool, small: Contracted) -> Ints:
-    """Move single vertices; with `cycle`, groups of them too."""
-    graph, labels = small.graph, small.labels[0].astype(np.int32, copy=False)
-    objective = replace(objective, min_mass=least_share * graph.masses.sum())
-    if cycle:
-        state = v_cycle(graph, evaluate(graph, labels, objective), objective, np.random.default_rng(0))
-    else:
-        state = fm_refine(graph, labels, objective)
-    return _with_light_vertices_placed(graph, state.labels)
-
-
-def _with_light_vertices_placed(graph: WeightedGraph, labels: Ints) -> Ints:
-    """Give each vertex of next to no mass the label of its strongest neighbour, if that costs nothing."""
-    masses, k = graph.masses, int(labels.max()) + 1
-    totals = np.bincount(labels, masses)
-    if masses.min() >= _WEIGHTLESS * totals.max():
-        return labels
-    light = np.flatnonzero(masses < _WEIGHTLESS * totals[labels])
-    strongest = np.arange(graph.n)
-    strongest[light] = graph.matrix[light].argmax(axis=1) if len(light) else light
-    for _ in range(8):  # light vertices may hang on one another
-        strongest[light] = strongest[strongest[light]]
-    before, after = (
-        evaluate(graph, option, Objective(RATIO_SUM, k)) for option in (labels, labels[strongest])
-    )
-    return after.labels if after.cost <= before.cost * (1 + 1e-6) else labels
+    return grow_tree(small.cells, small.squares, request.sampled, max(request.resolution, 1.0), wanted)

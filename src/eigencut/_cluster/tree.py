@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from functools import partial
+from functools import partial, reduce
 from typing import NamedTuple
 
 import numpy as np
@@ -13,10 +13,11 @@ from eigencut._cluster.agglomeration import Merges, merge_all, merge_unreal
 from eigencut._cluster.batches import Batch, joined_halves, split_into_batches
 from eigencut._cluster.boundaries import BISECTION, INNER, ROOTS, SIZE, SQUARES, VOLUME, Geometry, Thresholds
 from eigencut._cluster.bulk import planted_groups
+from eigencut._multilevel.coarsen import GraphHierarchy
 from eigencut._multilevel.graph import LIGHTEST, MASS, WeightedGraph, contract
 from eigencut._multilevel.modularity import communities, open_cells, subcommunities
 from eigencut._multilevel.objective import BALANCED_CUT, CUT, Labelling, Objective
-from eigencut._multilevel.split_merge import bisect_parts
+from eigencut._multilevel.split_merge import bisect_apart
 from eigencut._runtime.context import report_progress
 from eigencut._runtime.pool import parallel_map
 from eigencut._typing import Floats, Ints
@@ -36,7 +37,7 @@ _DISCOVERY_POWER = 0.25
 _FLAT_DOUBT = 0.7
 # Fitted: a flat graph is first contracted by cells, down to this many or to this many for each community
 # that is wanted, for as long as a step keeps no more than this share of them.
-_ENOUGH, _CELLS_A_COMMUNITY, _LEAST_SHRINKING = 12_000, 100, 0.7
+ENOUGH_CELLS, _CELLS_A_COMMUNITY, _LEAST_SHRINKING = 12_000, 100, 0.7
 # Fitted: communities are noisy if this share of the weight lies between them. Eigenvalues are then computed
 # if there are up to this many groups, and for this many more.
 _NOISY, _MOST_PLANTED, _MORE_PLANTED = 0.3, 50, 8
@@ -92,24 +93,26 @@ class ClusterTree(NamedTuple):
 
 
 def grow_tree(
-    graph: WeightedGraph, squares: Floats, sampled: bool, resolution: float, wanted: int
+    cells: GraphHierarchy, squares: Floats, sampled: bool, resolution: float, wanted: int
 ) -> tuple[Ints, ClusterTree]:
     """The tree of a graph whose masses are volumes, with at least `wanted` communities if that can be done.
 
-    `squares` adds up the squared edge weights at each vertex. Community c has the halves 2c and 2c + 1,
-    and the first result is each vertex's half.
+    `cells` holds the graph, and gains coarser levels if that is large and flat. `squares` adds up the
+    squared edge weights at each vertex. Community c has the halves 2c and 2c + 1, and the first result is
+    each vertex's half.
     """
+    graph = cells.coarsest
     if not graph.masses.all():
         graph = graph._replace(vertex_weights=np.maximum(graph.vertex_weights, [0, _NO_VOLUME, 0]))
     rng, geometry = np.random.default_rng(0), boundaries.geometry_of(graph, sampled)
-    cells: Ints = np.arange(graph.n, dtype=np.int32)
     # Along a line of points, a cell would be a whole community, and could not be bisected.
-    while geometry.flat and not geometry.thin and graph.n > max(_ENOUGH, _CELLS_A_COMMUNITY * wanted):
+    while geometry.flat and not geometry.thin and graph.n > max(ENOUGH_CELLS, _CELLS_A_COMMUNITY * wanted):
         coarser = open_cells(graph, resolution, rng)
         if (count := int(coarser.max()) + 1) > _LEAST_SHRINKING * graph.n:
             break
-        graph, cells = contract(graph, coarser, count), coarser[cells]
-        squares = np.bincount(coarser, squares).astype(np.float64)
+        graph, squares = contract(graph, coarser, count), np.bincount(coarser, squares).astype(np.float64)
+        cells.levels.append(graph)
+        cells.groups.append(coarser)
     apart = _APART if geometry.sampled else min(_APART * max(geometry.growth - 1, 1), _MOST_APART)
 
     def split(resolution: float) -> tuple[list[Batch], int]:
@@ -130,7 +133,7 @@ def grow_tree(
     halves, tree = _measured(graph, squares, batches, geometry)
     if not (geometry.sampled or geometry.flat or geometry.complete) and graph.sizes.max() == 1:
         halves, tree = _checked_by_spectrum(graph, squares, wanted, halves, tree)
-    return halves[cells], tree
+    return reduce(np.take, cells.groups[::-1], halves), tree
 
 
 def _measured(
@@ -193,4 +196,4 @@ def _bisected(hasty: bool, batch: Batch) -> Labelling:
     """Each community in two even halves."""
     limit = np.repeat(_HALF * np.bincount(batch.labels, batch.graph.masses), 2)
     objective = Objective(BALANCED_CUT, len(limit), max_mass=limit, strictness=_STRICTNESS, hasty=hasty)
-    return bisect_parts(batch.graph, batch.labels, objective, np.random.default_rng(2))
+    return bisect_apart(batch.graph, batch.labels, objective, np.random.default_rng(2))

@@ -12,6 +12,7 @@ from scipy import sparse
 from eigencut._graph.graph import Graph, GraphLike, as_graph
 from eigencut._graph.sharded import accepts_sharded
 from eigencut._graph.vertex_data import vertex_labels
+from eigencut._runtime.chunks import ChunkRange, Chunks
 from eigencut._runtime.jit import kernel
 from eigencut._typing import Array, Bools, Floats, Ints
 from eigencut._validation import Mode
@@ -89,8 +90,11 @@ def first_least(values: Floats) -> int:
 
 
 @kernel
-def _leaving_weights(indptr: Ints, indices: Ints, weights: Floats, labels: Ints, out: Floats) -> None:
-    for vertex in range(len(out)):
+def _leaving_weights(
+    indptr: Ints, indices: Ints, weights: Floats, labels: Ints, out: Floats, part: ChunkRange
+) -> None:
+    bounds, first, last = part
+    for vertex in range(bounds[first], bounds[last]):
         own, leaving = labels[vertex], 0.0
         for edge in range(indptr[vertex], indptr[vertex + 1]):
             leaving += weights[edge] * (labels[indices[edge]] != own)
@@ -100,7 +104,8 @@ def _leaving_weights(indptr: Ints, indices: Ints, weights: Floats, labels: Ints,
 def leaving_weights(weights: sparse.csr_array, labels: Ints | Bools) -> Floats:
     """For each row, the weight at columns of another label. Rows are the first of the columns."""
     leaving = np.empty(weights.shape[0])
-    _leaving_weights(weights.indptr, weights.indices, weights.data, labels.astype(np.int32), leaving)
+    arrays = weights.indptr, weights.indices, weights.data
+    Chunks(weights.indptr).run(_leaving_weights, *arrays, labels.astype(np.int32, copy=False), leaving)
     return leaving
 
 

@@ -5,6 +5,8 @@ Unlike the eigensolver's smoothed aggregation, it keeps every cut that splits no
 
 from __future__ import annotations
 
+from collections.abc import Callable
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -76,7 +78,8 @@ def coarsen(
         vertices, weights = np.arange(n, dtype=np.int32), graph.sizes + size_per_mass * graph.masses
         max_weight = weights.sum() * min(growth / n, _MAX_COARSEST_GROWTH / coarsest_n)
         groups = _Groups(vertices.copy(), np.zeros(n, bool), np.full(n, -1, np.int32), weights, max_weight)
-        _join_in_blocks(graph, labels, vertices if rng is None else shuffled(n, rng), groups)
+        order = vertices if rng is None else shuffled(n, rng)
+        in_blocks(graph, order, partial(_join_neighbours, graph, labels, groups, np.zeros(n)))
         if np.count_nonzero(groups.grouped) < _MIN_GROUPED * n:
             _join_two_hop(labels, groups, np.full(2 * n, -1, np.int32))
         numbers = (groups.leaders == vertices).cumsum(dtype=np.int32)
@@ -103,47 +106,53 @@ def group_labels(labels: Ints, groups: Ints, count: int) -> Ints:
     return coarse
 
 
-def _join_in_blocks(graph: WeightedGraph, labels: Ints, order: Ints, groups: _Groups) -> None:
-    """Blocks of consecutive vertices group their insides side by side. What lies between them follows."""
-    n, sums, blocks = graph.n, np.zeros(graph.n), min(graph.work // BLOCK_WORK, _MAX_BLOCKS)
+def in_blocks(graph: WeightedGraph, order: Ints, visit: Callable[[Ints], None]) -> None:
+    """Visit the insides of blocks of consecutive vertices side by side, and then what lies between them.
+
+    `order` is that of the indices, or a `shuffled` one. The blocks depend on the graph alone.
+    """
+    n, blocks = graph.n, min(graph.work // BLOCK_WORK, _MAX_BLOCKS)
     if blocks > 1:
         blocks = min(blocks, n // (1 + _SPANS_PER_BLOCK * graph.span(_NEAR_EDGES)))
     if blocks > 1 and n > 4 * _SHUFFLE_BLOCK:
         blocks = 1 << blocks.bit_length() >> 1
-        size, order = -(-n // (blocks * _SHUFFLE_BLOCK)) * _SHUFFLE_BLOCK, order.copy()
+        size = -(-n // (blocks * _SHUFFLE_BLOCK)) * _SHUFFLE_BLOCK
 
-        def put_off(low: int) -> Ints:
+        def left_by_block(low: int) -> Ints:
             block = order[low : low + size]
-            return block[: _join_neighbours(graph, labels, block, groups, sums, low, low + len(block))]
+            _mark_seams(graph.indptr, graph.indices, low, seams := np.empty(len(block), np.bool_))
+            seams = seams[block - low]
+            visit(block[~seams])
+            return block[seams]
 
-        order = np.concatenate(parallel_map(put_off, range(0, n, size)))
-    _join_neighbours(graph, labels, order, groups, sums, 0, n)
+        order = np.concatenate(parallel_map(left_by_block, range(0, n, size)))
+    visit(order)
 
 
 @kernel
-def _join_neighbours(
-    graph: WeightedGraph, labels: Ints, order: Ints, groups: _Groups, sums: Floats, low: int, high: int
-) -> int:
+def _mark_seams(indptr: Ints, indices: Ints, low: int, seams: Bools) -> None:
+    """Mark which vertices of the block that starts at `low` have a neighbour outside it."""
+    high = low + len(seams)
+    for vertex in range(low, high):
+        outside = False
+        for edge in range(np.uint64(indptr[vertex]), np.uint64(indptr[vertex + 1])):
+            outside |= (indices[edge] < low) | (indices[edge] >= high)
+        seams[vertex - low] = outside
+
+
+@kernel
+def _join_neighbours(graph: WeightedGraph, labels: Ints, groups: _Groups, sums: Floats, order: Ints) -> None:
     """Let each vertex v that is still alone join the group G of greatest w(v, G) / weight(G + v).
 
-    `sums` holds w(v, G) for the vertex at hand, and is all zero before and after. Vertices with a
-    neighbour outside low to high - 1 are put off: they go to the front of `order`, and are counted.
+    `sums` holds w(v, G) for the vertex at hand, and is all zero before and after.
     """
     indptr, indices, weights, _ = graph
     leaders, grouped, favourites, group_weights, max_weight = groups
-    put_off, partial = 0, high - low < len(labels)
     for vertex in order:
         if grouped[vertex]:
             continue
         label, own, strongest, favourite = labels[vertex], group_weights[vertex], 0.0, -1
         edges = range(np.uint64(indptr[vertex]), np.uint64(indptr[vertex + 1]))
-        if partial:
-            outside = False
-            for edge in edges:
-                outside |= (indices[edge] < low) | (indices[edge] >= high)
-            if outside:
-                order[put_off], put_off = vertex, put_off + 1
-                continue
         for edge in edges:
             other = np.uint32(indices[edge])
             group = np.uint32(leaders[other])
@@ -163,7 +172,6 @@ def _join_neighbours(
         if best >= 0:
             leaders[vertex], grouped[vertex], grouped[best] = best, True, True
             group_weights[best] += own
-    return put_off
 
 
 @kernel

@@ -24,6 +24,8 @@ WEIGHT_ERROR = 2.0 ** (_DROPPED_BITS - 52)
 # Fitted: the records of about this many vertices stay in cache, and a graph of up to four times as many
 # gains nothing from a better order.
 _CACHED_VERTICES = 50_000
+# Fitted: a smaller one gains from an order that shortens its edges by this factor.
+_NARROWING = 8
 #: Fitted: a thread is worth waking for this much `work`.
 BLOCK_WORK = 100_000
 
@@ -82,10 +84,15 @@ class WeightedGraph(NamedTuple):
         spans = np.sort(abs(self.indices[edges] - np.searchsorted(self.indptr, edges)))
         return int(spans[int(share * len(spans))]) if len(spans) else 0
 
-    @property
-    def scattered(self) -> bool:
-        """Whether most edges join vertices so far apart in memory that each visit misses the cache."""
-        return self.n > 4 * _CACHED_VERTICES and self.span(0.5) > _CACHED_VERTICES
+    def is_scattered(self, width: int) -> bool:
+        """Whether to renumber it in a breadth-first order that has levels of up to `width` vertices.
+
+        That pays if most edges join vertices so far apart in memory that each visit misses the cache, or
+        far further apart than they would then be.
+        """
+        if self.n > 4 * _CACHED_VERTICES:
+            return self.span(0.5) > min(_CACHED_VERTICES, _NARROWING * width)
+        return self.work > 4 * BLOCK_WORK and self.span(0.5) > _NARROWING * width
 
     def renumbered(self, order: Ints) -> WeightedGraph:
         """The same graph with its vertices in another order. Rows are left unsorted."""

@@ -5,12 +5,13 @@ It minimises the MODULARITY objective with the number of parts left open, and co
 
 from __future__ import annotations
 
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 from numpy.random import Generator
 
-from eigencut._multilevel.coarsen import GraphHierarchy, group_labels, shuffled
+from eigencut._multilevel.coarsen import GraphHierarchy, group_labels, in_blocks, shuffled
 from eigencut._multilevel.graph import MASS, WeightedGraph, contract
 from eigencut._multilevel.objective import NEGLIGIBLE
 from eigencut._runtime.jit import kernel
@@ -34,11 +35,23 @@ class Moves(NamedTuple):
     lone_only: bool = False  #: one pass from singletons, in which a vertex that another has joined stays
 
 
+class Parts(NamedTuple):
+    """Each part's mass, and its edge weight to the vertex at hand, which is 0 between visits."""
+
+    masses: Floats
+    links: Floats
+
+    @classmethod
+    def of(cls, masses: Array) -> Parts:
+        return cls(masses, np.zeros(len(masses)))
+
+
 def communities(graph: WeightedGraph, resolution: float, rng: Generator) -> Ints:
     """Labels from 0 for a graph whose masses are volumes."""
-    labels: Ints = _singletons(graph)
+    free = Moves(_ONE_REGION, np.array([resolution / graph.masses.sum()]))
+    labels = _moved(graph, _singletons(graph), free, rng)
     for _ in range(_CYCLES):
-        labels = _v_cycle(graph, labels, resolution / graph.masses.sum(), rng)
+        labels = _v_cycle(graph, labels, free, rng)
     return labels
 
 
@@ -50,23 +63,29 @@ def subcommunities(graph: WeightedGraph, labels: Ints, rng: Generator) -> Ints:
 def open_cells(graph: WeightedGraph, resolution: float, rng: Generator) -> Ints:
     """Small cells where local moving ends. A vertex that has nearly all its weight inside it stays alone."""
     moves = Moves(_ONE_REGION, np.array([resolution / graph.masses.sum()]), _OPEN_LINK)
-    return _moved(graph, _singletons(graph), moves, rng)
+    labels, parts = _singletons(graph), Parts.of(graph.masses.copy())
+    in_blocks(graph, shuffled(graph.n, rng), partial(move_locally, graph, labels, parts, moves))
+    return _from_zero(labels)
+
+
+def _from_zero(labels: Ints) -> Ints:
+    return (np.cumsum(np.bincount(labels) > 0, dtype=np.int32) - 1).take(labels)
 
 
 def _singletons(graph: WeightedGraph) -> Ints:
     return np.arange(graph.n, dtype=np.int32)
 
 
-def _v_cycle(graph: WeightedGraph, labels: Ints, price: float, rng: Generator) -> Ints:
-    """Move vertices, contract connected cells inside the communities, and repeat; then move on each level."""
-    hierarchy, free = GraphHierarchy([graph], []), Moves(_ONE_REGION, np.array([price]))
+def _v_cycle(graph: WeightedGraph, labels: Ints, free: Moves, rng: Generator) -> Ints:
+    """Contract connected cells inside the communities, move those, and repeat; then move on each level."""
+    hierarchy = GraphHierarchy([graph], [])
     while True:
-        labels = _moved(graph, labels, free, rng)
-        inside = Moves(labels, np.full(labels.max() + 1, price), lone_only=True)
+        inside = Moves(labels, free.prices.repeat(labels.max() + 1), lone_only=True)
         cells = _moved(graph, _singletons(graph), inside, rng)
         if (count := int(cells.max()) + 1) == graph.n:
             break
         graph, labels = contract(graph, cells, count), group_labels(labels, cells, count)
+        labels = _moved(graph, labels, free, rng)
         hierarchy.levels.append(graph)
         hierarchy.groups.append(cells)
     for graph, cells in zip(hierarchy.levels[-2::-1], hierarchy.groups[::-1], strict=True):
@@ -76,21 +95,21 @@ def _v_cycle(graph: WeightedGraph, labels: Ints, price: float, rng: Generator) -
 
 def _moved(graph: WeightedGraph, labels: Ints, moves: Moves, rng: Generator) -> Ints:
     """The labels after local moving, numbered from 0. The labels given are overwritten."""
-    masses: Array = np.bincount(labels, graph.masses, graph.n)
-    move_locally(graph, labels, masses, moves, shuffled(graph.n, rng))
-    return (np.cumsum(np.bincount(labels) > 0, dtype=np.int32) - 1).take(labels)
+    parts = Parts.of(np.bincount(labels, graph.masses, graph.n))
+    move_locally(graph, labels, parts, moves, shuffled(graph.n, rng))
+    return _from_zero(labels)
 
 
 @kernel
-def move_locally(graph: WeightedGraph, labels: Ints, masses: Floats, moves: Moves, queue: Ints) -> None:
-    """Move each vertex of a circular queue to the part where it gains most, and keep up the parts' `masses`.
+def move_locally(graph: WeightedGraph, labels: Ints, parts: Parts, moves: Moves, queue: Ints) -> None:
+    """Move each vertex of a circular queue to the part where it gains most, and keep up the parts' masses.
 
     A move puts the neighbours that it leaves behind back in the queue, if they were ever in it.
     """
     indptr, indices, weights, vertex_weights = graph
     regions, prices, least_link, lone_only = moves
     n, idle, undivided = len(queue), np.zeros(len(labels), np.bool_), len(prices) == 1
-    links, adjacent = np.zeros(len(masses)), np.empty(len(masses) + 1, np.uint32)
+    (masses, links), adjacent = parts, np.empty(len(parts.masses) + 1, np.uint32)
     head, queued = 0, n
     for _ in range(_MAX_VISITS * n):
         if queued == 0:

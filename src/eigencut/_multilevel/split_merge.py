@@ -15,9 +15,9 @@ from eigencut._multilevel.v_cycle import multistart, uncoarsen, v_cycle
 from eigencut._typing import Floats, Ints
 
 # These are fitted, for cut against time.
-# Parts are bisected when coarsened to about this many vertices each, in this many ways. A dense
-# eigensolver is quick enough up to this many.
-_BISECTED_N, _TRIES, _MAX_FIEDLER_N = 30, 4, 120
+# Parts are bisected when coarsened to about this many vertices each, in this many ways; or, in a large
+# graph and in haste, in this many. A dense eigensolver is quick enough up to this many vertices.
+_BISECTED_N, _TRIES, _HASTY_TRIES, _MAX_FIEDLER_N = 30, 4, 2, 120
 # One part in this many is split.
 _SPLIT_ONE_IN = 4
 # `refine_multilevel` coarsens by this factor, but keeps this many vertices a part. It splits and merges
@@ -33,13 +33,18 @@ def bisect_parts(graph: WeightedGraph, labels: Ints, objective: Objective, rng: 
     Halves grow from random vertices. A graph that is all one part also gets a sweep of the Fiedler
     vector of its coarsest form.
     """
+    return bisect_apart(drop_cut_edges(graph, labels) if objective.k > 2 else graph, labels, objective, rng)
+
+
+def bisect_apart(graph: WeightedGraph, labels: Ints, objective: Objective, rng: Generator) -> Labelling:
+    """`bisect_parts`, for parts that no edge joins."""
     k = objective.k // 2
-    apart = drop_cut_edges(graph, labels) if k > 1 else graph
-    hierarchy = coarsen(apart, labels, _BISECTED_N * k, rng, objective.balanced)
+    hierarchy = coarsen(graph, labels, _BISECTED_N * k, rng, objective.balanced)
     coarsest, labels = hierarchy.coarsest, hierarchy.coarsest_labels(labels)
     whole = evaluate(coarsest, 2 * labels, objective, np.zeros(coarsest.n, np.bool_))
     degrees, starts = coarsest.degrees, np.append(0, np.cumsum(np.bincount(labels, minlength=k)))
-    tries = [(labels + rng.random(coarsest.n), True) for _ in range(_TRIES)]
+    n_tries = _HASTY_TRIES if objective.hasty and graph.work > SMALL_WORK else _TRIES
+    tries = [(labels + rng.random(coarsest.n), True) for _ in range(n_tries)]
     if k == 1 and 2 < coarsest.n <= _MAX_FIEDLER_N:
         tries[0] = _dense_fiedler(coarsest), False
     best, least = whole.labels, np.full(k, np.inf)
