@@ -156,7 +156,7 @@ class ClusterPipeline:
         if self.request.bridges and self.graph.n_components > 1:
             pairs, weights = self.request.bridges()
             tree = tree.bridged(self.communities[pairs], weights)
-        return tree.merges(sizeable).labels(tree.quotient.n - k)[self.communities]
+        return tree.merges(sizeable, self.n_groups // k).labels(tree.quotient.n - k)[self.communities]
 
     def _roundings(self, k: int, rough: bool = False) -> list[Ints]:
         """Labels from eigenvectors. If `rough`, a large flat graph gets only those of its cells."""

@@ -35,6 +35,9 @@ _DISCOVERY_POWER = 0.25
 # Fitted: real boundaries are far stronger in a flat graph than in many dimensions. So there the merges are
 # ordered under this share of the limits, which doubts a boundary that barely stands.
 _FLAT_DOUBT = 0.7
+# Fitted: elsewhere, a union of m groups has cheap cuts inside, beside which its real boundaries look weak. So
+# the limits are raised by sqrt(m), up to this factor.
+_MOST_TRUST = 2.0
 # Fitted: a flat graph is first contracted by cells, down to this many or to this many for each community
 # that is wanted, for as long as a step keeps no more than this share of them.
 ENOUGH_CELLS, _CELLS_A_COMMUNITY, _LEAST_SHRINKING = 12_000, 100, 0.7
@@ -62,9 +65,10 @@ class ClusterTree(NamedTuple):
         """The merges that leave only real boundaries."""
         return merge_unreal(self.quotient, self.totals, self._limits_at(resolution))
 
-    def merges(self, sizeable: float) -> Merges:
+    def merges(self, sizeable: float, groups_a_cluster: int = 1) -> Merges:
         """The merges down to the components. Clusters below the share `sizeable` count for less."""
-        limits = self._limits_at(1.0)._replace(resolution=_FLAT_DOUBT if self.geometry.flat else 1.0)
+        trust = float(np.clip(groups_a_cluster, 1, _MOST_TRUST**2)) ** 0.5
+        limits = self._limits_at(1.0)._replace(resolution=_FLAT_DOUBT if self.geometry.flat else trust)
         totals = sizeable * self.totals.sum(axis=0)
         if self.geometry.sampled:  # there, volume tells of density and not of importance
             totals[VOLUME] = np.inf
