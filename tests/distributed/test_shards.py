@@ -136,9 +136,7 @@ def test_a_contraction_fits_one_process_and_keeps_cuts_volumes_and_sizes(
         return np.arange(small.graph.n), small
 
     def run(shard):
-        return Contraction(shard).run(
-            routine, [halves[shard.rows.positions]] * n_labels, near_cut
-        )
+        return Contraction(shard).run(routine, [halves[shard.rows.positions]] * n_labels, near_cut)
 
     parts, smalls = zip(*on_shards(graph, run), strict=True)
     groups, small = np.concatenate(parts), smalls[-1]

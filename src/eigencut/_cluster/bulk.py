@@ -51,6 +51,6 @@ def planted_groups(graph: WeightedGraph, most: int) -> Planted | None:
         return Planted(np.zeros(graph.n, np.int32), float(np.float32(values[1])))
     if _LEAST_SUPPORT * (vectors[:, :k] ** 4).sum(axis=0).max() > 1:
         return None
-    labels = roundings(unit_rows(vectors[:, :k]), k, plain.rows.comm)[1].astype(np.int32)
-    labels = fm_refine(graph, labels, Objective(MODULARITY, k, hasty=True)).labels
+    start = roundings(unit_rows(vectors[:, :k]), k, plain.rows.comm)[1].astype(np.int32)
+    labels = fm_refine(graph, start, Objective(MODULARITY, k, hasty=True)).labels
     return Planted(labels, float(np.float32(values[k - 1])))

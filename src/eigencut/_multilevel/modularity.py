@@ -40,10 +40,11 @@ class Parts(NamedTuple):
 
     masses: Floats
     links: Floats
+    used: int  #: the parts from this one on are empty, and a vertex may leave for one
 
     @classmethod
-    def of(cls, masses: Array) -> Parts:
-        return cls(masses, np.zeros(len(masses)))
+    def of(cls, masses: Array, spare: int = 0) -> Parts:
+        return cls(np.append(masses, np.zeros(spare)), np.zeros(len(masses) + spare), len(masses))
 
 
 def communities(graph: WeightedGraph, resolution: float, rng: Generator) -> Ints:
@@ -63,7 +64,7 @@ def subcommunities(graph: WeightedGraph, labels: Ints, rng: Generator) -> Ints:
 def open_cells(graph: WeightedGraph, resolution: float, rng: Generator) -> Ints:
     """Small cells where local moving ends. A vertex that has nearly all its weight inside it stays alone."""
     moves = Moves(_ONE_REGION, np.array([resolution / graph.masses.sum()]), _OPEN_LINK)
-    labels, parts = _singletons(graph), Parts.of(graph.masses.copy())
+    labels, parts = _singletons(graph), Parts.of(graph.masses)
     in_blocks(graph, shuffled(graph.n, rng), partial(move_locally, graph, labels, parts, moves))
     return _from_zero(labels)
 
@@ -95,8 +96,14 @@ def _v_cycle(graph: WeightedGraph, labels: Ints, free: Moves, rng: Generator) ->
 
 def _moved(graph: WeightedGraph, labels: Ints, moves: Moves, rng: Generator) -> Ints:
     """The labels after local moving, numbered from 0. The labels given are overwritten."""
-    parts = Parts.of(np.bincount(labels, graph.masses, graph.n))
-    move_locally(graph, labels, parts, moves, shuffled(graph.n, rng))
+    masses = np.bincount(labels, graph.masses)
+    move_locally(
+        graph,
+        labels,
+        Parts.of(masses, min(len(masses), graph.n - len(masses))),
+        moves,
+        shuffled(graph.n, rng),
+    )
     return _from_zero(labels)
 
 
@@ -109,7 +116,7 @@ def move_locally(graph: WeightedGraph, labels: Ints, parts: Parts, moves: Moves,
     indptr, indices, weights, vertex_weights = graph
     regions, prices, least_link, lone_only = moves
     n, idle, undivided = len(queue), np.zeros(len(labels), np.bool_), len(prices) == 1
-    (masses, links), adjacent = parts, np.empty(len(parts.masses) + 1, np.uint32)
+    (masses, links, used), adjacent = parts, np.empty(len(parts.masses) + 1, np.uint32)
     head, queued = 0, n
     for _ in range(_MAX_VISITS * n):
         if queued == 0:
@@ -135,6 +142,8 @@ def move_locally(graph: WeightedGraph, labels: Ints, parts: Parts, moves: Moves,
             gain, links[part] = links[part] - price * masses[part], 0.0
             if gain > best:
                 best, target = gain, np.int32(part)
+        if best < 0 and used < len(masses):
+            target, used = np.int32(used), used + 1
         if target == own:
             continue
         labels[vertex] = target
