@@ -13,8 +13,10 @@ from eigencut._points.build.geometry import Metric, cached_rows, in_metric, map_
 from eigencut._points.build.neighbors import Neighbors, NeighborSearch, known_only
 from eigencut._points.build.point_graph import PointGraph, check_fits, edges_between
 from eigencut._points.build.point_set import PointsLike
+from eigencut._runtime.chunks import ChunkRange, Chunks
 from eigencut._runtime.context import Progress, session
-from eigencut._typing import Floats, Ints
+from eigencut._runtime.jit import kernel
+from eigencut._typing import Bools, Floats, Ints
 from eigencut._validation import check_choice, check_count
 
 Join = Literal["union", "mutual"]
@@ -97,7 +99,7 @@ def knn_graph(
         columns = _FEW_COLUMNS if metric == "precomputed" else rows.shape[1]
         if count := _neighbor_count(n_neighbors, n, columns, len(distinct)):
             search = NeighborSearch(without_copies(rows, first_copy, metric), metric)
-            matrix = _join_known(search.self_query(count, exact=exact), join, weights)
+            matrix = _join_lists(search.self_query(count, exact=exact), join, weights)
         else:
             matrix = sparse.csr_array((1, 1))
         if len(distinct) < n:
@@ -131,10 +133,12 @@ class _LocalSimilarity:
         self.radii = np.maximum(distances[:, -1], np.finfo(np.float64).tiny)
         typical = np.median(self.radii)
         logs = np.log(self.radii.clip(typical / _DENSITY_RANGE, typical * _DENSITY_RANGE) / typical)
-        logs = (logs + sum(logs[column] for column in indices.T) / indices.shape[1]) / 2
+        n, count = indices.shape
+        around = map_blocks(lambda block: logs.take(indices[block]).mean(axis=1), n, cached_rows(count))
+        logs = (logs + np.concatenate(around)) / 2
         power = _DENSITY_POWER * _FEW_DIMENSIONS / max(_intrinsic_dimension(distances), _FEW_DIMENSIONS)
-        self.picking, count = np.exp(power * (logs.min() - logs)), indices.shape[1]
-        self.picked = self.picking * count / np.bincount(indices.ravel(), minlength=len(indices)).clip(count)
+        self.picking = np.exp(power * (logs.min() - logs))
+        self.picked = self.picking * count / np.bincount(indices.ravel(), minlength=n).clip(count)
 
     def weights(self, block: slice, indices: Ints, distances: Floats) -> Floats:
         with np.errstate(over="ignore", invalid="ignore"):
@@ -150,9 +154,14 @@ def _intrinsic_dimension(distances: Floats) -> float:
 
 
 def _join_lists(found: Neighbors, join: Join, weights: Weighting) -> sparse.csr_array:
-    """The symmetric weights. The lists are overwritten, since they are most of the memory in use."""
+    """The symmetric weights. The lists are overwritten, since they are most of the memory in use.
+
+    A point with too few known distances picks itself for the rest, to no effect.
+    """
+    n, count = found.indices.shape
+    if not (is_full := found.distances[:, -1].max() < np.inf):
+        found = known_only(found, np.arange(n, dtype=np.int32))
     indices, entries = np.ascontiguousarray(found.indices), np.ascontiguousarray(found.distances)
-    n, count = indices.shape
     similarity = _LocalSimilarity(indices, entries) if weights == "local" else None
 
     def weigh(block: slice) -> None:
@@ -163,25 +172,40 @@ def _join_lists(found: Neighbors, join: Join, weights: Weighting) -> sparse.csr_
         indices[block] = indices[block].take(order)
 
     map_blocks(weigh, n, cached_rows(count))
-    starts = np.arange(0, indices.size + 1, count, dtype=np.int32)
+    starts, lone = np.arange(0, indices.size + 1, count, dtype=np.int32), np.zeros(indices.shape, np.bool_)
+    lone_share = 0.0 if join == "mutual" else 0.5 if similarity else 1.0
+    Chunks(starts, weight=count).run(_pair_up, indices, lone_share, entries, lone)
+    # Most picks are returned, so that only a few need transposing.
+    places = np.flatnonzero(lone)
+    ends = indices.ravel()[places], (places // count).astype(np.int32)
+    mirrored = sparse.csr_array((entries.ravel()[places], ends), (n, n))
     picks = sparse.csr_array((entries.ravel(), indices.ravel(), starts), (n, n))
-    if join == "mutual":
-        return picks.multiply(picks.T)
-    if similarity is None:
-        return picks.maximum(picks.T)
-    matrix = picks + picks.T  # the mean of the roots, squared: a one-sided pick weighs a quarter
-    matrix.data *= 0.5
-    matrix.data **= 2
-    return matrix
+    if not is_full:
+        picks.eliminate_zeros()
+    return picks + mirrored
 
 
-def _join_known(found: Neighbors, join: Join, weights: Weighting) -> sparse.csr_array:
-    """As `_join_lists`. A point with too few known distances picks itself for the rest, to no effect."""
-    if found.distances[:, -1].max() < np.inf:
-        return _join_lists(found, join, weights)
-    selves = np.arange(len(found.indices), dtype=np.int32)
-    upper = sparse.triu(_join_lists(known_only(found, selves), join, weights), 1, "csr")
-    return upper + upper.T
+@kernel
+def _pair_up(indices: Ints, lone_share: float, roots: Floats, lone: Bools, part: ChunkRange) -> None:
+    """Turn the picks' roots into the edges' weights, and mark the `lone` picks, which are not returned.
+
+    Those get (lone_share * root)^2. Two picks of one another get their roots' mean, squared; or their
+    product, if lone picks count for nothing. The lower of the two points writes both.
+    """
+    bounds, first, last = part
+    for i in range(bounds[first], bounds[last]):
+        for place in range(indices.shape[1]):
+            j, back, length = indices[i, place], 0, indices.shape[1]
+            while length > 1:  # a binary search, without branches to mispredict
+                back += length // 2 if indices[j, back + length // 2] <= i else 0
+                length -= length // 2
+            if indices[j, back] != i or j == i:
+                root = lone_share * roots[i, place] if j != i else 0.0
+                roots[i, place], lone[i, place] = root * root, root > 0
+            elif i < j:
+                mean = (roots[i, place] + roots[j, back]) / 2
+                weight = mean * mean if lone_share else roots[i, place] * roots[j, back]
+                roots[i, place] = roots[j, back] = weight
 
 
 def _with_copies(
