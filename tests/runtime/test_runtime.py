@@ -5,6 +5,7 @@ import os
 import signal
 import subprocess
 import sys
+import threading
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -17,6 +18,7 @@ from eigencut._runtime import jit as kernels
 from eigencut._runtime.chunks import Chunks
 from eigencut._runtime.context import session
 from eigencut._runtime.jit import compiled
+from eigencut._runtime.lazy import cached_property
 from eigencut._runtime.pool import parallel_map
 
 
@@ -120,3 +122,15 @@ def test_shared_kernels_visit_each_row_once_whoever_calls_and_on_however_many_th
     with ThreadPoolExecutor(3) as callers:
         assert chunks.count > 8
         assert all(callers.map(visit, [1, 2, 5]))
+
+
+def test_lazy_attributes_of_two_objects_are_computed_side_by_side():
+    meeting = threading.Barrier(2, timeout=60)
+
+    class Holder:
+        @cached_property
+        def turn(self):
+            return meeting.wait()
+
+    with ThreadPoolExecutor(2) as threads:
+        assert sorted(threads.map(lambda holder: holder.turn, [Holder(), Holder()])) == [0, 1]

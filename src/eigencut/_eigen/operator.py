@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import copy
 import math
-from functools import cached_property
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
@@ -13,6 +12,7 @@ from scipy import sparse
 from eigencut._runtime.chunks import ChunkRange, Chunks
 from eigencut._runtime.communicator import SERIAL, Communicator
 from eigencut._runtime.jit import compiled
+from eigencut._runtime.lazy import cached_property
 from eigencut._typing import Array, Ints
 
 if TYPE_CHECKING:

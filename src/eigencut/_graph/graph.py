@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Hashable, Iterable, Sequence
-from functools import cached_property
 from typing import Any, Literal, TypeAlias, get_args
 
 import numpy as np
@@ -16,6 +15,7 @@ from eigencut._graph.local_rows import LocalRows
 from eigencut._graph.numbered import adjacency_matrix
 from eigencut._graph.sharded import Sharded, unavailable
 from eigencut._graph.traversal import Traversal, row_sums, traverse
+from eigencut._runtime.lazy import cached_property
 from eigencut._typing import Bools, Floats, Ints
 from eigencut._validation import Mode, check_choice, check_switches
 from eigencut.errors import InputError

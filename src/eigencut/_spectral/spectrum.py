@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field
-from functools import cached_property
 from typing import get_args
 
 import numpy as np
@@ -18,6 +17,7 @@ from eigencut._graph.graph import Graph, GraphLike
 from eigencut._graph.result import VertexResult
 from eigencut._graph.sharded import accepts_sharded
 from eigencut._runtime.context import Device, Progress, session
+from eigencut._runtime.lazy import cached_property
 from eigencut._spectral.components import lowest_pairs
 from eigencut._typing import Array, Floats
 from eigencut._validation import Mode, check_choice, check_count, check_mode, check_real

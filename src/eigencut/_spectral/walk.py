@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -14,6 +13,7 @@ from eigencut._graph.graph import Graph, GraphLike, as_graph
 from eigencut._graph.operators import transitions, unit_by_group
 from eigencut._graph.vertex_data import vertex_numbers
 from eigencut._runtime.context import Progress, session
+from eigencut._runtime.lazy import cached_property
 from eigencut._spectral.powers import Powers
 from eigencut._typing import Floats, Ints
 from eigencut._validation import check_count

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -18,6 +17,7 @@ from eigencut._points.build.geometry import (
 )
 from eigencut._points.build.point_set import PointRows
 from eigencut._runtime.jit import kernel, subroutine
+from eigencut._runtime.lazy import cached_property
 from eigencut._typing import Array, Floats, Ints
 
 # All but the last are fitted, for speed.

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from functools import cached_property
-
 import numpy as np
 from scipy import sparse
 
@@ -19,6 +17,7 @@ from eigencut._points.build.geometry import (
 )
 from eigencut._points.build.point_set import PointRows
 from eigencut._points.build.scan import GivenSearch, ManhattanSearch
+from eigencut._runtime.lazy import cached_property
 from eigencut._typing import Ints
 
 # Fitted: comparing all pairs is cheap while n * n * (columns + _COST_PER_PAIR) stays below _CHEAP_WORK.

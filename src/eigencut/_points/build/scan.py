@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -11,6 +10,7 @@ from scipy import sparse
 from eigencut._points.build.exact import Shortlist
 from eigencut._points.build.point_set import PointRows
 from eigencut._runtime.jit import kernel
+from eigencut._runtime.lazy import cached_property
 from eigencut._typing import Array, Floats, Ints
 
 # Fitted, for speed: the distances in a block, the fewest queries in it, and the rows of a tile.

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from functools import cached_property
-
 import numpy as np
 
 from eigencut._eigen.backends.cpu.blocks import ThreadedBlocks
@@ -18,6 +16,7 @@ from eigencut._eigen.precond.exact_cholesky import SliverCycle, signed_factor
 from eigencut._eigen.precond.shift import factor_below
 from eigencut._eigen.work import Tally
 from eigencut._runtime.context import report_progress
+from eigencut._runtime.lazy import cached_property
 
 # Fitted: a step of inverse iteration damps the rest by this share of the value over the gap; and the steps.
 _PROJECTION_DISTANCE, _PROJECTION_STEPS = 1 / 64, 8

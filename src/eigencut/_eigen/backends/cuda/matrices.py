@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import copy
-from functools import cached_property
 
 import numpy as np
 from scipy import sparse
@@ -19,6 +18,7 @@ from eigencut._eigen.backends.cuda.runtime import (
     upload,
 )
 from eigencut._eigen.operator import Csr, Operator
+from eigencut._runtime.lazy import cached_property
 from eigencut._typing import Array
 
 # A row of more entries than this gets a block to itself.

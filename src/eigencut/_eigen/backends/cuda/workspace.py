@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-from functools import cached_property
-
 from eigencut._eigen.backends.cpu.workspace import CpuWorkspace
 from eigencut._eigen.backends.cuda.blocks import CudaBlocks
 from eigencut._eigen.backends.cuda.matrices import DeviceOperator
 from eigencut._eigen.backends.cuda.multigrid import upload_hierarchy
 from eigencut._eigen.backends.protocol import Storage
 from eigencut._eigen.backends.workspace import Stage
+from eigencut._runtime.lazy import cached_property
 
 
 class CudaWorkspace(CpuWorkspace):
