@@ -50,14 +50,14 @@ def info(data: Input) -> CommandResult:
 def score(
     data: Input,
     labels: Annotated[Path, _LABELS],
-    label_column: Annotated[str | None, _label_file("The column of labels.", metavar="COLUMN")] = None,
-    label_name_column: Annotated[str | None, _label_file("The column of names.", metavar="COLUMN")] = None,
-    label_separator: Annotated[str | None, _label_file("As --separator.", metavar="MARK")] = None,
-    label_header: Annotated[bool | None, _label_file("As --header.")] = None,
-    label_comments: Annotated[bool | None, _label_file("As --comments.")] = None,
-    label_skip_rows: Annotated[int, _label_file("As --skip-rows.", metavar="N", min=0)] = 0,
-    label_sheet: Annotated[str | None, _label_file("As --sheet.", metavar="NAME")] = None,
-    label_encoding: Annotated[str | None, _label_file("As --encoding.", metavar="NAME")] = None,
+    label_column: str | None = _label_file("The column of labels.", metavar="COLUMN"),
+    label_name_column: str | None = _label_file("The column of names.", metavar="COLUMN"),
+    label_separator: str | None = _label_file("As --separator.", metavar="MARK"),
+    label_header: bool | None = _label_file("As --header."),
+    label_comments: bool | None = _label_file("As --comments."),
+    label_skip_rows: int | None = _label_file("As --skip-rows.", metavar="N", min=0),
+    label_sheet: str | None = _label_file("As --sheet.", metavar="NAME"),
+    label_encoding: str | None = _label_file("As --encoding.", metavar="NAME"),
 ) -> CommandResult:
     """Measure clusters or parts, whoever made them."""
     try:
@@ -69,7 +69,7 @@ def score(
             separator=label_separator,
             header=label_header,
             comments=label_comments,
-            skip_rows=label_skip_rows,
+            skip_rows=label_skip_rows or 0,
             sheet=label_sheet,
             encoding=label_encoding,
         )

@@ -1,6 +1,8 @@
 """The options that all commands share, in groups. Each field is one argument or option."""
 
-from dataclasses import dataclass
+# ruff: noqa: RUF009 - the fields' defaults are Typer's descriptions of the options
+
+from dataclasses import dataclass, fields
 from pathlib import Path
 from typing import Annotated, Any, Literal, get_args
 
@@ -21,10 +23,13 @@ _OTHER_FLAGS = {"k": "-k", "n_neighbors": "--neighbors", "read_points": "--point
 
 
 def in_panel(panel: str) -> Any:
-    """A maker of options that the help lists under one heading."""
-    return lambda text, *flags, **settings: typer.Option(
-        *flags, help=text, rich_help_panel=panel, show_default=False, **settings
-    )
+    """A maker of options that the help lists under one heading. Unless given they are None, or off."""
+
+    def option(text: str, *flags: str, **settings: Any) -> Any:
+        unset = False if flags and "metavar" not in settings else None
+        return typer.Option(unset, *flags, help=text, rich_help_panel=panel, show_default=False, **settings)
+
+    return option
 
 
 _any_file = in_panel("Reading (worked out from the file unless given)")
@@ -40,137 +45,94 @@ _computing = in_panel("Computing")
 class FileOptions:
     """The input file, and how its text is laid out."""
 
-    file: Annotated[
-        str,
-        typer.Argument(metavar="FILE", help="A graph, mesh, table or image; - is standard input."),
-    ]
-    format: Annotated[
-        str | None,
-        _any_file(
-            "edgelist, adjacency, mtx, metis, graphml, gexf, gml, pajek, dimacs, sif, parquet, npz, mesh or "
-            "image; for points: table, npy or parquet.",
-            metavar="NAME",
-        ),
-    ] = None
-    separator: Annotated[str | None, _any_file("One character, tab or whitespace.", metavar="MARK")] = None
-    header: Annotated[bool | None, _any_file("Whether the first row names the columns.")] = None
-    decimal: Annotated[str | None, _any_file("The decimal mark: . or ,", metavar="MARK")] = None
-    comments: Annotated[bool | None, _any_file("Whether lines that start with # or % are comments.")] = None
-    skip_rows: Annotated[int | None, _any_file("Lines to pass over at the top.", metavar="N", min=0)] = None
-    sheet: Annotated[str | None, _any_file("The sheet of a workbook.", metavar="NAME")] = None
-    encoding: Annotated[str | None, _any_file("Such as cp1252. Default: Unicode.", metavar="NAME")] = None
+    file: str = typer.Argument(metavar="FILE", help="A graph, mesh, table or image; - is standard input.")
+    format: str | None = _any_file(
+        "edgelist, adjacency, mtx, metis, graphml, gexf, gml, pajek, dimacs, sif, parquet, npz, mesh or "
+        "image; for points: table, npy or parquet.",
+        metavar="NAME",
+    )
+    separator: str | None = _any_file("One character, tab or whitespace.", metavar="MARK")
+    header: bool | None = _any_file("Whether the first row names the columns.")
+    decimal: str | None = _any_file("The decimal mark: . or ,", metavar="MARK")
+    comments: bool | None = _any_file("Whether lines that start with # or % are comments.")
+    skip_rows: int | None = _any_file("Lines to pass over at the top.", metavar="N", min=0)
+    sheet: str | None = _any_file("The sheet of a workbook.", metavar="NAME")
+    encoding: str | None = _any_file("Such as cp1252. Default: Unicode.", metavar="NAME")
 
 
 @dataclass(frozen=True)
 class EdgeOptions:
     """Which columns of a graph file hold what."""
 
-    source: Annotated[
-        str | None, _graph_file("One end of each edge: a heading, or a number from 1.", metavar="COLUMN")
-    ] = None
-    target: Annotated[str | None, _graph_file("The other end.", metavar="COLUMN")] = None
-    weight: Annotated[str | None, _graph_file("The weights: larger is closer.", metavar="COLUMN")] = None
-    no_weight: Annotated[bool, _graph_file("Give every edge the weight 1.", "--no-weight")] = False
-    bipartite: Annotated[bool | None, _graph_file("Whether the two ends are two kinds of thing.")] = None
-    ids: Annotated[bool, _graph_file("Name vertices by their ids, not their labels.", "--ids")] = False
-    merge: Annotated[
-        Literal["sum", "max", "mean"] | None, _graph_file("How to combine the records of one pair.")
-    ] = None
+    source: str | None = _graph_file("One end of each edge: a heading, or a number from 1.", metavar="COLUMN")
+    target: str | None = _graph_file("The other end.", metavar="COLUMN")
+    weight: str | None = _graph_file("The weights: larger is closer.", metavar="COLUMN")
+    no_weight: bool = _graph_file("Give every edge the weight 1.", "--no-weight")
+    bipartite: bool | None = _graph_file("Whether the two ends are two kinds of thing.")
+    ids: bool = _graph_file("Name vertices by their ids, not their labels.", "--ids")
+    merge: Literal["sum", "max", "mean"] | None = _graph_file("How to combine the records of one pair.")
 
 
 @dataclass(frozen=True)
 class PointOptions:
     """Which columns of a table are coordinates, and how its points are joined into a graph."""
 
-    points: Annotated[
-        bool, _point_file("FILE is a table of numbers to group by row, not edges.", "--points")
-    ] = False
-    columns: Annotated[
-        list[str] | None, _point_file("The coordinates, such as x,y. Default: all numbers.", metavar="LIST")
-    ] = None
-    exclude: Annotated[list[str] | None, _point_file("Columns to leave out.", metavar="LIST")] = None
-    name_column: Annotated[str | None, _point_file("The column of names.", metavar="COLUMN")] = None
-    no_name_column: Annotated[bool, _point_file("Number the points from 0.", "--no-name-column")] = False
-    standardize: Annotated[
-        bool, _point_file("Give all columns the same spread, where their units differ.", "--standardize")
-    ] = False
-    neighbors: Annotated[
-        int | None, _point_file("Join each point to this many nearest ones.", metavar="N", min=1)
-    ] = None
-    metric: Annotated[
-        Literal["euclidean", "cosine", "correlation", "manhattan", "precomputed"] | None,
-        _point_file(
-            "euclidean (the default), cosine, correlation, manhattan, or precomputed for distances.",
-            metavar="NAME",
-        ),
-    ] = None
+    points: bool = _point_file("FILE is a table of numbers to group by row, not edges.", "--points")
+    columns: list[str] | None = _point_file("Such as x,y. Default: all that hold numbers.", metavar="LIST")
+    exclude: list[str] | None = _point_file("Columns to leave out.", metavar="LIST")
+    name_column: str | None = _point_file("The column of names.", metavar="COLUMN")
+    no_name_column: bool = _point_file("Number the points from 0.", "--no-name-column")
+    standardize: bool = _point_file("Give columns in different units the same spread.", "--standardize")
+    neighbors: int | None = _point_file("Join each point to this many nearest ones.", metavar="N", min=1)
+    metric: Literal["euclidean", "cosine", "correlation", "manhattan", "precomputed"] | None = _point_file(
+        "euclidean (the default), cosine, correlation, manhattan, or precomputed (distances).", metavar="NAME"
+    )
 
 
 @dataclass(frozen=True)
 class ImageOptions:
     """Which pixels count, and how far apart they are."""
 
-    volume: Annotated[
-        bool, _image_file("FILE is an .npy array of voxels, with any channels last.", "--volume")
-    ] = False
-    mask: Annotated[
-        str | None, _image_file("An image or .npy array that is 0 on pixels to leave out.", metavar="FILE")
-    ] = None
-    spacing: Annotated[
-        str | None, _image_file("A pixel's size by axis, such as 2.5,1,1.", metavar="LIST")
-    ] = None
+    volume: bool = _image_file("FILE is an .npy array of voxels, with any channels last.", "--volume")
+    mask: str | None = _image_file("An image or .npy array that is 0 on pixels to leave out.", metavar="FILE")
+    spacing: str | None = _image_file("A pixel's size by axis, such as 2.5,1,1.", metavar="LIST")
 
 
 @dataclass(frozen=True)
 class MeshOptions:
     """How a mesh becomes a graph."""
 
-    nodal: Annotated[bool, _mesh_file("Take the graph of the nodes, not of the elements.", "--nodal")] = False
-    shared: Annotated[
-        int | None, _mesh_file("Join elements that share N nodes. Default: a face.", metavar="N", min=1)
-    ] = None
+    nodal: bool = _mesh_file("Take the graph of the nodes, not of the elements.", "--nodal")
+    shared: int | None = _mesh_file("Join elements that share N nodes. Default: a face.", metavar="N", min=1)
 
 
 @dataclass(frozen=True)
 class OutputOptions:
     """Where the result goes."""
 
-    output: Annotated[
-        Path | None,
-        _output(
-            "Write the table here, not to standard output.", "-o", "--output", metavar="OUT", readable=False
-        ),
-    ] = None
-    to: Annotated[
-        OutputFormat | None,
-        _output(f"{', '.join(get_args(OutputFormat))}. Default: by the ending of OUT.", metavar="FORMAT"),
-    ] = None
-    json: Annotated[bool, _output("Print summary and table as one JSON object.", "--json")] = False
-    report: Annotated[
-        Path | None, _output("Write a page that explains the result.", metavar="OUT.html", readable=False)
-    ] = None
-    raw_names: Annotated[
-        bool, _output("Put no apostrophe before names that look like spreadsheet formulas.", "--raw-names")
-    ] = False
-    quiet: Annotated[bool, _output("No summary or progress on standard error.", "-q", "--quiet")] = False
+    output: Path | None = _output(
+        "Write the table here, not to standard output.", "-o", "--output", metavar="OUT", readable=False
+    )
+    to: OutputFormat | None = _output(
+        f"{', '.join(get_args(OutputFormat))}. Default: by the ending of OUT.", metavar="FORMAT"
+    )
+    json: bool = _output("Print summary and table as one JSON object.", "--json")
+    report: Path | None = _output(
+        "Write a page that explains the result.", metavar="OUT.html", readable=False
+    )
+    raw_names: bool = _output("Put no apostrophe before names that look like formulas.", "--raw-names")
+    quiet: bool = _output("No summary or progress on standard error.", "-q", "--quiet")
 
 
 @dataclass(frozen=True)
 class ComputeOptions:
     """Where the work is done."""
 
-    threads: Annotated[
-        int | None, _computing("Default: all cores. The result is the same.", metavar="N", min=1)
-    ] = None
-    device: Annotated[
-        Literal["cpu", "cuda"] | None, _computing("cuda finds eigenvectors on an NVIDIA GPU. Default: cpu.")
-    ] = None
-    scheduler: Annotated[
-        str | None,
-        _computing(
-            "Share the graph among the workers of this Dask scheduler; local starts some.", metavar="ADDRESS"
-        ),
-    ] = None
+    threads: int | None = _computing("Default: all cores. The result is the same.", metavar="N", min=1)
+    device: Literal["cpu", "cuda"] | None = _computing("cuda uses an NVIDIA GPU. Default: cpu.")
+    scheduler: str | None = _computing(
+        "Share the graph among the workers of this Dask scheduler; local starts some.", metavar="ADDRESS"
+    )
 
 
 @dataclass(frozen=True)
@@ -188,10 +150,8 @@ class SharedOptions:
 
 def given(group: Any) -> dict[str, Any]:
     """The options of a group that the user set."""
-    defaults = vars(type(group))
-    return {
-        name: value for name, value in vars(group).items() if name in defaults and value is not defaults[name]
-    }
+    options: dict[str, Any] = {each.name: each.default for each in fields(group) if each.name != "file"}
+    return {name: value for name in options if (value := vars(group)[name]) is not options[name].default}
 
 
 def flag(name: str) -> str:

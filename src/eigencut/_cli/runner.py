@@ -4,7 +4,6 @@ import functools
 import inspect
 import sys
 from collections.abc import Callable
-from dataclasses import fields
 from inspect import Parameter
 from pathlib import Path
 from typing import Any, get_type_hints
@@ -48,7 +47,7 @@ def _with_shared_options(compute: Compute, load: Loader, without: list[str]) -> 
     @functools.wraps(compute, assigned=("__name__", "__doc__"))
     def command(**values: Any) -> None:
         groups = {
-            name: group(**{field.name: values.pop(field.name, field.default) for field in fields(group)})
+            name: group(*(values.pop(each.name, each.default.default) for each in _SHARED[name]))
             for name, group in _GROUPS.items()
         }
         with plain_failures():
