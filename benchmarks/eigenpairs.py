@@ -16,6 +16,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 from scipy.sparse.linalg import LinearOperator, eigsh
+from threadpoolctl import threadpool_limits
 
 import eigencut
 from eigencut._typing import Floats
@@ -46,12 +47,14 @@ def shift_invert(A: sparse.csr_array, M: sparse.csr_array, k: int, tol: float) -
         sparse.csc_matrix(A + shift * M), ordering_method="amd" if A.nnz < 9 * A.shape[0] else "default"
     )
     start = np.random.default_rng(0).random(A.shape[0]) - 0.5
-    if M.nnz > A.shape[0]:
-        inverse = LinearOperator(A.shape, factor, dtype=np.float64)
-        return np.sort(eigsh(A, k, M, sigma=-shift, OPinv=inverse, tol=tol, v0=start)[0])
-    root = np.sqrt(M.diagonal())  # a standard problem spares ARPACK its products with M
-    inverse = LinearOperator(A.shape, lambda x: root * factor(root * x), dtype=np.float64)
-    return np.sort(1 / eigsh(inverse, k, tol=tol, v0=start)[0] - shift)
+    # CHOLMOD and SciPy each bring a BLAS, and the two pools of threads slow each other severalfold.
+    with threadpool_limits(1):
+        if M.nnz > A.shape[0]:
+            inverse = LinearOperator(A.shape, factor, dtype=np.float64)
+            return np.sort(eigsh(A, k, M, sigma=-shift, OPinv=inverse, tol=tol, v0=start)[0])
+        root = np.sqrt(M.diagonal())  # a standard problem spares ARPACK its products with M
+        inverse = LinearOperator(A.shape, lambda x: root * factor(root * x), dtype=np.float64)
+        return np.sort(1 / eigsh(inverse, k, tol=tol, v0=start)[0] - shift)
 
 
 def race_eigenpairs(A: sparse.csr_array, M: sparse.csr_array, k: int) -> tuple[float, float]:
