@@ -22,6 +22,16 @@ def test_a_planted_group_is_found_with_its_conductance(max_size, unit):
     assert result.conductance == pytest.approx(nx.conductance(nx.Graph(g.weights), range(120, 180)))
 
 
+def test_seeds_of_low_degree_find_their_groups_among_uneven_ones():
+    sizes = {"min_community": 40, "max_community": 200, "average_degree": 15, "max_degree": 80}
+    graph = nx.LFR_benchmark_graph(3000, 2.5, 1.5, 0.25, seed=1, **sizes)
+    g, scores = Graph(graph), []
+    for seed in np.argsort(g.degrees, kind="stable")[:200:10].tolist():
+        found, truth = set(local_cluster(g, seed).names), graph.nodes[seed]["community"]
+        scores.append(2 * len(found & truth) / (len(found) + len(truth)))
+    assert np.mean(scores) > 0.8
+
+
 def test_the_search_does_not_grow_with_the_graph(monkeypatch):
     search, seen = local.pagerank_order, []
     monkeypatch.setattr(local, "pagerank_order", lambda *given: seen.append(search(*given)) or seen[-1])

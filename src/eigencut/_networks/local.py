@@ -17,14 +17,15 @@ from eigencut._typing import Array, Bools, Ints
 from eigencut._validation import check_count
 from eigencut.errors import InputError, Option
 
-# All of these are fitted. The search reaches this far at first, then further by this factor, so often.
-_FIRST_REACH, _GROWTH, _MOST_SEARCHES = 64.0, 3.0, 30
-# A least conductance stands once the sweep has risen by the factor _RISE + _CHANCE / (cycles inside), in a
-# search of _SURPLUS times its vertices.
-_RISE, _CHANCE, _SURPLUS = 1.1, 2.0, 2
+# All of these are fitted. The search reaches this far at first, then twice as far, up to so often.
+_FIRST_REACH, _MOST_SEARCHES = 64.0, 45
+# A least conductance stands once the sweep has risen by the factor _RISE + 1 / (cycles inside), in a search
+# of _SURPLUS times its vertices, and if the search before gave as many to within the share _DRIFT.
+_RISE, _SURPLUS, _DRIFT = 1.05, 2, 0.1
 # A conductance below this needs no rise to confirm it.
 _SEALED = 1e-6
-_MOST_ROUNDS = 10
+# The steps of the lazy walk that smooths the ranking, and the most rounds of single moves.
+_SMOOTHING_STEPS, _MOST_ROUNDS = 8, 10
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -83,14 +84,16 @@ def local_cluster(g: GraphLike, seeds: Any, *, max_size: int | None = None) -> L
     linked = weights.indptr[given + 1] > weights.indptr[given]
     if not linked.any():
         raise InputError(f"the seed {graph.names[given[0]]!r} has no edge, so no cluster lies around it")
-    sources, limit = given[linked], limit - int((~linked).sum())
+    sources, limit, last_size = given[linked], limit - int((~linked).sum()), 0
     for search in range(_MOST_SEARCHES):
-        region = _Region(weights, pagerank_order(weights, sources, _FIRST_REACH * _GROWTH**search))
-        size, stands = region.first_minimum(len(sources), limit)
-        seen = len(region.vertices)
-        if (stands and seen >= _SURPLUS * size) or seen >= _SURPLUS * limit or region.is_closed:
+        region = _Region(weights, pagerank_order(weights, sources, _FIRST_REACH * 2**search), len(sources))
+        prefix, stands = region.first_minimum(limit)
+        members, conductance = region.polished(prefix, limit)
+        seen, size = len(members), int(members.sum())
+        is_settled = stands and seen >= _SURPLUS * size and abs(size - last_size) <= _DRIFT * size
+        if is_settled or seen >= _SURPLUS * limit or region.is_closed:
             break
-    members, conductance = region.polished(size, len(sources), limit)
+        last_size = size
     if not np.isfinite(conductance):
         raise InputError("the seeds hold all the edges of the graph, so nothing is cut; give fewer")
     notes = () if stands else (f"no clear boundary was met; this is the best cut among {seen:,} vertices",)
@@ -110,16 +113,29 @@ def _seed_indices(graph: Graph, seeds: Any) -> Ints:
 
 
 class _Region:
-    """Some vertices in the order of a sweep, with the weights among them and the weight that leaves them."""
+    """Some vertices in the order of a sweep, with the weights among them and the weight that leaves them.
 
-    def __init__(self, weights: sparse.csr_array, vertices: Ints) -> None:
+    PageRank puts all of a seed's neighbours early, even those in other groups. So its ranking, as scores
+    that fall with the root of the volume before, is smoothed by a lazy walk. The seeds stay first.
+    """
+
+    def __init__(self, weights: sparse.csr_array, vertices: Ints, n_seeds: int) -> None:
         rows, by_index, n = weights[vertices].tocoo(), np.argsort(vertices), len(vertices)
         heads = by_index[np.searchsorted(vertices[by_index], rows.col).clip(max=n - 1)]
         inner, unit = vertices[heads] == rows.col, rows.data.max()
         tails, values = rows.row, rows.data / unit
-        self.vertices, self.degrees = vertices, np.bincount(tails, values, n)
-        self.inside = sparse.coo_array((values[inner], (tails[inner], heads[inner])), (n, n))
-        self.leaving = np.bincount(tails[~inner], values[~inner], n)
+        inside = sparse.coo_array((values[inner], (tails[inner], heads[inner])), (n, n))
+        degrees, leaving = np.bincount(tails, values, n), np.bincount(tails[~inner], values[~inner], n)
+        scores = np.cumsum(degrees) ** -0.5
+        for _ in range(_SMOOTHING_STEPS):
+            scores = (scores + inside @ scores / degrees) / 2
+        scores[:n_seeds] = np.inf
+        order = np.argsort(-scores, kind="stable")
+        self.vertices, self.degrees, self.leaving = vertices[order], degrees[order], leaving[order]
+        self.inside = sparse.coo_array(
+            (inside.data, tuple(np.argsort(order)[np.array(inside.coords)])), (n, n)
+        )
+        self.n_seeds = n_seeds
         self.is_closed = self.leaving.sum() <= _SEALED**2 * self.degrees.sum()
         # The graph's volume matters only up to twice the region's, so it is summed no further.
         self.rest, count = 0.0, rows.nnz
@@ -127,17 +143,15 @@ class _Region:
             count *= 2
             self.rest = max((weights.data[:count] / unit).sum() - self.degrees.sum(), 0.0)
 
-    def first_minimum(self, fewest: int, most: int) -> tuple[int, bool]:
+    def first_minimum(self, most: int) -> tuple[int, bool]:
         """The prefix at the first least conductance that a rise confirms, or else at the least; and which."""
-        (tails, heads), degrees = self.inside.coords, self.degrees
+        (tails, heads), degrees, fewest = self.inside.coords, self.degrees, self.n_seeds
         closing = np.bincount(tails, self.inside.data * (heads < tails), len(degrees))
         cuts, volumes = np.cumsum(degrees - 2 * closing).clip(0), np.cumsum(degrees)
         lighter = np.minimum(volumes, self.rest + np.append(np.cumsum(degrees[:0:-1])[::-1], 0))
         profile = np.divide(cuts, lighter, out=np.full(len(cuts), np.inf), where=lighter > 0)
         profile[: fewest - 1] = np.inf
-        rises = _RISE + _CHANCE / np.cumsum(np.bincount(tails[heads < tails], minlength=len(cuts)) - 1).clip(
-            1
-        )
+        rises = _RISE + 1 / np.cumsum(np.bincount(tails[heads < tails], minlength=len(cuts)) - 1).clip(1)
         confirms = np.isfinite(profile) & (profile > np.minimum.accumulate(rises * profile))
         ends = np.flatnonzero(confirms | (profile < _SEALED))
         size = 1 + int(profile[: ends[0] + 1 if len(ends) else None].argmin())
@@ -150,14 +164,12 @@ class _Region:
         lighter = min(self.degrees[members].sum(), self.rest + self.degrees[~members].sum())
         return float(cut / lighter) if lighter else np.inf
 
-    def polished(self, size: int, n_seeds: int, limit: int) -> tuple[Bools, float]:
+    def polished(self, size: int, limit: int) -> tuple[Bools, float]:
         """From a prefix, move every vertex whose move alone would lower the conductance, while that helps."""
-        positions = np.arange(len(self.vertices))
-        best = self.conductance(members := positions < size)
+        best = self.conductance(members := np.arange(len(self.vertices)) < size)
         for _ in range(_MOST_ROUNDS):
-            moved = (2 * (self.inside @ members.astype(float)) > (1 - best) * self.degrees) | (
-                positions < n_seeds
-            )
+            moved = 2 * (self.inside @ members.astype(float)) > (1 - best) * self.degrees
+            moved[: self.n_seeds] = True
             moved &= np.cumsum(moved) <= limit
             if not (value := self.conductance(moved)) < best:
                 break
