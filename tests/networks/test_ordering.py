@@ -44,6 +44,11 @@ def test_a_shuffled_strip_gets_its_band_back():
     assert ordering(shuffled(nx.grid_2d_graph(12, 40))).bandwidth <= 24
 
 
+def test_a_matrix_is_ordered_whatever_its_signs_diagonal_and_symmetry():
+    weights = shuffled(nx.path_graph(30))
+    assert ordering(2 * sparse.eye_array(30) - sparse.triu(weights)).envelope == 29
+
+
 def test_full_similarities_are_put_in_series():
     times = np.random.default_rng(0).random(50)
     steps = np.diff(times[ordering(np.exp(-abs(times[:, None] - times)) - np.eye(50)).order])

@@ -100,6 +100,27 @@ def test_noise_has_one_cluster():
     noise = blocks([[0.1]], (300, 300))[0]
     assert cluster_bipartite(noise).k == cluster_directed(noise).k == 1
     assert cluster_signed(factions(300, 2, 0.1, 0.5)[0]).k == 1
+    assert cluster_signed(np.corrcoef(np.random.default_rng(0).normal(size=(200, 80)))).k == 1
+
+
+def test_small_topics_are_found_beside_a_giant():
+    truth = np.repeat(range(4), [2000, 300, 100, 40])
+    counts = np.random.default_rng(0).poisson(0.02 + 0.1 * np.equal.outer(truth, np.arange(800) % 4))
+    assert ami(truth, cluster_bipartite(counts, 4).row_labels) > 0.9
+
+
+def test_a_table_keeps_its_distinct_names_and_its_text_is_named():
+    frame = pd.DataFrame(COUNTS, index=["same"] * 150).add_prefix("w")
+    result = cluster_bipartite(frame, 3)
+    assert (result.row_names, result.column_names[0], len(result.to_dict())) == (range(150), "w0", 240)
+    with pytest.raises(InputError, match="column 'index' holds 'same'"):
+        cluster_bipartite(frame.reset_index(), 3)
+    assert "tuple(B.T)" in cluster_bipartite(np.argwhere(COUNTS)[:50], 2).notes[0]
+
+
+def test_signed_edges_listed_once_keep_their_weights():
+    result = cluster_signed(np.triu(SIGNS), 3)
+    assert (result.graph.weights.max(), result.notes) == (1, ())
 
 
 @pytest.mark.parametrize(("call", "matrix"), CASES)

@@ -2,6 +2,7 @@
 
 import networkx as nx
 import numpy as np
+import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import linalg, sparse
@@ -79,3 +80,9 @@ def test_vertices_go_by_name_and_a_faint_link_stays_finite():
 def test_bad_options_are_named(dim, options, message):
     with pytest.raises(InputError, match=message):
         diffusion_map(nx.path_graph(4), dim, **options)
+
+
+def test_a_kernel_in_a_data_frame_keeps_its_diagonal_and_names():
+    kernel, names = np.exp(-(np.subtract.outer(range(5), range(5)) ** 2) / 4), list("abcde")
+    result = diffusion_map(pd.DataFrame(kernel, names, names).iloc[:, ::-1], 2)
+    assert result.to_dict() == dict(zip(names, diffusion_map(kernel, 2).coordinates.tolist(), strict=True))

@@ -4,6 +4,7 @@ import functools
 
 import networkx as nx
 import numpy as np
+import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import linalg, sparse
@@ -222,3 +223,8 @@ PATH = np.array([[1.0, -1, 0], [-1, 2, -1], [0, -1, 1]])
 def test_bad_input_is_refused_by_name(A, k, mass, message):
     with pytest.raises(InputError, match=message):
         eigenpairs(A, k, mass=mass)
+
+
+def test_a_data_frame_names_the_rows():
+    frame = pd.DataFrame([[2, -1], [-1, 2]], ["a", "b"], ["a", "b"])
+    assert list(eigenpairs(frame, 1).to_dict()) == ["a", "b"]

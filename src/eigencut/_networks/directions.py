@@ -6,44 +6,39 @@ rows in them, and refines the groups on the matrix itself.
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 import numpy as np
-from scipy import sparse
 
-from eigencut._cluster.cluster import cluster
 from eigencut._cluster.fragments import find_fragments
 from eigencut._cluster.kmeans import lloyd_rounds
-from eigencut._cluster.rounding import by_lowest_vertex, unit_rows
+from eigencut._cluster.rounding import by_lowest_vertex, pivot_rows, unit_rows
 from eigencut._eigen.backends.backend import backend_for
 from eigencut._eigen.convergence import Tolerance
 from eigencut._eigen.problem import Eigenproblem
 from eigencut._eigen.solve import Solver
 from eigencut._graph.graph import Graph
-from eigencut._points.cluster.clustering import cluster_points
 from eigencut._runtime.context import report_progress
 from eigencut._spectral.components import lowest_pairs
-from eigencut._typing import Array, Bools, Floats, Ints
+from eigencut._typing import Bools, Floats, Ints
 from eigencut._validation import check_count
 from eigencut.errors import InputError
 
-# All of these are fitted. Eigenvalues are found to this accuracy, and this many where k is open.
-TOL, OPEN_COUNT = 3e-3, 20
+# All of these are fitted. Eigenvalues are found to this accuracy.
+TOL = 3e-3
 # The kth must be known to this share of itself, or to within the second number.
 _LEAST_ACCURACY, _FINEST = 0.1, 1e-5
 # Where they are not, and the matrix has this share of its entries, LAPACK is quicker than a longer filter.
 _FULL = 0.05
 # Refinement ends once no more than this share of the vertices moves.
 _SETTLED = 0.005
-# k-means starts this often, unless that makes more centres than this; and each centre is the best of so many.
-_STARTS, _CENTRES, _DRAWS = 16, 400, 3
-# Its trials take this many rounds, on this many rows and some more for each cluster.
-_TRIAL_ROUNDS, _SAMPLE, _SAMPLE_A_CLUSTER = 6, 500, 30
-# The rounds of k-means on all rows, and of refinement; and the most rows from which k is chosen.
-_ROUNDS, _CHOOSING_SAMPLE = 6, 5000
-# Each cluster costs an eigenvector, so no more than this many are chosen.
-_MOST_CHOSEN = 100
+# k-means starts this often, but for the first time from so many random rows for each cluster.
+_STARTS, _DRAWN_A_CLUSTER = 8, 6
+# The starts are tried on this many rows and some more for each cluster.
+_SAMPLE, _SAMPLE_A_CLUSTER = 500, 30
+# The rounds of k-means and of refinement.
+_ROUNDS = 6
 # The last eigenvalue counts as noise, but for this margin, which keeps equal values from vanishing together.
 _NOISE_SHARE = 0.99
 
@@ -108,67 +103,41 @@ def above_noise(strengths: Floats) -> Floats:
     return np.sqrt((strengths - _NOISE_SHARE * max(strengths[-1], 0)).clip(0))
 
 
-def choose_k(weights: sparse.csr_array, rows: Callable[[], Floats], has_roles: bool = False) -> int:
-    """The groups that the tree of communities finds in a graph, or if more clearly, among rows' directions.
+def sampled(rows: Floats, size: int, seed: int = 0) -> Floats:
+    """At most `size` random rows."""
+    return np.random.default_rng(seed).choice(rows, size, replace=False) if size < len(rows) else rows
 
-    With `has_roles`, the rows may also divide clear groups, as into senders and receivers.
+
+def groupings(rows: Floats, k: int, starts: int = _STARTS) -> Iterator[Ints]:
+    """Labellings with k non-empty groups, by k-means on rows scaled to length 1; the tightest comes first.
+
+    Each starts from the rows that pivoted QR picks: the first among all, in which long rows stand out and
+    so small groups are found, and the others among a random few.
     """
-    found = cluster(Graph.unchecked(weights), max_k=_MOST_CHOSEN)
-    if found.evidence == "clear" and not has_roles:
-        return found.k
-    points = unit_rows(rows())
-    other = cluster_points(points[_sample(len(points), _CHOOSING_SAMPLE)], max_k=_MOST_CHOSEN)
-    if found.evidence == "clear":
-        return other.k if other.evidence == "clear" and other.k >= 2 * found.k else found.k
-    return other.k if other.evidence == "clear" else max(other.k, found.k)
-
-
-def _sample(n: int, size: int) -> Ints:
-    return np.arange(n) if n <= size else np.sort(np.random.default_rng(0).choice(n, size, replace=False))
-
-
-def group_directions(rows: Floats, k: int) -> Ints:
-    """k non-empty groups, by the best of several runs of k-means on rows scaled to length 1."""
     report_progress("rounding")
-    points, drawn = unit_rows(rows), _sample(len(rows), _SAMPLE + _SAMPLE_A_CLUSTER * k)
-    sample = points[drawn].astype(np.float32)  # so that rounding breaks no ties
-    seeds = _spread_seeds(sample, k, min(max(_CENTRES // k, 1), _STARTS))
-    centres = sample[seeds]
-    for _ in range(_TRIAL_ROUNDS):  # all runs at once
-        gains = 2 * centres @ sample.T - np.square(centres).sum(axis=2, keepdims=True)
-        members = (gains == (nearest := gains.max(axis=1, keepdims=True))).astype(np.float32)
-        centres = members @ sample / members.sum(axis=2, keepdims=True).clip(1)
-    best = int(nearest.sum(axis=(1, 2)).argmax())
-    labels = lloyd_rounds(points, centres[best], _ROUNDS).labels
-    if not np.bincount(labels, minlength=k).all():
-        labels[drawn[seeds[best]]] = np.arange(k)
-    return labels
-
-
-def _spread_seeds(points: Array, k: int, starts: int) -> Ints:
-    """For each start, k distinct rows by greedy k-means++: the best of a few draws by squared distance."""
-    rng, runs = np.random.default_rng(0), np.arange(starts)
-    seeds, squares = np.empty((starts, k), np.intp), np.full((starts, len(points)), 4, np.float32)
-    for at in range(k):
-        ends = np.cumsum(squares, axis=1, dtype=np.float64)[:, None]
-        draws = (ends > ends[..., -1:] * rng.random((starts, _DRAWS, 1))).argmax(axis=2)
-        after = np.minimum(squares[:, None], (2 - 2 * points[draws] @ points.T).clip(1e-6))
-        best = after.sum(axis=2).argmin(axis=1)
-        seeds[:, at], squares = draws[runs, best], after[runs, best]
-        squares[runs, seeds[:, at]] = 0
-    return seeds
+    points, pivots = unit_rows(rows), pivot_rows(rows, k)
+    sample = sampled(points, _SAMPLE + _SAMPLE_A_CLUSTER * k)
+    size = max(k, min(_DRAWN_A_CLUSTER * k, len(sample) // 2))
+    draws = [sampled(sample, size, seed) for seed in range(1, starts)]
+    seeds = [points[pivots], *(drawn[pivot_rows(drawn, k)] for drawn in draws)]
+    trials = [lloyd_rounds(sample, centres, _ROUNDS) for centres in seeds]
+    errors = [np.square(sample - trial.centres[trial.labels]).sum() for trial in trials]
+    for at in np.unique(np.array(errors, np.float32), return_index=True)[1]:
+        labels = lloyd_rounds(points, trials[at].centres, _ROUNDS).labels
+        if not np.bincount(labels, minlength=k).all():
+            labels[pivots] = np.arange(k)
+        yield labels
 
 
 def refined(labels: Ints, k: int, scores: Callable[[Floats], Floats]) -> Ints:
     """Give every vertex its cluster of best score, for some rounds, but leave no cluster empty.
 
-    `scores` maps the n x k matrix of the clusters' indicators to one of the same shape.
+    `scores` maps the n x k matrix of the clusters' indicators to one of the same shape. They are compared
+    in float32, so that rounding errors break no ties.
     """
     report_progress("refining")
     for _ in range(_ROUNDS):
-        better = (
-            scores(np.eye(k)[labels]).astype(np.float32).argmax(axis=1)
-        )  # so that rounding breaks no ties
+        better = scores(np.eye(k)[labels]).astype(np.float32).argmax(axis=1)
         if not np.bincount(better, minlength=k).all():
             break
         labels, before = better, labels

@@ -14,15 +14,18 @@ from eigencut._graph import foreign
 from eigencut._graph.checks import ROUNDING, compact, copy_as_csr
 from eigencut._graph.edge_list import EdgeList, named_records
 from eigencut._graph.graph import Graph
+from eigencut._points.build.point_set import numeric_table
 from eigencut._typing import Bools
 from eigencut.errors import InputError
-from eigencut.io.edge_columns import EdgeChoice, named_ends
+from eigencut.io.edge_columns import VERTEX_WORDS, EdgeChoice, named_ends
 from eigencut.io.frames import FrameTable, frame_edges, unannounced_edges
 from eigencut.io.points import Points
 from eigencut.io.table import words
 
 Names = Sequence[Hashable]
 Notes = tuple[str, ...]
+# Fitted: a table of two or three columns and more rows than this may be meant as a list of edges.
+_MANY_ROWS = 10
 
 
 def square_matrix(data: Any, signed: bool) -> tuple[sparse.csr_array, Names, Notes]:
@@ -44,8 +47,11 @@ def square_matrix(data: Any, signed: bool) -> tuple[sparse.csr_array, Names, Not
     matrix.data[loops] = 0
     matrix = _checked(matrix, names, names, signed)
     if signed and matrix.nnz:
-        if abs(matrix - (mirror := matrix.T.tocsr())).max() > ROUNDING * abs(matrix.data).max():
-            notes.append("the weights of each pair's two directions were averaged")
+        mirror = matrix.T.tocsr()
+        differ = abs(matrix - mirror).max() > ROUNDING * abs(matrix.data).max()
+        if differ and not (matrix != 0).multiply(mirror).nnz:  # each pair is listed once
+            return compact(matrix + mirror), names, tuple(notes)
+        notes += ["the weights of each pair's two directions were averaged"] * bool(differ)
         matrix = matrix / 2 + mirror / 2
     elif loops.any():
         notes.append(f"self-loops dropped: {loops.sum():,}")
@@ -57,36 +63,32 @@ def rectangular_matrix(data: Any) -> tuple[sparse.csr_array, Names, Names, Notes
     if isinstance(data, Graph) or foreign.is_foreign_graph(data):
         graph = Graph(data, symmetrize="sum")
         rows, columns = map(np.flatnonzero, (is_row := _row_side(data, graph), ~is_row))
-        matrix, names, notes = graph.weights[rows][:, columns], (graph.names, graph.names), graph.notes
+        matrix, names, notes = graph.weights[rows][:, columns], graph.names, graph.notes
     elif records := _two_sided_edges(data):
         (rows, tails), (columns, heads) = np.unique_inverse(records.rows), np.unique_inverse(records.columns)
         matrix = _summed(records._replace(rows=tails, columns=heads), (len(rows), len(columns)))
-        names, notes = (records.names, records.names), tuple(records.notes)
+        names, notes = records.names, tuple(records.notes)
     else:
-        matrix, *axes = _labelled(data)
-        matrix = copy_as_csr(matrix, square=False)[0]
-        down, across = (
-            range(size) if axis is None else axis for size, axis in zip(matrix.shape, axes, strict=True)
-        )
-        return _checked(matrix, down, across, False), down, across, ()
-    row_names, column_names = (
-        [names[0][at] for at in rows.tolist()],
-        [names[1][at] for at in columns.tolist()],
-    )
-    return _checked(matrix, row_names, column_names, False), row_names, column_names, notes
+        return _table(data)
+    down, across = ([names[at] for at in side.tolist()] for side in (rows, columns))
+    return _checked(matrix, down, across, False), down, across, notes
 
 
-def _labelled(data: Any) -> tuple[Any, Names | None, Names | None]:
-    """A table's numbers, and the names of its rows and of its columns."""
-    if isinstance(data, Points):
-        return data.values, data.names, data.columns
+def _table(data: Any) -> tuple[sparse.csr_array, Names, Names, Notes]:
+    """An axis is numbered unless its names are distinct."""
+    axes: Any = None, None
     if foreign.is_anndata(data):
-        return data.X, list(data.obs_names), list(data.var_names)
-    return (
-        (data, data.index.tolist(), data.columns.tolist())
-        if hasattr(data, "iloc") and data.ndim == 2
-        else (data, None, None)
+        data, *axes = data.X, list(data.obs_names), list(data.var_names)
+    elif foreign.is_frame(data) or isinstance(data, Points):
+        data, *axes = numeric_table(data, allow_empty=True)
+    matrix = copy_as_csr(data, square=False)[0]
+    down, across = (
+        axis if axis and len(set(axis)) == size else range(size)
+        for size, axis in zip(matrix.shape, axes, strict=True)
     )
+    may_be_edges = len(across) in (2, 3) and len(down) > _MANY_ROWS and isinstance(across, range)
+    note = f"read as counts in {len(across)} columns; if each row is an edge, pass tuple(B.T)"
+    return _checked(matrix, down, across, False), down, across, (note,) * may_be_edges
 
 
 def both_sides(matrix: sparse.csr_array) -> sparse.csr_array:
@@ -141,7 +143,9 @@ def _two_sided_edges(data: Any) -> EdgeList | None:
     """The records of anything that lists edges from rows to columns, and is no matrix."""
     if foreign.is_frame(data) and data.shape[1] >= 2:
         table = FrameTable(data)
-        has_ids = named_ends(table.header) or all("id" in words(heading) for heading in table.header[:2])
+        has_ids = named_ends(table.header) or all(
+            VERTEX_WORDS & set(words(each)) for each in table.header[:2]
+        )
         is_narrow = table.width <= 3 and getattr(data, "index", np.arange(0)).dtype.kind == "i"
         if has_ids or is_narrow or table.kind(1) != "numbers":
             return frame_edges(data, EdgeChoice(bipartite=False))

@@ -10,7 +10,8 @@ from scipy import sparse
 from scipy.sparse import csgraph
 
 from eigencut._cuts.sweep import fiedler_order
-from eigencut._graph.graph import GraphLike, as_graph
+from eigencut._graph.checks import copy_as_csr
+from eigencut._graph.graph import Graph, GraphLike, as_graph
 from eigencut._graph.result import VertexResult
 from eigencut._runtime.context import Progress, report_progress, session
 from eigencut._runtime.jit import kernel
@@ -58,7 +59,8 @@ def ordering(g: GraphLike, *, threads: int | None = None, progress: Progress = N
 
     Each component takes the least envelope, with some regard to bandwidth, among the order of its Fiedler
     vector, reverse Cuthill-McKee, and both as improved by Sloan's algorithm. Ties go to the first, which
-    alone heeds the weights.
+    alone heeds the weights. Any square array or SciPy matrix will do: its entries count by their size, in
+    either direction.
 
     Examples
     --------
@@ -67,6 +69,9 @@ def ordering(g: GraphLike, *, threads: int | None = None, progress: Progress = N
     (Ordering(4 vertices, envelope=3, bandwidth=1), [1, 3, 0, 2])
     """
     with session(threads, progress):
+        is_matrix = (sparse.issparse(g) or isinstance(g, np.ndarray)) and g.ndim == 2
+        if is_matrix and g.shape[0] == g.shape[1] and g.dtype.kind in "biuf":
+            g = Graph(abs(copy_as_csr(g)[0]), symmetrize="max", drop_self_loops=True)
         graph = as_graph(g)
         if not graph.n_edges:
             return Ordering(np.arange(graph.n_vertices), 0, 0, (), graph=graph)

@@ -13,6 +13,7 @@ from eigencut._graph.graph import Graph
 from eigencut._graph.operators import normalized_weights
 from eigencut._graph.result import VertexResult
 from eigencut._networks import directions
+from eigencut._networks.choose_k import OPEN_COUNT, choose_k, signal_rank
 from eigencut._networks.directions import Core
 from eigencut._networks.matrices import square_matrix
 from eigencut._runtime.context import Progress, session
@@ -20,8 +21,8 @@ from eigencut._typing import Array, Floats, Ints
 
 # A direction this much weaker than the strongest holds only rounding errors.
 _NEGLIGIBLE = 1e-9
-# Fitted: above this density, as among correlations, the least disagreement would merge real groups.
-_SPARSE = 0.1
+# Fitted: above the first density, single moves would merge real groups; above the second, a matrix is full.
+_SPARSE, _FULL = 0.1, 0.9
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -85,13 +86,14 @@ def cluster_signed(
 
 
 def _chosen_labels(graph: Graph, raised: Floats) -> Ints:
-    """The tree's number of clusters; and one more while that halves the disagreement, as a small foe does."""
+    """The communities of the positive edges, or the rank if that is more, give the number of clusters.
 
-    def rows() -> Floats:
-        values, vectors = directions.leading_pairs(graph, raised, directions.OPEN_COUNT)
-        return vectors * directions.above_noise(values)
-
-    k = directions.choose_k(graph.weights.maximum(0), rows)
+    It then grows while that halves the disagreement, as a small hostile group does.
+    """
+    values, vectors = directions.leading_pairs(graph, raised, OPEN_COUNT)
+    k, is_clear = choose_k(graph.weights.maximum(0), lambda _: vectors * directions.above_noise(values))
+    rank = signal_rank(values)
+    k = max(k, rank) if is_clear or rank > 1 else 1  # correlations of pure noise have faint communities
     labels = _labels(graph, raised, k)
     while (k := k + 1) <= graph.n_vertices and (wrong := _disagreement(graph.weights, labels)) > 0:
         if _disagreement(graph.weights, finer := _labels(graph, raised, k)) > wrong / 2:
@@ -117,18 +119,25 @@ def _labels(graph: Graph, raised: Floats, k: int) -> Ints:
         inside = (graph.weights @ np.eye(k)[labels])[np.arange(len(labels)), labels]
         return float(np.float32((np.bincount(labels, inside) / np.bincount(labels, raised)).sum()))
 
+    def disagreement(labels: Ints) -> float:
+        return float(np.float32(_disagreement(graph.weights, labels)))
+
     # Hostile groups have k - 1 vectors. Weights that are positive on the whole may add a common trend.
     ranks = [max(k - 1, 1), k] if graph.degrees.sum() > 0 else [max(k - 1, 1)]
-    starts = [directions.group_directions(vectors[:, :rank], k) for rank in ranks]
-    labels = max((directions.refined(start, k, scores) for start in starts), key=association)
-    if graph.weights.nnz > _SPARSE * graph.n_vertices**2:
+    starts = (start for rank in ranks for start in directions.groupings(vectors[:, :rank], k))
+    candidates = [directions.refined(start, k, scores) for start in starts]
+    labels = min(candidates, key=disagreement)
+    density = graph.weights.nnz / (graph.n_vertices * (graph.n_vertices - 1))
+    # Among correlations, or where one cluster would disagree less, disagreement just rewards uneven sizes.
+    if density > _FULL or disagreement(labels) >= disagreement(np.zeros_like(labels)):
+        labels = max(candidates, key=association)
+    if density > _SPARSE:
         return labels
     # Each vertex joins the cluster to which it has most weight, which lowers the disagreement.
     moved = directions.refined(labels, k, lambda members: graph.weights @ members + _NEGLIGIBLE * members)
-    return min(labels, moved, key=lambda each: np.float32(_disagreement(graph.weights, each)))
+    return min(labels, moved, key=disagreement)
 
 
 def _disagreement(weights: sparse.csr_array, labels: Ints) -> float:
-    edges = weights.tocoo()
-    against = (labels[edges.row] == labels[edges.col]) != (edges.data > 0)
-    return float(abs(edges.data[against]).sum() / abs(edges.data).sum())
+    is_inside = labels.repeat(np.diff(weights.indptr)) == labels[weights.indices]
+    return float(abs(weights.data[is_inside != (weights.data > 0)]).sum() / abs(weights.data).sum())

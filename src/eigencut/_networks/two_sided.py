@@ -13,6 +13,7 @@ from scipy import sparse
 from eigencut._graph.graph import Graph
 from eigencut._graph.result import VertexResult
 from eigencut._networks import directions
+from eigencut._networks.choose_k import choose_k
 from eigencut._networks.directions import Core
 from eigencut._networks.matrices import both_sides, rectangular_matrix, square_matrix
 from eigencut._runtime.context import Progress, session
@@ -118,10 +119,10 @@ def cluster_bipartite(
         part, n_kept = copy(graph.on_components(core.chosen)), int(core.kept[:n_rows].sum())
         part.weights = _damped(part.weights)
 
-        def rows_for(count: int = directions.OPEN_COUNT) -> Floats:
+        def rows_for(count: int) -> Floats:
             return _singular_rows(part, n_kept, count, _REFINED_TOL)[:n_kept]
 
-        count = k or min(directions.choose_k(part.weights, rows_for), n_kept)
+        count = k or min(choose_k(part.weights, rows_for)[0], n_kept)
         counts = part.weights[:n_kept, n_kept:]
         prior = _PRIOR * counts.data.mean()
 
@@ -130,7 +131,7 @@ def cluster_bipartite(
             totals = counts.T @ members + prior
             return np.log(totals / totals.sum(axis=0))
 
-        labels = directions.group_directions(rows_for(count), count)
+        (labels,) = directions.groupings(rows_for(count), count, starts=1)
         labels = directions.refined(labels, count, lambda members: counts @ log_shares(members))
     totals = counts.T @ np.eye(count)[labels]
     labels = core.all_labels(np.append(labels, (totals / totals.sum(axis=0)).argmax(axis=1)), count)
@@ -171,11 +172,11 @@ def cluster_directed(
         # A loop at each vertex ties its part as a sender to its part as a receiver, where arcs are few.
         cover = Graph.unchecked(both_sides(arcs + np.median(arcs.data) * sparse.eye_array(n, format="csr")))
 
-        def rows_for(count: int = directions.OPEN_COUNT) -> Floats:
+        def rows_for(count: int) -> Floats:
             return np.hstack(np.split(_singular_rows(cover, n, count, directions.TOL), 2))
 
-        count = k or directions.choose_k((arcs + arcs.T).tocsr(), rows_for, has_roles=True)
-        labels = core.all_labels(directions.group_directions(rows_for(count), count), count)
+        count = k or choose_k((arcs + arcs.T).tocsr(), rows_for, has_roles=True)[0]
+        labels = core.all_labels(next(directions.groupings(rows_for(count), count)), count)
     ends, inner = given.tocoo(), labels[core.kept]
     flows = sparse.coo_array((ends.data, (inner[ends.row], inner[ends.col])), (count, count)).toarray()
     return DirectedClustering(labels, count, flows, notes + core.notes(None if k else count), graph=graph)

@@ -12,6 +12,7 @@ from eigencut._eigen.backends.backend import backend_for
 from eigencut._eigen.convergence import Tolerance
 from eigencut._eigen.problem import Eigenproblem
 from eigencut._graph.batch import GraphBatch
+from eigencut._graph.foreign import frame_matrix, is_frame
 from eigencut._graph.graph import Graph, GraphLike, as_graph
 from eigencut._graph.result import VertexResult
 from eigencut._graph.vertex_data import vertex_index
@@ -75,7 +76,7 @@ def diffusion_map(
     Parameters
     ----------
     g
-        A graph. An array or a SciPy matrix may have a diagonal, as a kernel does: the walk may then stay put.
+        A graph. A matrix may have a diagonal, as a kernel does: the walk may then stay put.
     alpha
         From 0 to 1: how far to discount the density of the vertices. 1 leaves only the geometry.
     time
@@ -115,8 +116,10 @@ def diffusion_map(
 
 def _with_loops(g: GraphLike) -> tuple[Graph, Floats]:
     """A graph, and the diagonal of its matrix."""
-    is_matrix = (sparse.issparse(g) or isinstance(g, np.ndarray)) and g.ndim == 2
-    loops = np.ravel(g.diagonal()) if is_matrix and g.dtype.kind in "biuf" else np.zeros(0)
+    is_labelled = is_frame(g) and hasattr(g, "index") and set(g.index) == set(g.columns)
+    matrix = np.asarray(frame_matrix(g)[0]) if is_labelled else g
+    is_matrix = (sparse.issparse(matrix) or isinstance(matrix, np.ndarray)) and matrix.ndim == 2
+    loops = np.ravel(matrix.diagonal()) if is_matrix and matrix.dtype.kind in "biuf" else np.zeros(0)
     if loops.any() and np.isfinite(loops).all() and loops.min() >= 0:
         return Graph(g, drop_self_loops=True), loops.astype(np.float64)
     return (graph := as_graph(g)), np.zeros(graph.n_vertices)

@@ -13,6 +13,7 @@ from eigencut._eigen.convergence import Tolerance
 from eigencut._eigen.operator import ScaledProblem
 from eigencut._eigen.problem import Eigenproblem
 from eigencut._eigen.work import Work
+from eigencut._graph.foreign import frame_matrix
 from eigencut._graph.graph import Graph
 from eigencut._graph.result import VertexResult
 from eigencut._runtime.context import Progress, session
@@ -94,12 +95,13 @@ def eigenpairs(
     """
     tol = check_real("tol", tol, 0, 1)
     with session(threads, progress):
-        pencil = Pencil(A, mass, tol)
+        matrix, names = frame_matrix(A)
+        pencil = Pencil(matrix, mass, tol)
         n_free, most = (int(rows.sum()) for rows in (pencil.free, pencil.free | pencil.lone))
         k = check_count("k", k, min(1, most), most, f"the matrix has {most:,} rows that are free to move")
         problem, notes = pencil.problem()
         found = _lowest_free_pairs(problem, min(k, n_free), tol - pencil.penalty_error)
-        graph = Graph.unchecked(pencil.pattern)
+        graph = Graph.unchecked(pencil.pattern, names)
         result = Eigenpairs(*found[:3], found.solver, found.work, tuple(notes), graph=graph)
         result = result if pencil.free.all() else _with_other_rows(result, pencil, k)
     found.check_convergence(tol, result)
