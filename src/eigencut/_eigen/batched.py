@@ -1,7 +1,7 @@
 """The low end of the normalized spectrum for many small graphs, with no return to Python between them.
 
 Each matrix is made tridiagonal, its eigenvalues are found without vectors, and only the wanted vectors
-follow, by inverse iteration. That is about half the work of a full decomposition. LAPACK's routines
+follow, by inverse iteration. That is a third of the work of a full decomposition. LAPACK's routines
 are passed to the kernel as pointers, which lets Numba cache it and plain Python run it.
 """
 
@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy import sparse
 
-from eigencut._eigen.canonical import TIE_WIDTH, ZERO_LENGTH, canonical_rotation
+from eigencut._eigen.canonical import TIE_WIDTH, ZERO_LENGTH, canonical_rotation, dot
 from eigencut._eigen.lapack import routine
 from eigencut._eigen.operator import Csr
 from eigencut._runtime.jit import kernel, subroutine
@@ -20,12 +20,16 @@ from eigencut._typing import Bools, Floats, Ints
 
 # Fitted: a smaller gap that is not a tie leaves too much error in the vectors for their pivots to be certain.
 _CLEAR_GAP = 1e-6
-# Fitted: the largest error in an eigen-equation, or overlap between vectors, that is accepted.
+# Fitted: the largest error in an eigen-equation that is accepted.
 _MOST_ERROR = 1e-13
+# Derived: a shift this far from a value favours all that tie with it alike, and them 5e6 times over the rest.
+_OFFSET = 2e-13
+# Derived: vectors whose values are this far apart are orthogonal to a hundred rounding units as they come.
+_APART = 1e-2
 # LAPACK's workspace, in columns.
 _WORK_COLUMNS = 32
 # The routines used, and how many arguments each takes.
-_ROUTINES = {"dsytrd": 10, "dsterf": 4, "dstein": 13, "dormtr": 13}
+_ROUTINES = {"dsytrd": 10, "dsterf": 4, "dormtr": 13}
 
 
 class _Graphs(NamedTuple):
@@ -57,29 +61,22 @@ def solve_small_graphs(
     size, dim = int((ptr[chosen + 1] - ptr[chosen]).max()), vectors.shape[1]
     solved = np.zeros(len(chosen), np.bool_)
     canonical = _Canonical(np.empty((size, size)), np.empty((dim, size)), np.empty(dim, np.int64))
-    reals, integers = np.empty((5 + _WORK_COLUMNS, size)), np.ones((4, max(size, 8)), np.int32)
-    scratch = np.empty((size, size)), reals, integers, np.frombuffer(b"LN", np.uint8), canonical
+    reals, letters = np.empty((5 + _WORK_COLUMNS, size)), np.frombuffer(b"LN", np.uint8)
+    scratch = np.empty((size, size)), reals, np.ones(5, np.int32), letters, canonical
     graphs = _Graphs(Csr(scaled.indptr, scaled.indices, scaled.data), ptr, nullities, chosen)
-    dsytrd, dsterf, dstein, dormtr = (routine(*signature) for signature in _ROUTINES.items())
-    _solve_each(graphs, dsytrd, dsterf, dstein, dormtr, scratch, (values, vectors, solved))
+    dsytrd, dsterf, dormtr = (routine(*signature) for signature in _ROUTINES.items())
+    _solve_each(graphs, dsytrd, dsterf, dormtr, scratch, (values, vectors, solved))
     return solved
 
 
 @kernel
 def _solve_each(
-    graphs: _Graphs,
-    dsytrd: Any,
-    dsterf: Any,
-    dstein: Any,
-    dormtr: Any,
-    scratch: Any,
-    out: tuple[Floats, Floats, Bools],
+    graphs: _Graphs, dsytrd: Any, dsterf: Any, dormtr: Any, scratch: Any, out: tuple[Floats, Floats, Bools]
 ) -> None:
     (scaled, ptr, nullities, chosen), (values, vectors, solved) = graphs, out
-    matrix, reals, integers, letters, canonical = scratch
+    matrix, reals, numbers, letters, canonical = scratch
     (basis, _, pivots), diagonal, beside, reflectors = canonical, reals[0], reals[1], reals[2]
     found, spare, work = reals[3], reals[4], reals[5:]
-    numbers, blocks, spare_integers, failures = integers[0], integers[1], integers[2], integers[3]
     # Fortran takes every argument by reference. "L" stands for both "lower" and "left".
     order, count, stride, room = numbers.ctypes, numbers[1:].ctypes, numbers[2:].ctypes, numbers[3:].ctypes
     info, lower, plain = numbers[4:].ctypes, letters.ctypes, letters[1:].ctypes
@@ -97,16 +94,10 @@ def _solve_each(
         for i in range(n):
             found[i], spare[i] = diagonal[i], beside[i]
         dsterf(order, found.ctypes, spare.ctypes, info)
-        end = _end_of_ties(found, first, stop, n)
-        if numbers[4] != 0 or end < 0:
+        end = _end_of_ties(found, first, stop, n) if numbers[4] == 0 else -1
+        if end < 0 or not _inverse_iteration(diagonal[:n], beside, found[first:end], work, basis):
             continue
         numbers[1] = end - first
-        dstein(
-            order, diagonal.ctypes, beside.ctypes, count, found[first:].ctypes, blocks.ctypes, order,
-            basis.ctypes, stride, work.ctypes, spare_integers.ctypes, failures.ctypes, info,
-        )  # fmt: skip
-        if numbers[4] != 0 or not _accurate(diagonal[:n], beside, found[first:end], basis):
-            continue
         dormtr(
             lower, lower, plain, order, count, matrix.ctypes, stride, reflectors.ctypes, basis.ctypes, stride,
             work.ctypes, room, info,
@@ -142,24 +133,47 @@ def _end_of_ties(values: Floats, first: int, stop: int, n: int) -> int:
 
 
 @subroutine
-def _accurate(diagonal: Floats, beside: Floats, values: Floats, basis: Floats) -> bool:
-    """Whether the rows of `basis` are eigenvectors of the tridiagonal matrix, orthogonal where they tie."""
-    n = len(diagonal)
+def _inverse_iteration(diagonal: Floats, beside: Floats, values: Floats, work: Floats, basis: Floats) -> bool:
+    """Put a tridiagonal matrix's eigenvectors into the rows of `basis`, and say whether they are accurate.
+
+    Two steps from noise do, where LAPACK's DSTEIN would take as long as all the rest.
+    """
+    n, seed, error = len(diagonal), 1, 0.0
     for j in range(len(values)):
+        x = basis[j]
         for i in range(n):
-            residual = (diagonal[i] - values[j]) * basis[j, i]
-            residual += beside[i - 1] * basis[j, i - 1] if i > 0 else 0.0
-            residual += beside[i] * basis[j, i + 1] if i + 1 < n else 0.0
-            if not abs(residual) <= _MOST_ERROR:
-                return False
-        for other in range(j):
-            if values[j] - values[other] < _CLEAR_GAP:
-                overlap = 0.0
-                for i in range(n):
-                    overlap += basis[j, i] * basis[other, i]
-                if abs(overlap) > _MOST_ERROR:
-                    return False
-    return True
+            seed = (seed * 1103515245 + 12345) & 0x7FFFFFFF
+            x[i] = seed / 2**31 - 0.5
+        for _ in range(2):
+            _solve_shifted(diagonal, beside, values[j] - _OFFSET, work, x)
+            for other in range(j):
+                if values[j] - values[other] < _APART:
+                    overlap = dot(x, basis[other], n)
+                    for i in range(n):
+                        x[i] -= overlap * basis[other, i]
+            scale = 1 / np.sqrt(dot(x, x, n))
+            for i in range(n):
+                x[i] *= scale
+        for i in range(n):
+            residual = (diagonal[i] - values[j]) * x[i] + (beside[i - 1] * x[i - 1] if i > 0 else 0.0)
+            residual += beside[i] * x[i + 1] if i + 1 < n else 0.0
+            error += residual * residual
+    return error <= len(values) * _MOST_ERROR**2
+
+
+@subroutine
+def _solve_shifted(diagonal: Floats, beside: Floats, shift: float, upper: Floats, x: Floats) -> None:
+    """Solve (T - shift I) y = x in place, by Gaussian elimination with row exchanges."""
+    n, held = len(diagonal), (diagonal[0] - shift, beside[0], 0.0, x[0])
+    for i in range(n - 1):
+        below = beside[i], diagonal[i + 1] - shift, beside[i + 1] if i + 2 < n else 0.0, x[i + 1]
+        top, rest = (below, held) if abs(below[0]) > abs(held[0]) else (held, below)
+        inverse = 1 / top[0]
+        upper[0, i], upper[1, i], x[i] = top[1] * inverse, top[2] * inverse, top[3] * inverse
+        held = rest[1] - rest[0] * upper[0, i], rest[2] - rest[0] * upper[1, i], 0.0, rest[3] - rest[0] * x[i]
+    x[n - 1], beyond = held[3] / held[0], 0.0
+    for i in range(n - 2, -1, -1):
+        x[i], beyond = x[i] - upper[0, i] * x[i + 1] - upper[1, i] * beyond, x[i + 1]
 
 
 @subroutine
@@ -177,9 +191,6 @@ def _write_canonical(
         for t in range(wanted):
             values[begin + t - 1] = found[begin + t] if found[begin + t] < 2 else 2.0
             for i in range(n):
-                entry = 0.0
-                for a in range(end - begin):
-                    entry += rows[i, a] * rotation[t, a]
-                out[i, begin + t - 1] = entry
+                out[i, begin + t - 1] = dot(rows[i], rotation[t], end - begin)
         begin = end
     return True

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from eigencut._graph.local_rows import LocalRows
-from eigencut._runtime.jit import kernel
+from eigencut._runtime.jit import kernel, subroutine
 from eigencut._typing import EPS, Floats, Ints
 
 #: A convention: a projected coordinate vector no longer than this counts as zero.
@@ -77,6 +77,15 @@ def _first_pivots(span: Floats, count: int, zero: float) -> tuple[Floats, Ints]:
     return rotation.T, pivots[:found]
 
 
+@subroutine
+def dot(x: Floats, y: Floats, n: int) -> float:
+    """The inner product of the first n entries, with the same bits compiled or not."""
+    total = 0.0
+    for i in range(n):
+        total += x[i] * y[i]
+    return total
+
+
 @kernel
 def canonical_rotation(rows: Floats, zero: float, rotation: Floats, pivots: Ints) -> int:
     """Find the canonical basis of the span of the orthonormal columns of `rows`.
@@ -95,15 +104,10 @@ def canonical_rotation(rows: Floats, zero: float, rotation: Floats, pivots: Ints
             rotation[found, a] = rows[i, a]
         for _ in range(2):
             for t in range(found):
-                overlap = 0.0
-                for a in range(size):
-                    overlap += rotation[t, a] * rotation[found, a]
+                overlap = dot(rotation[t], rotation[found], size)
                 for a in range(size):
                     rotation[found, a] -= overlap * rotation[t, a]
-        square = 0.0
-        for a in range(size):
-            square += rotation[found, a] * rotation[found, a]
-        length = np.sqrt(square)
+        length = np.sqrt(dot(rotation[found], rotation[found], size))
         if length > zero:
             for a in range(size):
                 rotation[found, a] /= length

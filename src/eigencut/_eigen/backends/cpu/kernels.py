@@ -64,7 +64,7 @@ def _rows(part: ChunkRange) -> range:
 
 
 @subroutine
-def _image(operator: OperatorArrays, x: Array, i: int) -> Any:
+def _image(operator: OperatorArrays, x: Array, i: int | np.uint64) -> Any:
     """Row i of A x."""
     matrix, _, masses, potential = operator
     share = potential[i] if len(potential) else masses.dtype.type(0)
