@@ -14,6 +14,8 @@ from support.hard_graphs import HARD
 from support.planted import clique, grid, path, random_graph, union
 
 from eigencut import Graph, InputError, partition, read_graph, score
+from eigencut._multilevel.graph import weighted_graph
+from eigencut._multilevel.pieces import MAX_DETOUR, has_detour
 
 
 def triangulation(n):
@@ -211,7 +213,7 @@ def test_pieces_and_communication_volume_match_their_definitions():
     assert "more than one piece" in result.notes[0]
 
 
-@pytest.mark.parametrize("k", [3, 40])
+@pytest.mark.parametrize("k", [3, 40, 70])
 def test_connected_parts_on_a_sparse_street_grid(k):
     streets = nx.grid_2d_graph(50, 50)
     rng = np.random.default_rng(k)
@@ -255,3 +257,49 @@ def test_a_network_keeps_its_core_together():
     network = nx.barabasi_albert_graph(3000, 3, seed=0)
     by_degree = np.argsort(np.argsort([-degree for _, degree in network.degree])) * 8 // 3000
     assert checked(network, 8).cut < 0.7 * score(network, by_degree).cut
+
+
+@pytest.mark.parametrize(
+    ("weights", "k", "imbalance"),
+    [(path(3243), 16, 0.2), (triangulation(4136), 82, 0.03), (grid(6, 6), 7, 0.03)],
+)
+def test_a_second_phase_in_one_corner_is_shared_out(weights, k, imbalance):
+    n = weights.shape[0]
+    loads = np.column_stack([np.ones(n), np.arange(n) < n / 3])
+    carried = partition(weights, k, vertex_weights=loads, imbalance=imbalance).part_weights
+    due = loads.sum(axis=0) / k
+    assert (due / 2 <= carried).all() and (carried <= (1 + imbalance) * np.ceil(due)).all()
+
+
+@pytest.mark.parametrize("seed", range(30))
+def test_odd_requests_keep_every_limit_on_any_number_of_threads(seed):
+    rng = np.random.default_rng(seed)
+    weights = [triangulation(600), Graph(nx.star_graph(300)).weights, random_graph(400, seed, 0.004)][
+        seed % 3
+    ]
+    n = weights.shape[0]
+    loads = [
+        rng.integers(0, 2, (n, 1)),
+        rng.random((n, 1)) * 10 ** rng.uniform(-9, 9),
+        rng.integers(1, 5, (n, 2)),
+        rng.random((n, 3)) * [1e-6, 1, 1e7],
+        np.ones((n, 1)),
+    ][seed % 5]
+    k = n - 1 if seed % 10 == 4 else int(rng.choice([2, 7, 20]))
+    shares = rng.lognormal(0, 0.7, k) if seed % 2 else np.ones(k)
+    first, second = (partition(weights, k, vertex_weights=loads, targets=shares, threads=t) for t in (1, 5))
+    assert np.array_equal(first.labels, second.labels) and len(set(first.labels)) == k
+    due = np.outer(shares / shares.sum(), loads.sum(axis=0))
+    assert (np.eye(k)[first.labels].T @ loads <= 1.03 * np.ceil(due)).all()
+
+
+def test_a_detour_is_sought_among_few_edges_however_dense_the_graph():
+    # Vertex 0 alone touches both ends of a chain of cliques, so the way around it is long.
+    for cliques, found in ((2, True), (40, False)):
+        chain = nx.ring_of_cliques(cliques, 10)
+        chain.remove_edge(10 * cliques - 9, 0)
+        chain.add_edges_from([(-1, 0), (-1, 10 * cliques - 1)])
+        graph = weighted_graph(nx.to_scipy_sparse_array(chain, sorted(chain), dtype=float))
+        labels, marks = np.zeros((2, graph.n), np.int32)
+        assert has_detour(graph, labels, marks, np.empty(MAX_DETOUR, np.int32), 0) == found
+        assert not marks.any()

@@ -38,6 +38,8 @@ _DISTANT_PARTS = 4
 # `settle` has this many rounds. The stiffness rises by a factor that starts here, and itself grows.
 _SETTLING_ROUNDS, _STIFFENING, _ACCELERATION = 60, 1.2, 1.02
 
+# The gain of a vertex that holds its part together, until a neighbour moves.
+_PINNED = -1e300
 # The last axis of `_State.parts`.
 _LOAD, _CAP, _FLOOR, _SHIFT = range(4)
 # -log(u) at evenly spaced u, in a fixed random order: the loss that Metropolis's rule allows at T = 1.
@@ -133,13 +135,9 @@ class Annealer:
         progress = np.minimum(np.arange(sweeps + 2) / sweeps, 1.0)
         temperatures = temperature * (1 - _COOLING * progress) * (progress < 1)
         schedule = self.unit * np.column_stack([temperatures, _SOFT * (_STIFF / _SOFT) ** progress])
-        k, cost, labels, parts = (
-            len(self.state.parts),
-            self.cost,
-            self.state.labels.copy(),
-            self.state.parts.copy(),
-        )
-        start, count = self.queue, 1 << (math.isqrt(k) // 2).bit_length() >> 1
+        start, cost, labels, parts = self.queue, self.cost, self.state.labels.copy(), self.state.parts.copy()
+        k = len(parts)
+        count = 1 << (math.isqrt(k) // 2).bit_length() >> 1
         if count > 1 and sweeps * len(self.queue) >= _PARALLEL_VISITS:
             lowest, highest = (np.arange(k, dtype=np.int32) * count // k).take(self.spans.T)
             if np.count_nonzero(lowest < highest) <= _MAX_SEAM * len(self.queue):
@@ -283,15 +281,15 @@ def _sweeps(
             count += 1 if hope + temperature * noise[np.uint32((offset + at) & _NOISE_MASK)] >= 0 else 0
         for hopeful in range(count):
             luck, vertex = offset + int(hopefuls[hopeful]), np.uint32(queue[np.uint32(hopefuls[hopeful])])
-            own, relief, lure = np.uint32(labels[vertex]), 0.0, 0.0
+            own, relief, lure, needed, crowded = np.uint32(labels[vertex]), 0.0, 0.0, False, False
             for kind in range(kinds):
                 load, moved = parts[own, kind, _LOAD], loads[vertex, kind]
                 relief -= stiffness * scales[kind] * _added_penalty(parts, own, kind, -moved)
                 lure += pull * moved
-                if load - moved < parts[own, kind, _FLOOR] <= load <= parts[own, kind, _CAP]:
-                    relief = -np.inf
+                needed |= load - moved < parts[own, kind, _FLOOR] <= load
+                crowded |= load > parts[own, kind, _CAP]
             allowance = relief + temperature * noise[np.uint32(luck & _NOISE_MASK)]
-            if gains[vertex] + allowance + lure < 0:
+            if gains[vertex] + allowance + lure < 0 or (needed and not crowded):
                 continue
             edges, touched = range(np.uint64(indptr[vertex]), np.uint64(indptr[vertex + 1])), 0
             for edge in edges:
@@ -321,12 +319,10 @@ def _sweeps(
                 if value > best or (value == best and weight > 0 and (luck + int(part)) & 1):
                     best, target, link = value, part, weight
             if target == own or (len(marks) > 0 and not has_detour(graph, labels, marks, found, int(vertex))):
-                gains[vertex] = strongest - inside
+                gains[vertex] = strongest - inside if target == own else _PINNED
                 continue
-            labels[vertex], gains[vertex] = (
-                target,
-                max(second if link == strongest else strongest, inside) - link,
-            )
+            labels[vertex] = target
+            gains[vertex] = max(second if link == strongest else strongest, inside) - link
             for kind in range(kinds):
                 parts[own, kind, _LOAD] -= loads[vertex, kind]
                 parts[target, kind, _LOAD] += loads[vertex, kind]
@@ -335,7 +331,9 @@ def _sweeps(
                 part = np.uint32(labels[other])
                 if first <= part < end:
                     if gains[other] == -np.inf:
-                        queue[queued], gains[other], queued = other, np.inf, queued + 1
+                        queue[queued], queued = other, queued + 1
+                    if gains[other] <= _PINNED:
+                        gains[other] = np.inf
                     gains[other] += weights[edge] * (1.0 + (part == own) - 2.0 * (part == target))
         # A Lagrange multiplier is stiffness times shift, and outlasts a change of stiffness.
         _raise_shifts(parts, span, stiffness / schedule[min(sweep + 1, len(schedule) - 1), 1])

@@ -11,23 +11,19 @@ from eigencut._multilevel.fm import fm_refine
 from eigencut._multilevel.graph import MASS, WeightedGraph, contract
 from eigencut._multilevel.objective import MAX_MASS, Labelling, Objective
 
-# Fitted: see `Objective.strictness`.
-_STRICTNESS = 16.0
+# Both fitted; see `Objective.strictness`.
+_STRICTNESS, _MAX_ROUNDS = 16.0, 30
 
 
-def drain(graph: WeightedGraph, state: Labelling, objective: Objective, rounds: int) -> None:
+def drain(graph: WeightedGraph, state: Labelling, objective: Objective) -> None:
     """Relieve overloaded parts by FM, in place, for some rounds or until that no longer helps.
 
     Parts lie in layers, by their distance from one with room. From the farthest layer on, each sheds its
     excess into the next, whose limits are raised for the time being.
     """
-    labels, limits, strict = (
-        state.labels,
-        state.parts[:, MAX_MASS],
-        replace(objective, strictness=_STRICTNESS),
-    )
-    last = np.inf
-    for _ in range(rounds):
+    labels, limits, last = state.labels, state.parts[:, MAX_MASS], np.inf
+    strict = replace(objective, strictness=_STRICTNESS)
+    for _ in range(_MAX_ROUNDS):
         excess = state.parts[:, MASS] - limits
         if not 0 < (total := excess.clip(0).sum()) < last:
             break
@@ -39,7 +35,6 @@ def drain(graph: WeightedGraph, state: Labelling, objective: Objective, rounds: 
             excess = (state.parts[:, MASS] - limits).clip(0)
             if (senders := (layers == layer) & (excess > 0)).any():
                 inflow = (neighbours > 0) @ (excess * senders)
-                inflow += graph.masses.mean() * (inflow > 0) * (graph.n < graph.sizes.sum())
                 extra = excess + (layers == layer - 1) * inflow
                 raised = replace(strict, max_mass=objective.max_mass + extra * ~senders)
                 state = fm_refine(graph, labels, raised, state.boundary, senders)

@@ -7,12 +7,15 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from eigencut._multilevel.objective import NEGLIGIBLE
+from eigencut._runtime.jit import kernel
 from eigencut._typing import Floats, Ints
 
 # Fitted, to give up within about a second: backtracking takes this many steps beyond one for each weight.
 _MAX_STEPS = 100_000
-# Fitted likewise: the swaps for each part, and the weights that all swaps together may look at.
-_SWAPS_PER_PART, _MAX_SWAP_VISITS = 20, 10_000_000
+# Fitted likewise: exchanges are offered this many at a time, in up to this many rounds, and end after
+# this many rounds in a row without success.
+_OFFERS, _MAX_ROUNDS, _PATIENCE = 20_000, 500, 20
 
 
 def onto_lightest(weights: Floats, loads: Floats) -> Ints:
@@ -28,34 +31,45 @@ def onto_lightest(weights: Floats, loads: Floats) -> Ints:
     return labels
 
 
+def part_loads(labels: Ints, weights: Floats, k: int) -> Floats:
+    """A row for each part, and a column for each of those of `weights`."""
+    return np.column_stack([np.bincount(labels, kind, k) for kind in weights.T])
+
+
 def repack(labels: Ints, weights: Floats, caps: Floats, ranks: Floats) -> Ints | None:
-    """Labels under which no part outweighs its cap, changed as little as is easy; None if none are found.
+    """Labels under which no part exceeds a cap, changed as little as is easy; None if none are found.
 
-    Vertices of low rank are the first to move. A weight no greater than the spare room of an
-    average part always fits into the lightest one; so if that fails, the heavier ones are placed first.
+    Weights and caps have a column for each kind. Vertices of low rank are the first to move.
     """
-    cap = float(caps.max())
-    ballast = cap - caps  # a smaller part is like one of the largest that is partly filled
-    placed = _evicted(labels, weights, ballast, cap, ranks)
-    if (np.bincount(placed, weights, len(caps)) <= caps).all():
+    tries = _packings(labels, weights, caps, ranks)
+    return next((tried for tried in tries if (part_loads(tried, weights, len(caps)) <= caps).all()), None)
+
+
+def _packings(labels: Ints, weights: Floats, caps: Floats, ranks: Floats) -> Iterator[Ints]:
+    """Attempts at a packing, ever further from the labels given.
+
+    A weight no greater than the spare room of an average part always fits into the lightest one. So with
+    one kind of weight, only the heavier ones need a search.
+    """
+    if weights.shape[1] > 1:
+        yield exchanged(labels, weights, caps)
+        return
+    masses, cap = weights[:, 0], float(caps.max())
+    ballast = cap - caps[:, 0]  # a smaller part is like one of the largest that is partly filled
+    yield _evicted(labels, masses, ballast, cap, ranks)
+    heavy = masses > caps.mean() - masses.sum() / len(caps)
+
+    def filled(heavy_labels: Ints) -> Ints:
+        placed, loads = labels.copy(), ballast + np.bincount(heavy_labels, masses[heavy], len(caps))
+        placed[heavy] = heavy_labels
+        placed[~heavy] = _evicted(labels[~heavy], masses[~heavy], loads, cap, ranks[~heavy])
         return placed
-    heavy = weights > caps.mean() - weights.sum() / len(caps)
-    for parts in _packings(labels[heavy], weights[heavy], ballast, cap) if heavy.any() else ():
-        loads = ballast + np.bincount(parts, weights[heavy], len(caps))
-        if loads.max() <= cap:
-            placed[heavy] = parts
-            placed[~heavy] = _evicted(labels[~heavy], weights[~heavy], loads, cap, ranks[~heavy])
-            return placed
-    return None
 
-
-def _packings(labels: Ints, weights: Floats, ballast: Floats, cap: float) -> Iterator[Ints]:
-    """Attempts at a packing, ever further from the labels given."""
-    yield (nearest := _evicted(labels, weights, ballast, cap, weights))
-    yield _swap_weights(nearest, weights, ballast, cap)
-    yield _swap_weights(onto_lightest(weights, ballast), weights, ballast, cap)
-    if (found := _backtracked(weights, ballast.copy(), cap)) is not None:
-        yield found
+    if heavy.any():
+        yield filled(exchanged(labels[heavy], weights[heavy], caps))
+        yield filled(exchanged(onto_lightest(masses[heavy], ballast), weights[heavy], caps))
+        if (found := _backtracked(masses[heavy], ballast.copy(), cap)) is not None:
+            yield filled(found)
 
 
 def _evicted(labels: Ints, weights: Floats, loads: Floats, cap: float, ranks: Floats) -> Ints:
@@ -78,25 +92,45 @@ def _evicted(labels: Ints, weights: Floats, loads: Floats, cap: float, ranks: Fl
     return moved
 
 
-def _swap_weights(labels: Ints, weights: Floats, ballast: Floats, cap: float) -> Ints:
-    """Swap weights of the heaviest part for lighter ones, in place, while that evens the parts out."""
-    for _ in range(min(_SWAPS_PER_PART * len(ballast), _MAX_SWAP_VISITS // len(weights))):
-        loads = ballast + np.bincount(labels, weights, len(ballast))
-        if loads.max() <= cap:
+def exchanged(labels: Ints, weights: Floats, caps: Floats) -> Ints:
+    """New labels, by random moves and swaps that lower the sum of the squared excesses over the caps."""
+    labels, rng, scales = labels.copy(), np.random.default_rng(0), abs(weights).max(axis=0) ** -2
+    offers, failures = min(len(labels) ** 2, _OFFERS), 0
+    for _ in range(_MAX_ROUNDS):
+        excess = part_loads(labels, weights, len(caps)) - caps
+        crowded = np.flatnonzero(excess.max(axis=1)[labels] > 0)
+        if not len(crowded) or failures == _PATIENCE:
             break
-        own = np.flatnonzero(labels == loads.argmax())
-        own, gaps = own[np.argsort(weights[own], kind="stable")], loads.max() - loads[labels]
-        # For each vertex, the two in the heaviest part that come nearest to closing half the gap.
-        above = np.searchsorted(weights[own], weights + gaps / 2)
-        partners = own[np.clip([above - 1, above], 0, len(own) - 1)]
-        shifts = weights[partners] - weights
-        reliefs = np.minimum(shifts, gaps - shifts)
-        row, vertex = np.unravel_index(reliefs.argmax(), reliefs.shape)
-        if reliefs[row, vertex] <= 0:
-            break
-        partner = partners[row, vertex]
-        labels[[vertex, partner]] = labels[[partner, vertex]]
+        pairs = np.array([rng.choice(crowded, offers), rng.integers(len(labels), size=offers)])
+        pairs[:, ::2] = pairs[::-1, ::2]
+        failures = 0 if _exchange(labels, weights, scales, excess, *pairs) else failures + 1
     return labels
+
+
+@kernel
+def _exchange(
+    labels: Ints, weights: Floats, scales: Floats, excess: Floats, movers: Ints, partners: Ints
+) -> int:
+    """Offer each mover its partner's part: alone, and else in return for the partner. Counts those taken."""
+    taken = 0
+    for at in range(len(movers)):
+        mover, partner = movers[at], partners[at]
+        source, target = labels[mover], labels[partner]
+        for swaps in range(2 if source != target else 0):
+            before = after = 0.0
+            for kind in range(len(scales)):
+                moved = weights[mover, kind] - swaps * weights[partner, kind]
+                for old, change in ((excess[source, kind], -moved), (excess[target, kind], moved)):
+                    kept, left = max(old, 0.0), max(old + change, 0.0)
+                    before, after = before + scales[kind] * kept * kept, after + scales[kind] * left * left
+            if after < (1 - NEGLIGIBLE) * before:
+                for kind in range(len(scales)):
+                    moved = weights[mover, kind] - swaps * weights[partner, kind]
+                    excess[source, kind] -= moved
+                    excess[target, kind] += moved
+                labels[mover], labels[partner], taken = target, source if swaps else target, taken + 1
+                break
+    return taken
 
 
 def _backtracked(weights: Floats, loads: Floats, cap: float) -> Ints | None:

@@ -8,8 +8,8 @@ from eigencut._multilevel.graph import WeightedGraph, contract
 from eigencut._runtime.jit import kernel, subroutine
 from eigencut._typing import Floats, Ints
 
-#: Fitted: a search for a detour around a vertex gives up after this many vertices.
-MAX_DETOUR = 256
+#: Fitted: a search for a detour around a vertex gives up after about this many edges.
+MAX_DETOUR = 1000
 
 
 def find_pieces(indptr: Ints, indices: Ints, labels: Ints) -> tuple[Ints, Ints]:
@@ -75,14 +75,15 @@ def has_detour(graph: WeightedGraph, labels: Ints, marks: Ints, found: Ints, ver
     `marks` is all zero before and after: 1 marks a neighbour still missing, and 2 what was `found`.
     """
     indptr, indices, _, _ = graph
-    own, missing, count, head = labels[vertex], 0, 0, 0
+    own, missing, count, head, visited = labels[vertex], 0, 0, 0, 0
     for other in indices[indptr[vertex] : indptr[vertex + 1]]:
         if labels[other] == own:
             found[0], marks[other], missing = other, 1, missing + 1
     if missing > 0:
         marks[found[0]], marks[vertex], missing, count = 2, 2, missing - 1, 1
-    while head < count and missing > 0:
+    while head < count and missing > 0 and visited < MAX_DETOUR:
         for other in indices[indptr[found[head]] : indptr[found[head] + 1]]:
+            visited += 1
             if labels[other] == own and marks[other] < 2 and count < len(found):
                 missing -= int(marks[other])
                 found[count], marks[other], count = other, 2, count + 1

@@ -13,7 +13,8 @@ from eigencut._cluster.rounding import by_lowest_vertex
 from eigencut._cuts.scores import part_cuts
 from eigencut._graph.graph import Graph, GraphLike, as_graph
 from eigencut._graph.result import VertexResult
-from eigencut._multilevel.balance import FLOOR
+from eigencut._multilevel.deep import FLOOR
+from eigencut._multilevel.packing import part_loads
 from eigencut._multilevel.pieces import find_pieces
 from eigencut._partition.loads import Loads, checked_shares, checked_slack, checked_weights, refuse_overweight
 from eigencut._partition.search import balanced_labels
@@ -151,7 +152,7 @@ def partition(
             else balanced_labels(graph, loads, shares, connected, effort)
         )
         labels = by_lowest_vertex(labels, k) if targets is None else labels.astype(np.intp)
-        carried, due = np.column_stack([np.bincount(labels, kind) for kind in weights.T]), due * weights.any()
+        carried, due = part_loads(labels, weights, k), due * weights.any()
         excess = np.clip(carried / loads.whole_due - 1, 0, imbalance).max()
         owners = find_pieces(graph.weights.indptr, graph.weights.indices, labels.astype(np.int32))[1]
         pieces, shape = np.bincount(owners), (k, *given.shape[1:])

@@ -30,7 +30,9 @@ def balanced_labels(graph: Graph, loads: Loads, shares: Floats, connected: bool 
         if len(parts) > 1:
             region = weighted if isinstance(vertices, slice) else weighted.induced(vertices)
             region, caps = _loaded(region, loads.weights[vertices], [caps[parts] for caps in all_caps])
-            search = Partitioner(region, shares[parts] / shares[parts].sum(), caps[0], effort, connected)
+            search = Partitioner(
+                region, shares[parts] / shares[parts].sum(), caps[0], effort, connected=connected
+            )
             found = search.labels(*caps[1:])
         if found is None:
             raise InputError(_failure(graph, loads, vertices, len(parts), connected))
