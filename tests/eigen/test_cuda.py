@@ -15,7 +15,7 @@ from eigencut._eigen.backends.backend import CudaBackend
 from eigencut._eigen.backends.cpu.blocks import ThreadedBlocks
 from eigencut._eigen.backends.cpu.multigrid import hierarchy
 from eigencut._eigen.backends.cuda.blocks import CudaBlocks
-from eigencut._eigen.backends.cuda.matrices import DeviceOperator, is_clean
+from eigencut._eigen.backends.cuda.matrices import DeviceOperator
 from eigencut._eigen.backends.cuda.multigrid import upload_hierarchy
 from eigencut._eigen.backends.cuda.runtime import empty, upload
 from eigencut._eigen.operator import ScaledProblem
@@ -137,32 +137,6 @@ def test_the_cycle_matches_its_numpy_twin(name, tau, monkeypatch):
     upload_hierarchy(levels, np.float64).solve(upload(rhs), found)
     numpy_hierarchy(levels).solve(rhs, expected)
     assert_allclose(found.get(), expected, atol=1e-5 * np.abs(expected).max())
-
-
-@pytest.mark.parametrize("row", [0, 5, 14, 500], ids=["single", "medium", "long", "short"])
-@pytest.mark.parametrize("weight", [0.0, -1.0, np.inf, np.nan])
-def test_check_finds_a_bad_weight_in_any_row(row, weight):
-    weights = with_hubs().weights
-    assert is_clean(weights)
-    column = weights.indices[weights.indptr[row + 1] - 1]
-    weights[row, column] = weights[column, row] = weight
-    assert not is_clean(weights)
-
-
-@pytest.mark.parametrize(
-    "parts",
-    [
-        ([1.0, 1.5], [1, 0], [0, 1, 2, 2]),
-        ([1.0], [2], [0, 1, 1, 1]),
-        ([1.0, 1, 1], [1, 2, 0], [0, 1, 2, 3]),
-        ([1.0], [1], [0, 0, 1, 1]),
-        ([1.0, 1, 1], [1, 1, 0], [0, 2, 3, 3]),
-        ([1.0, 1, 1, 1], [2, 1, 0, 0], [0, 2, 3, 4]),
-    ],
-    ids=["uneven", "one-way", "directed cycle", "loop", "repeated", "unsorted"],
-)
-def test_check_finds_a_bad_pattern(parts):
-    assert not is_clean(sparse.csr_array(parts, shape=(3, 3)))
 
 
 def test_a_large_matrix_is_refused_as_on_the_cpu():

@@ -17,8 +17,7 @@ from eigencut._cluster.recursive import recursive_labels
 from eigencut._cluster.result import Clustering, DeferredSolve, FoundGroups, Method, on_whole_graph
 from eigencut._cluster.rounding import by_lowest_vertex, unit_rows
 from eigencut._cuts.scores import objective_value
-from eigencut._eigen.backends.backend import backend_for
-from eigencut._graph.graph import Graph, GraphLike
+from eigencut._graph.graph import Graph, GraphLike, as_graph
 from eigencut._graph.sharded import accepts_sharded
 from eigencut._runtime.context import Device, Progress, current_device, session, thread_count
 from eigencut._spectral.spectrum import Spectrum, check_k, domain_size
@@ -100,7 +99,7 @@ def cluster(
         mode = given.mode
     options = checked_options(Options(k, mode, method, normalize_rows, resolution, min_k, max_k))
     with session(threads, progress, device):
-        return cluster_graph(backend_for(g).as_graph(g) if given is None else given.graph, options, given)
+        return cluster_graph(as_graph(g) if given is None else given.graph, options, given)
 
 
 def cluster_graph(

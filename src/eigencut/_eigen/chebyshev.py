@@ -125,10 +125,8 @@ class ChebyshevIteration:
         digits, lowest = -math.log(self.blocks.eps), max(found.values[0] - found.norms[0], 0.0)
         # Other columns hold about as much of the lowest eigenvector as the first column lacks.
         share = np.clip(found.norms[0] / max(self.cutoff - lowest, 1e-300), 1e-300, 1.0)
-        first = min(_IMPURITY_DIGITS * digits - math.log(share), _LOWEST_DIGITS * digits) / self._growth(
-            lowest
-        )
-        return min(float(first), float(_CONSTANT_DIGITS * digits / self._growth(0.0)))
+        lowest_digits = min(_IMPURITY_DIGITS * digits - math.log(share), _LOWEST_DIGITS * digits)
+        return float(min(lowest_digits / self._growth(lowest), _CONSTANT_DIGITS * digits / self._growth(0.0)))
 
     def _choose_cutoff(self, found: Estimate) -> float:
         """Where damping starts: near the block's last value.
@@ -144,14 +142,11 @@ class ChebyshevIteration:
             blocks.chebyshev_steps([self.x[panel]], [self.spare], [(1.0, -float(found.values[column]), 0.0)])
             energy, mass, _ = blocks.gram([self.spare])
             if mass[lane, lane] > 0:
-                cutoff = max(
-                    cutoff, wanted + _PROBED_SHARE * (energy[lane, lane] / mass[lane, lane] - wanted)
-                )
+                quotient = float(energy[lane, lane] / mass[lane, lane])
+                cutoff = max(cutoff, wanted + _PROBED_SHARE * (quotient - wanted))
         else:
             cutoff -= _UNDERSHOOT * (cutoff - wanted)
-        return (
-            float(min(cutoff, _HIGHEST_CUTOFF * blocks.bound)) if cutoff > 0 else _ZERO_CUTOFF * blocks.bound
-        )
+        return min(cutoff, _HIGHEST_CUTOFF * blocks.bound) if cutoff > 0 else _ZERO_CUTOFF * blocks.bound
 
     def _rotate(self, before: Floats | None) -> Floats:
         """Make the columns Ritz vectors. Given the values `before` the pass, keep the recurrence in step."""

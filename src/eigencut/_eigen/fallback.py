@@ -8,7 +8,7 @@ import numpy as np
 
 from eigencut._eigen.backends.backend import CPU, LANES, Iteration, Plan
 from eigencut._eigen.backends.protocol import Blocks
-from eigencut._eigen.backends.workspace import Attempt, Stage, Workspace
+from eigencut._eigen.backends.workspace import Attempt, Request, Stage, Workspace
 from eigencut._eigen.canonical import TIE_WIDTH
 from eigencut._eigen.chebyshev import ChebyshevIteration
 from eigencut._eigen.convergence import UNFILTERABLE, Monitor, Outcome, StopReason, Tolerance, Widening
@@ -90,7 +90,7 @@ class FallbackChain:
         tally.methods.append(stage.method)
         storage = self.workspace.blocks(stage, count, self.plan.lanes)
         try:
-            start_condition = self.workspace.start(stage, storage, count, self.tolerance, self.last, tally)
+            condition = self.workspace.start(stage, storage, Request(count, self.tolerance, tally), self.last)
         except Breakdown:
             return None
         stalled = self.widening is not Widening.AT_ONCE and self.count > self.first_count
@@ -107,7 +107,7 @@ class FallbackChain:
 
         def iterate(blocks: Blocks) -> Outcome:
             if not filtered:
-                return Lobpcg(blocks, count, monitor, tally).solve(start_condition, self._most_steps(stage))
+                return Lobpcg(blocks, count, monitor, tally).solve(condition, self._most_steps(stage))
             # A narrow block ends at a lower value, and its steps are cheaper.
             most_ratio = self.plan.backend.max_filter_ratio * LANES / min(LANES, count * blocks.lanes)
             least_cutoff = 0.0 if forced else blocks.bound / most_ratio
@@ -131,7 +131,7 @@ class FallbackChain:
         if storage is None:
             return False
         self.tally.methods.append(stage.method)
-        self.workspace.start(stage, storage, count, self.tolerance, crowded, self.tally)
+        self.workspace.start(stage, storage, Request(count, self.tolerance, self.tally), crowded)
         monitor = Monitor(storage, self.tolerance, _PATIENCE[stage.method])
         attempt = self.workspace.run(
             stage, storage, lambda blocks: Lobpcg(blocks, count, monitor, self.tally).solve()

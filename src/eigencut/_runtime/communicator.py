@@ -5,8 +5,7 @@ must take the same branches. Sums, products, quotients and square roots round al
 but BLAS, LAPACK and functions such as ``exp`` do not. So whatever rests on those, and steers the run,
 is computed by rank 0 alone, through `on_root` or `lead`.
 
-Several ranks may share a process, so none may hold a lock during an operation. Up to Python 3.11, a
-``functools.cached_property`` holds one.
+Several ranks may share a process, so none may hold a lock during an operation. See `lazy`.
 """
 
 from __future__ import annotations

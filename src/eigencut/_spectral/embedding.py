@@ -6,8 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from eigencut._eigen.backends.backend import backend_for
-from eigencut._graph.graph import GraphLike
+from eigencut._graph.graph import GraphLike, as_graph
 from eigencut._graph.result import VertexResult
 from eigencut._graph.sharded import accepts_sharded
 from eigencut._runtime.context import Device, Progress, session
@@ -100,7 +99,7 @@ def embed(
     Embedding(3 vertices, dim=1, energy=3, unique=False)
     """
     with session(threads, progress, device):
-        graph = backend_for(g).as_graph(g)
+        graph = as_graph(g)
         size = domain_size(graph, mode)
         most, counted = max(size - 1, 0), "vertices with edges" if mode == "normalized" else "vertices"
         dim = check_count("dim", dim, 0, most, f"{size} {counted} have only {most} coordinates")
@@ -132,7 +131,7 @@ def fiedler(
     (0.5, array([ 1. ,  0.5, -0.5, -1. ]))
     """
     with session(threads, progress, device):
-        graph = backend_for(g).as_graph(g)
+        graph = as_graph(g)
         if (size := domain_size(graph, mode)) < 2:
             counted = "vertices with edges" if mode == "normalized" else "vertices"
             raise InputError(f"a second eigenvalue needs at least 2 {counted}, and this graph has {size}")

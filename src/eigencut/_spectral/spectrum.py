@@ -13,7 +13,7 @@ from eigencut._eigen.problem import Eigenproblem
 from eigencut._eigen.solve import Solver
 from eigencut._eigen.verification import measure_residuals
 from eigencut._eigen.work import Work
-from eigencut._graph.graph import Graph, GraphLike
+from eigencut._graph.graph import Graph, GraphLike, as_graph
 from eigencut._graph.result import VertexResult
 from eigencut._graph.sharded import accepts_sharded
 from eigencut._runtime.context import Device, Progress, session
@@ -138,22 +138,12 @@ def spectrum(
     check_choice("solver", solver, get_args(Solver))
     tol = check_real("tol", tol, 0, 1)
     with session(threads, progress, device):
-        backend = backend_for(g)
-        graph = backend.as_graph(g)
+        graph = as_graph(g)
         k = check_k(k, graph, "ratio" if include_isolates else mode)
-        found = lowest_pairs(
-            Eigenproblem.laplacian(graph, mode, include_isolates), Tolerance(k, tol), solver, backend
-        )
-    result = Spectrum(
-        found.values,
-        found.vectors,
-        found.errors,
-        found.splits,
-        found.solver,
-        mode,
-        graph=graph,
-        work=found.work,
-    )
+        problem = Eigenproblem.laplacian(graph, mode, include_isolates)
+        found = lowest_pairs(problem, Tolerance(k, tol), solver, backend_for(graph))
+    pairs = found.values, found.vectors, found.errors
+    result = Spectrum(*pairs, found.splits, found.solver, mode, graph=graph, work=found.work)
     found.check_convergence(tol, result)
     return result
 

@@ -7,10 +7,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Literal, NamedTuple
 
-from scipy import sparse
-
-from eigencut._graph.checks import copy_as_csr
-from eigencut._graph.graph import Graph, GraphLike, as_graph
+from eigencut._graph.graph import Graph, GraphLike
 from eigencut._runtime.context import current_device
 
 if TYPE_CHECKING:
@@ -22,8 +19,6 @@ Iteration = Literal["filtered", "multilevel", "factorized"]
 
 #: The usual number of columns in a panel.
 LANES = 16
-# Fitted: a matrix of fewer entries is checked sooner by the host than by a GPU.
-_FEWEST_ENTRIES_FOR_GPU = 100_000
 
 
 class Backend:
@@ -47,10 +42,6 @@ class Backend:
         weights, order = problem.graph.weights, problem.graph.traversal.order
         return CpuWorkspace(problem, filter_order(weights, order) if first == "filtered" else order)
 
-    def as_graph(self, g: GraphLike) -> Graph:
-        """Check a caller's graph."""
-        return as_graph(g)
-
 
 class CudaBackend(Backend):
     """An NVIDIA GPU, where filter steps are cheap beside the host's work on a preconditioner."""
@@ -62,14 +53,6 @@ class CudaBackend(Backend):
         from eigencut._eigen.backends.cuda.workspace import CudaWorkspace
 
         return CudaWorkspace(problem, problem.graph.traversal.order)
-
-    def as_graph(self, g: GraphLike) -> Graph:
-        if sparse.issparse(g) and g.nnz >= _FEWEST_ENTRIES_FOR_GPU:
-            from eigencut._eigen.backends.cuda.matrices import is_clean
-
-            if is_clean(weights := copy_as_csr(g)[0]):
-                return Graph.unchecked(weights)
-        return as_graph(g)
 
 
 class ShardBackend(Backend):

@@ -16,6 +16,7 @@ from eigencut._eigen.operator import Operator, ScaledProblem
 from eigencut._eigen.problem import Eigenproblem
 from eigencut._eigen.ritz import Breakdown
 from eigencut._eigen.work import Tally
+from eigencut._runtime.lazy import cached_property
 from eigencut._typing import Ints
 
 # Fitted: a graph of a lower mean degree has so few cycles that its factor is all but exact.
@@ -27,6 +28,14 @@ class Stage(NamedTuple):
 
     method: Iteration
     dtype: type[np.float32] | type[np.float64]
+
+
+class Request(NamedTuple):
+    """The panels that a start is to fill, what they are for, and where its iterations are counted."""
+
+    panels: int
+    tolerance: Tolerance
+    tally: Tally
 
 
 class Attempt(NamedTuple):
@@ -52,14 +61,15 @@ class Workspace(ABC):
     def supports(self, stage: Stage) -> bool:
         """Whether this problem can be tried on that stage. A multigrid hierarchy is always in float32."""
         if stage.method == "multilevel":
-            return self.fits_float32 and self.coarsens()
+            return self.fits_float32 and self.multigrid is not None
         if stage.method == "filtered" and self.operator.mass_matrix:  # it would need the inverse of M
             return False
         return self.fits_float32 or stage.dtype is np.float64
 
+    @cached_property
     @abstractmethod
-    def coarsens(self) -> bool:
-        """Whether the problem has a multigrid hierarchy."""
+    def multigrid(self) -> object | None:
+        """The finest level of the problem's hierarchy, if it has one."""
 
     @abstractmethod
     def blocks(self, stage: Stage, count: int, lanes: int) -> Storage:
@@ -77,24 +87,16 @@ class Workspace(ABC):
         """Bring the first panels near the lowest eigenspace, of this value, if there is a quick exact way."""
         return None
 
-    def start(
-        self,
-        stage: Stage,
-        blocks: Storage,
-        count: int,
-        tolerance: Tolerance,
-        last: Attempt | None,
-        tally: Tally,
-    ) -> float:
-        """Fill the first `count` panels from the `last` attempt and with noise, or with something better.
+    def start(self, stage: Stage, blocks: Storage, request: Request, last: Attempt | None) -> float:
+        """Fill the first panels from the `last` attempt and with noise, or with something better.
 
-        Returns the `start_condition` of `Lobpcg.solve`, or 0. Iterations spent go into `tally`.
+        Returns the `start_condition` of `Lobpcg.solve`, or 0.
         """
         inherited = 0
         if last:
             for inherited, source in enumerate(last.outcome.panels, 1):
                 blocks.copy_from(last.blocks, source, inherited - 1)
-        blocks.randomize(range(inherited, count))
+        blocks.randomize(range(inherited, request.panels))
         return 0.0
 
     def run(self, stage: Stage, storage: Storage, iterate: Callable[[Blocks], Outcome]) -> Attempt | None:

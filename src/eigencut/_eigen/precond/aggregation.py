@@ -65,8 +65,7 @@ class CoarseRows(NamedTuple):
 def aggregate(fine: Operator) -> Coarsening | None:
     """None if the graph does not shrink, or fills in."""
     n = fine.size
-    core, number, strong = np.full(n, -1, np.int32), np.full(n, -1, np.int32), np.empty(n, np.float32)
-    fine.chunks.run(_find_strong, fine.matrix, strong)
+    core, number, strong = np.full(n, -1, np.int32), np.full(n, -1, np.int32), strong_weights(fine)
     phases, connections = fine.phases(2, _SHORTEST_RUN), np.zeros((2, n))
     for most_taken in (0.0, _TAKEN):
         for runs in phases:
@@ -79,12 +78,18 @@ def aggregate(fine: Operator) -> Coarsening | None:
     prolongation = smoothed_prolongation(fine.matrix, number, size)
     transpose = prolongation.to_scipy(size).T.tocsr()
     restriction = Csr.of(transpose)
-    if (
-        product := galerkin_product(restriction, fine, prolongation, most_entries(len(fine.matrix.data)))
-    ) is None:
+    product = galerkin_product(restriction, fine, prolongation, most_entries(len(fine.matrix.data)))
+    if product is None:
         return None
     coarse = coarse_operator(fine, restriction, *product, transpose @ fine.masses)
     return Coarsening(coarse, prolongation, restriction, None, strong / STRONG)
+
+
+def strong_weights(operator: Operator) -> Array:
+    """For each vertex, the least weight that is strong."""
+    strong = np.empty(operator.size, np.float32)
+    operator.chunks.run(_find_strong, operator.matrix, strong)
+    return strong
 
 
 def most_entries(fine_entries: int) -> int:

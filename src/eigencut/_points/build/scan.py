@@ -91,15 +91,7 @@ class ManhattanSearch(GivenSearch):
         if sparse.issparse(self.rows):
             columns, lengths = self._by_column
             distances = abs(queries).sum(axis=1)[:, None] + lengths
-            parts = (
-                queries.indptr,
-                queries.indices,
-                queries.data,
-                columns.indptr,
-                columns.indices,
-                columns.data,
-            )
-            _subtract_overlaps(*parts, distances)
+            _subtract_overlaps(_arrays(queries), _arrays(columns), distances)
             np.maximum(distances, 0, out=distances)
         elif n * n * dim <= _FEW_DIFFERENCES:
             from scipy.spatial.distance import cdist
@@ -126,11 +118,14 @@ def _add_differences(queries: Array, tiles: Array, sums: Array) -> None:
                     sums[query, at, row] += first + second
 
 
+def _arrays(matrix: PointRows) -> tuple[Ints, Ints, Floats]:
+    return matrix.indptr, matrix.indices, matrix.data
+
+
 @kernel
-def _subtract_overlaps(
-    starts: Ints, columns: Ints, entries: Floats, column_starts: Ints, rows: Ints, values: Floats, sums: Array
-) -> None:
+def _subtract_overlaps(by_row: tuple[Array, ...], by_column: tuple[Array, ...], sums: Array) -> None:
     """Turn |q|_1 + |r|_1 into |q - r|_1: two entries of one sign in a column share the smaller one twice."""
+    (starts, columns, entries), (column_starts, rows, values) = by_row, by_column
     for query in range(len(starts) - 1):
         for at in range(starts[query], starts[query + 1]):
             entry = entries[at]

@@ -8,8 +8,9 @@ import numpy as np
 
 from eigencut._eigen.backends.cpu.blocks import ThreadedBlocks
 from eigencut._eigen.backends.cpu.kernels import lift
-from eigencut._eigen.backends.cpu.multigrid import CoarsestLevel, CpuLevel
+from eigencut._eigen.backends.cpu.multigrid import CoarsestLevel, Level
 from eigencut._eigen.backends.cpu.panels import as_rows
+from eigencut._eigen.backends.workspace import Request
 from eigencut._eigen.convergence import Monitor, Tolerance
 from eigencut._eigen.lobpcg import Lobpcg
 from eigencut._eigen.work import Tally
@@ -37,24 +38,23 @@ class RoughSolve(NamedTuple):
     condition_estimate: float
 
 
-def coarse_tolerance(tolerance: Tolerance, eliminated: bool = False) -> Tolerance:
+def coarser_request(request: Request, eliminated: bool = False) -> Request:
     """What to ask of the next coarser level. Only the finest resolves ties."""
-    finer = tolerance.tol / _LUMPING_MARGIN if tolerance.ties else tolerance.tol
-    return Tolerance(
-        tolerance.count, finer if eliminated else max(tolerance.tol, _AGGREGATED_TOL), ties=False
-    )
+    asked = request.tolerance
+    finer = asked.tol / _LUMPING_MARGIN if asked.ties else asked.tol
+    tol = finer if eliminated else max(asked.tol, _AGGREGATED_TOL)
+    return request._replace(tolerance=Tolerance(asked.count, tol, ties=False))
 
 
-def coarse_start(
-    level: CpuLevel | CoarsestLevel, blocks: ThreadedBlocks, count: int, tolerance: Tolerance, tally: Tally
-) -> RoughSolve | None:
-    """Fill the first `count` panels on `level`. Returns None unless they may meet the tolerance already."""
+def coarse_start(level: Level, blocks: ThreadedBlocks, request: Request) -> RoughSolve | None:
+    """Fill the first panels on `level`. Returns None unless they may meet the tolerance already."""
+    count = request.panels
     if isinstance(level, CoarsestLevel) or level.maps.coarse.size < _VERTICES_A_COLUMN * count * blocks.lanes:
         blocks.randomize(range(count))
         return None
     maps, masses = level.maps, level.operator.masses
     below = ThreadedBlocks(maps.coarse, 3 * count, blocks.lanes, preconditioner=level.below)
-    solved = solve_roughly(level.below, below, count, coarse_tolerance(tolerance, level.eliminates), tally)
+    solved = solve_roughly(level.below, below, coarser_request(request, level.eliminates))
     for panel, values in enumerate(solved.values.reshape(count, 1, -1)):
         x = blocks.storage[panel]
         level.prolong(below.storage[panel], None, x)
@@ -67,17 +67,15 @@ def coarse_start(
     return solved if level.eliminates and not seeded else None
 
 
-def solve_roughly(
-    level: CpuLevel | CoarsestLevel, blocks: ThreadedBlocks, count: int, tolerance: Tolerance, tally: Tally
-) -> RoughSolve:
-    """Fill the first `count` panels with vectors that probably meet the tolerance."""
-    if solved := coarse_start(level, blocks, count, tolerance, tally):
+def solve_roughly(level: Level, blocks: ThreadedBlocks, request: Request) -> RoughSolve:
+    """Fill the first panels with vectors that probably meet the tolerance."""
+    if solved := coarse_start(level, blocks, request):
         return solved
-    iteration = Lobpcg(blocks, count, Monitor(blocks, tolerance, _PATIENCE), Tally())
+    iteration = Lobpcg(blocks, request.panels, Monitor(blocks, request.tolerance, _PATIENCE), Tally())
     try:
         return RoughSolve(iteration.approximate(_MOST_STEPS), iteration.condition_estimate)
     finally:
-        tally.coarse_iterations += iteration.tally.iterations
+        request.tally.coarse_iterations += iteration.tally.iterations
 
 
 def seed_unresolved(panels: list[Array], coupling: Array, masses: Array, top: float, seed: int = 0) -> bool:

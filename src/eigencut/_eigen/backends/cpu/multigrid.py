@@ -34,16 +34,14 @@ class CoarsestLevel:
 class CpuLevel(MultigridLevel[Array]):
     """A level of elimination, or of aggregation with Gauss-Seidel sweeps in the operator's `phases`."""
 
-    def __init__(self, operator: Operator, maps: Coarsening, coarser: CpuLevel | CoarsestLevel) -> None:
+    def __init__(self, operator: Operator, maps: Coarsening, coarser: Level) -> None:
         # A W-cycle must not cost more at each level down.
         cheap = 2 * maps.coarse.chunks.work < operator.chunks.work
-        eliminates = maps.inverse_pivots is not None
+        eliminates = (pivots := maps.inverse_pivots) is not None
         super().__init__(coarser, eliminates, cheap and not eliminates)
         self.operator, self.maps, self.below = operator, maps, coarser
         self.restriction_chunks = Chunks(maps.restriction.indptr)
-        self.scales = (
-            np.ones(operator.size, np.float32) if maps.inverse_pivots is None else maps.inverse_pivots
-        )
+        self.scales = np.ones(operator.size, np.float32) if pivots is None else pivots
         if not eliminates:
             self.phases, self.inverse_diagonal = operator.phases(), 1 / operator.diagonal
             self.sweeps = 2 if len(operator.matrix.data) < _SPARSE * operator.size else 1
@@ -51,11 +49,8 @@ class CpuLevel(MultigridLevel[Array]):
     def allocate(self, like: Array) -> tuple[Array, Array, Array]:
         in_place = isinstance(self.below, CpuLevel) and self.below.eliminates  # which reads a row only once
         coarse = empty_panels((2 - in_place, self.maps.coarse.size), like.dtype)
-        return (
-            empty_panels((0 if self.eliminates else self.operator.size,), like.dtype),
-            coarse[0],
-            coarse[-1],
-        )
+        residual = empty_panels((0 if self.eliminates else self.operator.size,), like.dtype)
+        return residual, coarse[0], coarse[-1]
 
     def smooth(self, rhs: Array, x: Array, spare: Array, from_zero: bool, forward: bool) -> None:
         if from_zero:
@@ -79,7 +74,10 @@ class CpuLevel(MultigridLevel[Array]):
         self.operator.chunks.run(kernels.transfer, self.maps.prolongation, coarse, *terms, out)
 
 
-def hierarchy(operator: Operator, eliminating: bool = True) -> CpuLevel | CoarsestLevel | None:
+Level = CpuLevel | CoarsestLevel
+
+
+def hierarchy(operator: Operator, eliminating: bool = True) -> Level | None:
     """The finest level over a float32 operator; None if the graph does not coarsen well.
 
     Elimination comes first, as in LAMG (Livne and Brandt). It ends with the first aggregation, whose

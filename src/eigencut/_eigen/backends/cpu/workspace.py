@@ -6,15 +6,14 @@ import numpy as np
 
 from eigencut._eigen.backends.cpu.blocks import ThreadedBlocks
 from eigencut._eigen.backends.cpu.coarse_start import coarse_start
-from eigencut._eigen.backends.cpu.multigrid import CoarsestLevel, CpuLevel, hierarchy
+from eigencut._eigen.backends.cpu.multigrid import CpuLevel, Level, hierarchy
 from eigencut._eigen.backends.cpu.panels import as_rows, row_type
 from eigencut._eigen.backends.protocol import Storage
-from eigencut._eigen.backends.workspace import Attempt, Stage, Workspace
-from eigencut._eigen.convergence import Estimate, Tolerance
+from eigencut._eigen.backends.workspace import Attempt, Request, Stage, Workspace
+from eigencut._eigen.convergence import Estimate
 from eigencut._eigen.precond.approximate_cholesky import Factor, factorize
 from eigencut._eigen.precond.exact_cholesky import SliverCycle, signed_factor
 from eigencut._eigen.precond.shift import factor_below
-from eigencut._eigen.work import Tally
 from eigencut._runtime.context import report_progress
 from eigencut._runtime.lazy import cached_property
 
@@ -26,7 +25,7 @@ class CpuWorkspace(Workspace):
     """Supplies `ThreadedBlocks`."""
 
     @cached_property
-    def multigrid(self) -> CpuLevel | CoarsestLevel | None:
+    def multigrid(self) -> Level | None:
         report_progress("coarsening")
         return hierarchy(self.operator.float32, eliminating=not self.scaled.problem.signed)
 
@@ -36,9 +35,6 @@ class CpuWorkspace(Workspace):
             return signed_factor(self.operator, int(self.scaled.problem.graph.traversal.widths.max()))
         return factorize(self.operator)
 
-    def coarsens(self) -> bool:
-        return self.multigrid is not None
-
     def supports(self, stage: Stage) -> bool:
         return super().supports(stage) and not (stage == ("factorized", np.float32) and self.factor.graded)
 
@@ -46,13 +42,10 @@ class CpuWorkspace(Workspace):
         layout = self.operator_in(stage), 3 * count, lanes, self.operator
         if stage.method == "factorized":
             return ThreadedBlocks(*layout, self.factor.astype(stage.dtype), stage.dtype)
-        if (
-            stage.method == "multilevel"
-            and self.scaled.problem.signed
-            and isinstance(self.multigrid, CpuLevel)
-        ):
-            return ThreadedBlocks(*layout, SliverCycle.around(self.operator, self.multigrid))
-        return ThreadedBlocks(*layout, self.multigrid if stage.method == "multilevel" else None)
+        levels = self.multigrid if stage.method == "multilevel" else None
+        if self.scaled.problem.signed and isinstance(levels, CpuLevel):
+            return ThreadedBlocks(*layout, SliverCycle.around(self.operator, levels))
+        return ThreadedBlocks(*layout, levels)
 
     def release(self, blocks: Storage) -> None:
         if isinstance(blocks, ThreadedBlocks):
@@ -75,16 +68,8 @@ class CpuWorkspace(Workspace):
                     columns *= distance * operator.masses[:, None]
                     factor.solve(rows, rows)
 
-    def start(
-        self,
-        stage: Stage,
-        blocks: Storage,
-        count: int,
-        tolerance: Tolerance,
-        last: Attempt | None,
-        tally: Tally,
-    ) -> float:
+    def start(self, stage: Stage, blocks: Storage, request: Request, last: Attempt | None) -> float:
         if stage == ("multilevel", np.float32) and self.multigrid and isinstance(blocks, ThreadedBlocks):
-            solved = coarse_start(self.multigrid, blocks, count, tolerance, tally)
+            solved = coarse_start(self.multigrid, blocks, request)
             return solved.condition_estimate if solved else 0.0
-        return super().start(stage, blocks, count, tolerance, last, tally)
+        return super().start(stage, blocks, request, last)

@@ -119,28 +119,6 @@ KERNEL transfer(Matrix matrix, const Stored* x, const Stored* base, const Real* 
     store(out, share.row, quad, sum);
 }
 
-// Set `found` unless rows are sorted, positive, finite, loop-free and exactly symmetric.
-KERNEL find_fault(Matrix matrix, Index* found) {
-    Share share = share_of(matrix);
-    if (share.row < 0) return;
-    Index first = matrix.indptr[share.row], end = matrix.indptr[share.row + 1];
-    int threads = share.teams * QUADS;
-    for (Index entry = first + threadIdx.x % threads; entry < end; entry += threads) {
-        Index column = matrix.indices[entry];
-        Index mirror = matrix.indptr[column], stop = matrix.indptr[column + 1];
-        for (Index high = stop; mirror < high;) {
-            Index middle = (mirror + high) / 2;
-            if (matrix.indices[middle] < share.row) mirror = middle + 1;
-            else high = middle;
-        }
-        Real weight = matrix.weights[entry];
-        bool placed = column != share.row && (entry == first || matrix.indices[entry - 1] < column);
-        bool mirrored = mirror < stop && matrix.indices[mirror] == share.row;
-        if (!(placed && mirrored && matrix.weights[mirror] == weight && weight > 0 && isfinite(weight)))
-            *found = 1;
-    }
-}
-
 // The sum of each row's positive entries, and its potential unless that is null.
 KERNEL positive_sums(Matrix matrix, const Real* potential, Real* out) {
     Index row = Index(blockIdx.x) * THREADS + threadIdx.x;

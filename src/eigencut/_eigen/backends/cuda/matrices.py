@@ -14,7 +14,6 @@ from eigencut._eigen.backends.cuda.runtime import (
     DeviceArray,
     Real,
     blocks_for,
-    kernels,
     upload,
 )
 from eigencut._eigen.operator import Csr, Operator
@@ -56,13 +55,6 @@ class DeviceMatrix:
         other = copy.copy(self)
         other._set_weights(self.weights, dtype)
         return other
-
-
-def is_clean(weights: sparse.csr_array) -> bool:
-    """Whether a well-formed matrix is a graph's as it stands. On the host, this waits mostly for memory."""
-    matrix, found = DeviceMatrix(weights, np.float64), upload(np.zeros(1, np.int64))
-    kernels(np.float64).launch("find_fault", matrix.blocks, matrix.struct, found)
-    return not found.get()[0]
 
 
 class DeviceOperator:

@@ -7,13 +7,15 @@ The prolongation and the coarse matrix then come from the same kernels in both.
 
 from __future__ import annotations
 
-import numpy as np
-from scipy import sparse
+from typing import Any, cast
 
-from eigencut._eigen.operator import Csr
-from eigencut._eigen.precond.aggregation import STRONG
+import numpy as np
+
+from eigencut._eigen.operator import Csr, Operator
+from eigencut._eigen.precond.aggregation import strong_weights
 from eigencut._graph.shards.halo import RowOwnership
 from eigencut._graph.shards.rows import ShardRows
+from eigencut._runtime.hashing import scrambled
 from eigencut._runtime.jit import compiled
 from eigencut._typing import Bools, Floats, Ints
 
@@ -22,11 +24,10 @@ _MOST_ROUNDS, _JOINING_ROUNDS = 30, 4
 _NONE, _ROOT = -1, 2**62
 
 
-def form_aggregates(rows: ShardRows, weights: sparse.csr_array) -> tuple[RowOwnership, Ints]:
-    """The coarse vertices for these `weights`, and the one that each own vertex and ghost joins."""
-    thresholds = STRONG * rows.with_ghosts(heaviest_weights(weights))
-    positions = rows.positions
-    matrix = Csr.of(weights)
+def form_aggregates(rows: ShardRows, operator: Operator) -> tuple[RowOwnership, Ints]:
+    """The coarse vertices of an operator, and the one that each own vertex and ghost joins."""
+    matrix, positions = operator.matrix, rows.positions
+    thresholds = rows.with_ghosts(strong_weights(operator))
     groups = np.where(_roots(rows, matrix, thresholds), positions, _NONE)
     for _ in range(_JOINING_ROUNDS):
         _join(matrix, thresholds, rows.with_ghosts(groups), groups)
@@ -38,18 +39,12 @@ def form_aggregates(rows: ShardRows, weights: sparse.csr_array) -> tuple[RowOwne
     return coarse, rows.with_ghosts(RowOwnership(rows.comm, positions).look_up(numbers, groups))
 
 
-def heaviest_weights(weights: sparse.csr_array) -> Floats:
-    """The greatest weight in each row, or 0 if none is positive."""
-    heaviest, filled = np.zeros(weights.shape[0]), np.diff(weights.indptr) > 0
-    heaviest[filled] = np.maximum.reduceat(weights.data, weights.indptr[:-1][filled])
-    return heaviest.clip(0)
-
-
 def _roots(rows: ShardRows, matrix: Csr, thresholds: Floats) -> Bools:
     """A maximal set of vertices more than two strong edges apart, by Luby's method."""
     nearby = np.full(rows.size, _NONE)
     _spread(matrix, thresholds, np.zeros(len(thresholds), np.int64), nearby)
-    keys = np.where(nearby == _NONE, _NONE, _scrambled(rows.positions))
+    priorities = (scrambled(cast(Any, rows.positions.astype(np.uint64))) % _ROOT).astype(np.int64)
+    keys = np.where(nearby == _NONE, _NONE, priorities)
     undecided = np.flatnonzero(keys != _NONE)
     for _ in range(_MOST_ROUNDS):
         if not rows.comm.allreduce(len(undecided)):
@@ -86,12 +81,3 @@ def _join(matrix: Csr, thresholds: Floats, offers: Ints, groups: Ints) -> None:
                 offer, weight = offers[indices[edge]], weights[edge]
                 if offer != _NONE and (weight > best or (weight == best and offer > groups[i])):
                     groups[i], best = offer, weight
-
-
-def _scrambled(numbers: Ints) -> Ints:
-    """A one-to-one map below `_ROOT` that leaves no trace of the order."""
-    keys = numbers.astype(np.uint64)
-    for _ in range(2):
-        keys = keys * np.uint64(0x9E3779B97F4A7C15) & np.uint64(_ROOT - 1)
-        keys ^= keys >> np.uint64(31)
-    return keys.astype(np.int64)

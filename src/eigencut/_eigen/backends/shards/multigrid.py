@@ -10,21 +10,22 @@ from scipy import sparse
 from eigencut._eigen.backends.backend import LANES
 from eigencut._eigen.backends.cpu import kernels
 from eigencut._eigen.backends.cpu.blocks import ThreadedBlocks
-from eigencut._eigen.backends.cpu.coarse_start import coarse_tolerance, seed_unresolved, solve_roughly
+from eigencut._eigen.backends.cpu.coarse_start import coarser_request, seed_unresolved, solve_roughly
 from eigencut._eigen.backends.cpu.multigrid import CoarsestLevel, CpuLevel, hierarchy
 from eigencut._eigen.backends.cpu.panels import empty_panels
-from eigencut._eigen.backends.shards.aggregation import form_aggregates, heaviest_weights
-from eigencut._eigen.convergence import Tolerance
+from eigencut._eigen.backends.shards.aggregation import form_aggregates
+from eigencut._eigen.backends.workspace import Request
 from eigencut._eigen.operator import Csr, Operator
 from eigencut._eigen.precond.aggregation import (
     MOST_KEPT,
+    STRONG,
     galerkin_product,
     most_entries,
     smoothed_prolongation,
+    strong_weights,
 )
 from eigencut._eigen.precond.cycle import JacobiLevel
 from eigencut._eigen.ritz import Breakdown
-from eigencut._eigen.work import Tally
 from eigencut._graph.shards.halo import Halo, RowOwnership, distinct
 from eigencut._graph.shards.rows import ShardRows
 from eigencut._runtime.chunks import Chunks
@@ -89,25 +90,24 @@ class ShardLevel(JacobiLevel[Array]):
         self.halo.fetch(coarse["row"], fetched["row"])
         self.operator.chunks.run(kernels.transfer, self.prolongation, fetched, self.ones, base, out)
 
-    def coarse_start(self, count: int, tolerance: Tolerance, tally: Tally) -> tuple[list[Array], float]:
-        """`count` panels interpolated from rank 0's rough eigenvectors, if any; and their greatest value.
+    def coarse_start(self, request: Request) -> tuple[list[Array], float]:
+        """Panels interpolated from rank 0's rough eigenvectors, if any; and their greatest value.
 
         Unlike one machine's, it does not iterate on the levels between, where every step waits for messages.
         """
-        below, top = self.below, 0.0
+        below, top, count = self.below, 0.0, request.panels
         if isinstance(below, ShardLevel):
-            coarse, top = below.coarse_start(count, tolerance, tally)
+            coarse, top = below.coarse_start(request)
         else:
             blocks = ThreadedBlocks(below.operator, 3 * count, LANES, preconditioner=below)
             if below.operator.size >= 4 * count * LANES:
                 with suppress(Breakdown):
-                    solved = solve_roughly(below, blocks, count, coarse_tolerance(tolerance), tally)
-                    top = float(solved.values[-1])
+                    top = float(solve_roughly(below, blocks, coarser_request(request)).values[-1])
             top = self.rows.comm.broadcast(top)
             coarse = [blocks.columns(panel) for panel in range(count if top else 0)]
         prolongation = self.prolongation.to_scipy(len(self.halo.wanted))
         panels = [prolongation @ self.halo.fetch(columns) for columns in coarse]
-        coupling = heaviest_weights(self.operator.matrix.to_scipy(self.rows.weights.shape[1]))
+        coupling = strong_weights(self.operator) / STRONG
         seed_unresolved(panels, coupling, self.operator.masses, top, self.rows.comm.rank)
         return panels, top
 
@@ -115,7 +115,7 @@ class ShardLevel(JacobiLevel[Array]):
 def shard_hierarchy(rows: ShardRows, operator: Operator) -> ShardLevel | None:
     """The finest level over a float32 operator; None if the graph does not shrink, or fills in."""
     comm = rows.comm
-    ownership, aggregates = form_aggregates(rows, operator.matrix.to_scipy(rows.weights.shape[1]))
+    ownership, aggregates = form_aggregates(rows, operator)
     if ownership.size > MOST_KEPT * rows.total_rows:
         return None
     gathered = ownership.size <= GATHERED_VERTICES

@@ -10,12 +10,11 @@ from eigencut._eigen.backends.backend import Iteration
 from eigencut._eigen.backends.protocol import Storage
 from eigencut._eigen.backends.shards.blocks import ShardBlocks
 from eigencut._eigen.backends.shards.multigrid import ShardLevel, shard_hierarchy
-from eigencut._eigen.backends.workspace import Attempt, Stage, Workspace
-from eigencut._eigen.convergence import Tolerance
+from eigencut._eigen.backends.workspace import Attempt, Request, Stage, Workspace
 from eigencut._eigen.problem import Eigenproblem
-from eigencut._eigen.work import Tally
 from eigencut._graph.shards.rows import ShardRows
 from eigencut._runtime.context import report_progress
+from eigencut._runtime.lazy import cached_property
 from eigencut._typing import Array
 
 
@@ -26,22 +25,16 @@ class ShardWorkspace(Workspace):
         super().__init__(problem)
         assert isinstance(problem.rows, ShardRows)
         self.rows, self.comm = problem.rows, problem.rows.comm
-        self._multigrid: list[ShardLevel | None] = []  # empty until it is built
         # The problems of one call differ in their vertices or their masses.
         lowest = self.comm.allreduce(self.rows.ownership.ids.min(initial=np.iinfo(np.int64).max), min)
         self._key = lowest, self.rows.total_rows, self.operator.total_mass
         #: The method that an earlier run of this problem had come to, if any.
         self._resumed = self.comm.allreduce(self.comm.store.get((self._key, "method"), ""), max)
 
-    @property
+    @cached_property
     def multigrid(self) -> ShardLevel | None:
-        if not self._multigrid:
-            report_progress("coarsening")
-            self._multigrid.append(shard_hierarchy(self.rows, self.operator.float32))
-        return self._multigrid[0]
-
-    def coarsens(self) -> bool:
-        return self.multigrid is not None
+        report_progress("coarsening")
+        return shard_hierarchy(self.rows, self.operator.float32)
 
     def supports(self, stage: Stage) -> bool:
         return super().supports(stage) and (stage.method, self._resumed) != ("filtered", "multilevel")
@@ -51,23 +44,15 @@ class ShardWorkspace(Workspace):
         save = partial(self._save, stage.method)
         return ShardBlocks(self.rows, (self.operator_in(stage), self.operator), count, multigrid, save)
 
-    def start(
-        self,
-        stage: Stage,
-        blocks: Storage,
-        count: int,
-        tolerance: Tolerance,
-        last: Attempt | None,
-        tally: Tally,
-    ) -> float:
+    def start(self, stage: Stage, blocks: Storage, request: Request, last: Attempt | None) -> float:
         panels: list[Array] = []
         if last is None and self._resumed:
             report_progress("resuming from a checkpoint")
-            panels = self._restore()[:count]
+            panels = self._restore()[: request.panels]
         elif stage == ("multilevel", np.float32) and self.multigrid:
-            panels = self.multigrid.coarse_start(count, tolerance, tally)[0]
-        if len(panels) < count:
-            super().start(stage, blocks, count, tolerance, last, tally)
+            panels = self.multigrid.coarse_start(request)[0]
+        if len(panels) < request.panels:
+            super().start(stage, blocks, request, last)
         for panel, columns in enumerate(panels):
             blocks.assign(panel, columns)
         return 0.0
