@@ -7,7 +7,6 @@ improves the contracted graph improves the graph. A graph that fits one process 
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from functools import cached_property
 from typing import NamedTuple, TypeVar
 
 import numpy as np
@@ -22,6 +21,7 @@ from eigencut._multilevel.graph import WeightedGraph, contract, weighted_graph
 from eigencut._multilevel.modularity import Moves, Parts, move_locally
 from eigencut._runtime.context import report_progress
 from eigencut._runtime.jit import kernel
+from eigencut._runtime.lazy import cached_property
 from eigencut._typing import Bools, Floats, Ints
 
 Extra = TypeVar("Extra")
