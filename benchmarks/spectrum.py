@@ -57,13 +57,15 @@ def race(name: str, weights: sparse.csr_array, k: int, mode: Mode) -> Row:
     ours = isolated(solve, lambda values: float(np.abs(values / exact - 1).max()))
     assert isinstance(ours, Run), ours
     best = peers.best_peer(problems, references, peers.installed(), max(0.5, 8 * ours.seconds))
-    theirs = (best[0], best[1].seconds, best[1].megabytes) if best else ("none", np.inf, np.nan)
+    theirs = (best[0], best[1].seconds, best[1].megabytes) if best else ("none", np.nan, np.nan)
     return Row(name, graph.n_vertices, mode, k, ours.seconds, ours.result, ours.megabytes, *theirs)
 
 
 def summarize(rows: list[Row]) -> None:
     for mode, k in dict.fromkeys((row.mode, row.k) for row in rows):
         large = [row for row in rows if (row.mode, row.k) == (mode, k) and row.vertices > 10_000]
+        if unraced := [row.graph for row in large if row.peer == "none"]:
+            print(f"{mode}, k={k}: left out, as every peer crashed or timed out: {', '.join(unraced)}")
         if ratios := {row.graph: row.ratio for row in large if row.peer != "none"}:
             worst = min(ratios, key=ratios.__getitem__)
             mean = geometric_mean(ratios.values())
