@@ -40,6 +40,7 @@ FACTORIZED_FROM = {
     "bridges_1e-12": 8,
     "bridges_1e-300": 8,
     "anisotropic_grid": 40,
+    "grid_3d": 40,
     "lollipop": 40,
     "image_pixels": 40,
 }
