@@ -93,6 +93,11 @@ def test_fractional_weights_are_balanced_at_any_scale(scale):
     assert result.part_weights.max() <= 1.03 * weights.sum() / 4
 
 
+def test_fractional_weights_that_cannot_be_balanced_are_noted():
+    assert "rounded up: 1 of 2" in partition(path(3), 2, vertex_weights=[0.1, 0.1, 0.1]).notes[0]
+    assert partition(path(3), 2).notes == partition(path(4), 2, vertex_weights=[0.1] * 4).notes == ()
+
+
 def test_weights_come_from_the_graph_or_from_a_dict():
     graph = Graph.from_edges(["a", "b", "c"], ["b", "c", "d"])
     assert partition(graph, 2, vertex_weights={"d": 3, "a": 1, "b": 1, "c": 1}).labels.tolist() == [
@@ -137,7 +142,7 @@ def test_impossible_requests_name_their_cause(k, options, message):
 
 
 def test_a_path_goes_into_runs():
-    for n in (3000, 3200, 3333):
+    for n in (3000, 3200, 3333, 4200):
         assert checked(path(n), 200).cut == 199
 
 

@@ -108,26 +108,20 @@ class Annealer:
         self.unit = self.cut / edges if edges else 1.0
 
     @property
-    def loads(self) -> Floats:
-        """A row for each part."""
-        return self.state.parts[..., _LOAD]
-
-    @property
-    def overloaded(self) -> bool:
-        return bool((self.loads > self.state.parts[..., _CAP]).any())
-
-    @property
-    def underloaded(self) -> bool:
-        return bool((self.loads < self.state.parts[..., _FLOOR]).any())
+    def balanced(self) -> bool:
+        """Whether every load is between its floor and its cap."""
+        loads, caps, floors, _ = self.state.parts.T
+        return bool(((floors <= loads) & (loads <= caps)).all())
 
     @property
     def cost(self) -> float:
         """The cut when last surveyed, and x (x + 1) / 2 more edges for a part with x vertices too many."""
-        excess = np.maximum(self.loads - self.state.parts[..., _CAP], 0) * np.sqrt(self.state.scales)
+        parts = self.state.parts
+        excess = np.maximum(parts[..., _LOAD] - parts[..., _CAP], 0) * np.sqrt(self.state.scales)
         return self.cut + self.unit * float((excess * (excess + 1)).sum()) / 2
 
-    def anneal(self, sweeps: int, temperature: float) -> None:
-        """Cool from a temperature to zero, while the limits stiffen; but go back if that does harm.
+    def anneal(self, sweeps: int, temperature: float) -> bool:
+        """Cool from a temperature to zero, while the limits stiffen. If that harms, go back and return False.
 
         Moves within different ranges of parts do not affect one another, so ranges run side by side.
         The seams between them follow.
@@ -153,15 +147,16 @@ class Annealer:
                 self.state.gains[self.queue] = np.inf
         self._sweep(self.queue, schedule, 0, k)
         self._survey(everywhere=False)
-        if self.cost > cost:
+        if harmed := self.cost > cost:
             self.boundary[start] = True
             self.state.labels[:], self.state.parts[:] = labels, parts
+        return not harmed
 
     def settle(self) -> None:
         """Stiffen the limits until they hold, or no move helps."""
         stiffness, factor = _STIFF, _STIFFENING
         for step in range(_SETTLING_ROUNDS):
-            if not (self.overloaded or self.underloaded):
+            if self.balanced:
                 break
             if step % (_SETTLING_ROUNDS // 3) == 0:
                 self._survey(everywhere=step > 0)

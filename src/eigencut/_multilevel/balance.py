@@ -23,9 +23,10 @@ CONNECTION_PRICE = 0.03
 # The rest are fitted. Joining pieces takes up to this many attempts, of which this many may go to what is
 # not demanded. One in this many is a V-cycle of the whole graph, and the others mend regions.
 _ATTEMPTS, _SPARE_ATTEMPTS, _ATTEMPTS_PER_CYCLE = 24, 2, 4
-# A V-cycle that is to restore the balance shrinks the graph at least this many times, but keeps this many
-# vertices a part.
-_MIN_SHRINKAGE, _MIN_PER_PART = 16, 16
+# Unless it is demanded, it is not tried beyond this many stray pieces a part.
+_STRAYS_PER_PART = 4
+# A V-cycle with no excess to carry off shrinks the graph this many times, down to this many vertices a part.
+_SHRINKAGE, _MIN_PER_PART = 16, 16
 # One attempt mends up to this many regions. Each has up to this many more parts than it needs for room.
 _MAX_REGIONS, _EXTRA_PARTS = 32, 10
 
@@ -54,20 +55,19 @@ class Partitioner(DeepSearch):
                     return labels
         return None
 
-    def _excesses(self, labels: Ints) -> Floats:
-        return (
-            np.maximum(part_loads(labels, self.graph.loads, len(self.caps)) - self.caps, 0)
-            / self.due.sum(axis=0)
-            * self.graph.n
-        )
+    def _loads(self, labels: Ints) -> Floats:
+        return part_loads(labels, self.graph.loads, len(self.caps))
+
+    def _excesses(self, loads: Floats) -> Floats:
+        return np.maximum(loads - self.caps, 0) / self.due.sum(axis=0) * self.graph.n
 
     def _faults(self, labels: Ints) -> _Faults:
-        loads = part_loads(labels, self.graph.loads, len(self.caps))
-        return _Faults(float(self._excesses(labels).sum()), int(np.count_nonzero(loads < FLOOR * self.due)))
+        loads = self._loads(labels)
+        return _Faults(float(self._excesses(loads).sum()), int(np.count_nonzero(loads < FLOOR * self.due)))
 
     def _rebalanced(self, labels: Ints, seed: int = 0) -> Ints:
         """A V-cycle that goes down until a single vertex can carry off the greatest excess."""
-        n = int(len(labels) / max(self._excesses(labels).max(), _MIN_SHRINKAGE))
+        n = int(len(labels) / (self._excesses(self._loads(labels)).max() or _SHRINKAGE))
         return self.cycled(labels, max(n, _MIN_PER_PART * len(self.caps)), seed)
 
     def _fitted(self, labels: Ints) -> Ints | None:
@@ -90,14 +90,19 @@ class Partitioner(DeepSearch):
     def _joined(self, labels: Ints) -> Ints | None:
         """Labels under the caps with parts in one piece; unless that is demanded, only if it costs little."""
         joined, guarded = labels.copy(), replace(self, guarded=True)
-        max_strays = np.inf if self.connected else len(self.shares)
+        max_strays = np.inf if self.connected else _STRAYS_PER_PART * len(self.shares)
         if not 0 < absorb_strays(self.graph, joined, max_strays) <= max_strays:
             return labels
+        faults, flaws = self._faults(labels), self._faults(joined)
+        if flaws <= faults:
+            return joined  # which cuts less
+        if self.network and not self.connected:
+            return labels
         report_progress("joining pieces")
-        faults, affordable = self._faults(labels), (1 + CONNECTION_PRICE) * self.cut(labels)
+        affordable = (1 + CONNECTION_PRICE) * self.cut(labels)
 
-        flaws, cut, spare = self._faults(joined), self.cut(joined), _SPARE_ATTEMPTS
-        for attempt in range(_ATTEMPTS if self.connected or not self.network else 0):
+        cut, spare = self.cut(joined), _SPARE_ATTEMPTS
+        for attempt in range(_ATTEMPTS):
             spare -= not (self.connected and flaws.excess)
             if (flaws <= faults and cut <= affordable) or spare < 0:
                 break
@@ -120,7 +125,7 @@ class Partitioner(DeepSearch):
         neighbours, halfway = contract(self.graph, labels, k).matrix, (self.due + self.caps) / 2
         untouched = np.ones(k, np.bool_)
         for _ in range(_MAX_REGIONS):
-            loads = part_loads(labels, self.graph.loads, k)
+            loads = self._loads(labels)
             if not len(crowded := np.flatnonzero((loads > self.caps).any(axis=1) & untouched)):
                 break
             nearest = csgraph.breadth_first_order(neighbours, rng.choice(crowded))[0]
@@ -140,7 +145,7 @@ class Partitioner(DeepSearch):
     def _peeled(self, labels: Ints, rng: Generator) -> Ints:
         """New labels, in which overloaded parts have shed boundary vertices, with all that hangs on them."""
         labels, tails, heads = labels.copy(), self.graph.tails, self.graph.indices
-        stuck = self._excesses(labels).max(axis=1) > 0
+        stuck = self._excesses(self._loads(labels)).max(axis=1) > 0
         edges = np.flatnonzero(stuck[labels[tails]] & ~stuck[labels[heads]])
         edges = edges[rng.random(len(edges)) < 0.5]
         labels[tails[edges]] = labels[heads[edges]]

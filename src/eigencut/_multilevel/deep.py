@@ -8,6 +8,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass, replace
 from functools import cached_property
+from math import ceil
 from typing import NamedTuple
 
 import numpy as np
@@ -33,26 +34,24 @@ class _Tuning(NamedTuple):
     growth: float  #: a coarse vertex groups up to this many of the level below
     per_part: int  #: parts are halved where each half gets this many vertices
     sweeps: int  #: of annealing on each level, once all parts exist
-    starts: int  #: on a large graph
 
 
 # All that follows is fitted, for cut against time.
-_MESH, _NETWORK = _Tuning(5.0, 30, 50, 4), _Tuning(12.0, 15, 25, 2)
+_MESH, _NETWORK = _Tuning(5.0, 30, 50), _Tuning(12.0, 15, 25)
 # A graph is a network if the standard deviation of the neighbour counts is this share of their mean.
 _NETWORK_SPREAD = 0.75
 # Starts go their own ways below the level that is this many times smaller than the graph, or has this many
 # vertices, and coarsen on to this many.
 _SHRINKAGE, _MIN_MIDDLE_N, _COARSEST_N = 32, 1000, 250
-# A graph of less work than this has only two starts, as they would take most of the time.
-_LARGE_WORK = 300_000
-# Each step of effort adds this many starts. Every so many steps double the whole search.
-_STARTS_PER_EFFORT, _EFFORT_PER_SEARCH = 0.5, 6
+# There are this many starts, and each step of effort adds this many. Every so many steps double the search.
+_STARTS, _STARTS_PER_EFFORT, _EFFORT_PER_SEARCH = 2, 0.25, 6
 # A part that is still to be halved has this floor, and a share of its slack that rises between these.
 _EARLY_FLOOR, _FIRST_SLACK, _LAST_SLACK = 0.75, 0.3, 0.7
-# Annealing makes this many sweeps before all parts exist. A short boundary gets more, up to this many, for
-# as many visits as this many passes over the level. All grow with this power of the effort.
-_EARLY_SWEEPS, _MAX_SWEEPS, _PASSES, _SWEEPS_POWER = 10, 200, 4, 0.7
-_COARSE_TEMPERATURE, _FINE_TEMPERATURE = 1.2, 0.55
+# Annealing makes this many sweeps before all parts exist. All sweeps grow with this power of the effort.
+_EARLY_SWEEPS, _SWEEPS_POWER = 10, 0.9
+_COARSE_TEMPERATURE, _FINE_TEMPERATURE = 1.2, 0.8
+# Where annealing does harm, the levels that follow get this share of the temperature and of the sweeps.
+_CHILL = 0.5
 # FM may overfill a part in passing, and so swap vertices.
 # A bisection is strict at once: it might leave no boundary along which to give the excess back.
 _STRICTNESS, _SPLIT_STRICTNESS = 1.0, 4.0
@@ -71,6 +70,7 @@ class _Parts(NamedTuple):
     labels: Ints
     boundary: Bools
     firsts: Ints
+    heat: float = 1.0  #: a factor on the temperature and the sweeps of annealing
 
 
 @dataclass(frozen=True)
@@ -120,8 +120,7 @@ class DeepSearch:
         report_progress("coarsening")
         rng, middle_n = np.random.default_rng(seed), max(self.graph.n // _SHRINKAGE, _MIN_MIDDLE_N)
         hierarchy = self._coarsened(self.graph, middle_n, rng if seed else None)
-        middle, starts = hierarchy.coarsest, self._tuning.starts if self.graph.work > _LARGE_WORK else 2
-        starts += int(_STARTS_PER_EFFORT * (self.effort - 1))
+        middle, starts = hierarchy.coarsest, _STARTS + int(_STARTS_PER_EFFORT * (self.effort - 1))
         if middle.n < self._tuning.per_part * len(self.shares):
             starts = 1
         report_progress("refining", 0.0)
@@ -165,7 +164,7 @@ class DeepSearch:
 
     def _uncoarsened(self, hierarchy: GraphHierarchy, parts: _Parts, rng: Generator) -> _Parts:
         for graph, groups in zip(hierarchy.levels[-2::-1], hierarchy.groups[::-1], strict=True):
-            projected = _Parts(parts.labels.take(groups), parts.boundary.take(groups), parts.firsts)
+            projected = parts._replace(labels=parts.labels.take(groups), boundary=parts.boundary.take(groups))
             parts = self._advanced(graph, projected, rng)
         return parts
 
@@ -175,14 +174,13 @@ class DeepSearch:
             if count > 1:
                 if graph is not self.graph and graph.n < 2 * count * self._tuning.per_part:
                     break
-                self._refine(graph, parts)
+                parts = self._refined(graph, parts)
             parts = self._halved(graph, parts, rng)
-        self._refine(graph, parts)
-        return parts
+        return self._refined(graph, parts)
 
     def _halved(self, graph: WeightedGraph, parts: _Parts, rng: Generator) -> _Parts:
         """Bisect each part, in proportion to the shares of its final parts."""
-        labels, _, firsts = parts
+        labels, firsts = parts.labels, parts.firsts
         count, middles = len(firsts) - 1, (firsts[:-1] + firsts[1:] + 1) // 2
         borders = np.append(np.column_stack([firsts[:-1], middles]), firsts[-1])
         sizes, shares = np.diff(borders), np.diff(np.append(0, self.shares.cumsum())[borders]).reshape(-1, 2)
@@ -219,24 +217,24 @@ class DeepSearch:
         jumps = self.network or self.caps.shape[1] > 1
         return Annealer(graph, parts.labels, parts.boundary, self._limits(parts.firsts), jumps, self.guarded)
 
-    def _refine(self, graph: WeightedGraph, parts: _Parts) -> None:
-        """FM restores the balance along the cheapest path, and annealing gets out of FM's local minimum."""
+    def _refined(self, graph: WeightedGraph, parts: _Parts) -> _Parts:
+        """FM, then annealing. The last refinement reverses that order, and makes the limits hold."""
         complete, finest = len(parts.firsts) > len(self.shares), graph is self.graph
         if self.guarded:
             absorb_strays(graph, parts.labels)
             parts.boundary[:] = True
-        self._search_locally(graph, parts)
-        annealer = self._annealer(graph, parts)
-        cheap_sweeps = min(_PASSES * graph.n / (len(annealer.queue) + 1), _MAX_SWEEPS)
-        sweeps = max(self._tuning.sweeps, cheap_sweeps) if complete else _EARLY_SWEEPS
+        if not (complete and finest):
+            self._search_locally(graph, parts)
+        sweeps = (self._tuning.sweeps if complete else _EARLY_SWEEPS) * self.effort**_SWEEPS_POWER
         temperature = _FINE_TEMPERATURE if finest else _COARSE_TEMPERATURE
-        annealer.anneal(int(sweeps * self.effort**_SWEEPS_POWER), temperature)
+        helped = self._annealer(graph, parts).anneal(ceil(parts.heat * sweeps), parts.heat * temperature)
         if complete and finest:
-            self._search_locally(graph, parts, drains=not self.network)
+            self._search_locally(graph, parts)
             self._annealer(graph, parts).settle()
         fill_empty_parts(graph, parts.labels, len(parts.firsts) - 1)
+        return parts if helped else parts._replace(heat=parts.heat * _CHILL)
 
-    def _search_locally(self, graph: WeightedGraph, parts: _Parts, drains: bool = False) -> None:
+    def _search_locally(self, graph: WeightedGraph, parts: _Parts) -> None:
         """FM, which knows only one kind of load, and on a network costs much and finds little."""
         if self.caps.shape[1] > 1 or (self.network and graph.work > SMALL_WORK):
             return
@@ -247,5 +245,5 @@ class DeepSearch:
         load = np.count_nonzero(parts.boundary) / graph.n * len(self.graph.indices) / self.graph.n
         if load <= _MAX_FM_LOAD or graph.work < _FM_WORK:
             state = fm_refine(graph, parts.labels, objective, parts.boundary)
-        if drains:
+        if graph is self.graph and len(caps) == len(self.shares) and not self.network:
             drain(graph, state, objective)

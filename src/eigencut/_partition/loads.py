@@ -11,7 +11,7 @@ from eigencut._graph.foreign import is_foreign_graph
 from eigencut._graph.graph import Graph, GraphLike
 from eigencut._graph.vertex_data import vertex_numbers
 from eigencut._multilevel.objective import NEGLIGIBLE
-from eigencut._typing import Floats
+from eigencut._typing import Bools, Floats
 from eigencut._validation import check_real
 from eigencut.errors import InputError, Message, Option, advice
 
@@ -32,6 +32,11 @@ class Loads(NamedTuple):
         return np.maximum(np.ceil(self.due * (1 - _ROUNDING)), 1)
 
     @property
+    def whole(self) -> Bools:
+        """For each kind, whether all its weights are whole numbers."""
+        return np.all(self.weights == np.floor(self.weights), axis=0)
+
+    @property
     def limits(self) -> Floats:
         """What no part may exceed."""
         with np.errstate(over="ignore"):
@@ -39,8 +44,7 @@ class Loads(NamedTuple):
 
     def caps(self) -> list[Floats]:
         """Limits to try in turn. Rounding a share up means nothing to weights that are all far below 1."""
-        limits, heaviest = self.limits, self.weights.max(axis=0)
-        whole = (self.weights == np.floor(self.weights)).all(axis=0)
+        limits, heaviest, whole = self.limits, self.weights.max(axis=0), self.whole
         with np.errstate(over="ignore"):
             tight = np.maximum(self.slack * self.due, heaviest)
         steps = (tight, np.maximum(tight, self.due + heaviest), limits)[: 1 if whole.all() else 3]

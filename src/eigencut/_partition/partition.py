@@ -14,6 +14,7 @@ from eigencut._cuts.scores import part_cuts
 from eigencut._graph.graph import Graph, GraphLike, as_graph
 from eigencut._graph.result import VertexResult
 from eigencut._multilevel.deep import FLOOR
+from eigencut._multilevel.objective import NEGLIGIBLE
 from eigencut._multilevel.packing import part_loads
 from eigencut._multilevel.pieces import find_pieces
 from eigencut._partition.loads import Loads, checked_shares, checked_slack, checked_weights, refuse_overweight
@@ -44,7 +45,7 @@ class Partition(VertexResult):
     pieces : ndarray of shape (k,)
         The number of connected pieces of each part.
     notes : tuple of str
-        Parts in several pieces or under half their share, and node weights that were found.
+        Parts in several pieces, too light or too heavy, and node weights that were found.
     """
 
     labels: Ints
@@ -156,15 +157,19 @@ def partition(
         excess = np.clip(carried / loads.whole_due - 1, 0, imbalance).max()
         owners = find_pieces(graph.weights.indptr, graph.weights.indices, labels.astype(np.int32))[1]
         pieces, shape = np.bincount(owners), (k, *given.shape[1:])
-        notes += _shortcomings(graph, carried < FLOOR * due, pieces, connected)
+        notes += _shortcomings(graph, loads, carried if weights.any() else loads.due, pieces, connected)
         cut = float(part_cuts(graph, labels, 0.5).sum())
         sizes: tuple[Array, Array] = carried.reshape(shape), due.reshape(shape)
         return Partition(labels, k, cut, float(excess), *sizes, pieces, tuple(notes), graph=graph)
 
 
-def _shortcomings(graph: Graph, light: Array, pieces: Ints, connected: bool | None) -> Iterator[str]:
-    k = len(pieces)
-    if count := np.count_nonzero(light.any(axis=1)):
+def _shortcomings(
+    graph: Graph, loads: Loads, carried: Floats, pieces: Ints, connected: bool | None
+) -> Iterator[str]:
+    k, heavy = len(pieces), carried / loads.slack > loads.due * (1 + NEGLIGIBLE)
+    if heavy.any() and (count := np.count_nonzero((heavy & ~loads.whole).any(axis=1))):
+        yield f"parts that are within the imbalance only of their share rounded up: {count:,} of {k:,}"
+    if count := np.count_nonzero((carried < FLOOR * loads.due).any(axis=1)):
         yield f"parts with under half their share, as no way was found to give them more: {count:,} of {k:,}"
     if (count := np.count_nonzero(pieces > 1)) and connected is None:
         cause = (
