@@ -31,6 +31,9 @@ _REGROWTH = 1.1
 # Fitted: a neighbour counts as having this share of a cluster's volume at least. Else a tiny clump behind a
 # real boundary would be the partner of each cluster beside it, and keep those from merging with one another.
 _LEAST_PARTNER = 0.1
+# Fitted: and this multiple at most. Else two tiny clumps that barely touch would be each other's partners,
+# and never join the large cluster that they lie on.
+_MOST_PARTNER = 10.0
 # A merge changes its neighbours' worth too. Among this few clusters, all are rated afresh after each.
 _EXACT_MERGES = 100
 
@@ -142,8 +145,10 @@ def _agglomerate(
                     links[other] += weights[edge]
                 member = following[member]
             partner, cut, linkage, merges.strengths[own] = -1, 0.0, -1.0, np.inf
+            most_volume = _MOST_PARTNER * scanned[own]
             for other in adjacent[:found]:
-                rate = _per_volume(links[other], max(totals[other, VOLUME], _LEAST_PARTNER * scanned[own]))
+                volume = min(max(totals[other, VOLUME], _LEAST_PARTNER * scanned[own]), most_volume)
+                rate = _per_volume(links[other], volume)
                 if other != own and rate > linkage:
                     partner, cut, linkage = other, links[other], rate
                 links[other] = 0.0

@@ -20,6 +20,7 @@ from eigencut._graph.graph import Graph
 from eigencut._multilevel.coarsen import GraphHierarchy
 from eigencut._multilevel.fm import SMALL_WORK, evaluate, fm_refine
 from eigencut._multilevel.graph import EXTERNAL_CUT, SIZE, WeightedGraph
+from eigencut._multilevel.modularity import refined_greedily
 from eigencut._multilevel.objective import RATIO_SUM, Objective, cheapest, fill_empty_parts
 from eigencut._multilevel.split_merge import refine_multilevel
 from eigencut._multilevel.v_cycle import uncoarsen, v_cycle
@@ -32,6 +33,8 @@ from eigencut._validation import Mode
 _NEAR_BOUND = 1.25
 # A vertex below this share of its cluster's mass is too light for the objective to place.
 _WEIGHTLESS = 1e-9
+# From this much work, greedy moves refine a network as well as FM does, in half the time.
+_GREEDY_WORK = 500_000
 # The accuracy of the cells' eigenvalues, which are themselves only rough bounds on the graph's.
 _CELL_TOL = 1e-2
 
@@ -66,8 +69,12 @@ def most_modular(objective: Objective, least_share: float, cycle: bool, small: C
     cells = small.cells
     graph, labels = cells.coarsest, _on_coarsest(cells, small.labels[0], objective.k)
     objective = replace(objective, min_mass=least_share * graph.masses.sum())
+    rng = np.random.default_rng(0)
+    if objective.hasty and graph.work > _GREEDY_WORK:
+        labels = refined_greedily(graph, labels, objective.resolution, objective.min_mass, cycle, rng)
+        return _with_light_vertices_placed(graph, labels)
     if cycle:
-        state = v_cycle(graph, evaluate(graph, labels, objective), objective, np.random.default_rng(0))
+        state = v_cycle(graph, evaluate(graph, labels, objective), objective, rng)
     else:
         state = fm_refine(graph, labels, objective)
     return _with_light_vertices_placed(cells.levels[0], uncoarsen(cells, state, objective).labels)

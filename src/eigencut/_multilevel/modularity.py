@@ -17,8 +17,9 @@ from eigencut._multilevel.objective import NEGLIGIBLE
 from eigencut._runtime.jit import kernel
 from eigencut._typing import Array, Floats, Ints
 
-# Fitted: a second V-cycle mends most of what the first one merged wrongly, and a third adds little.
-_CYCLES = 2
+# Fitted: the multiples of the resolution for the first local moving, and for each V-cycle. At the full
+# resolution from the start, a label can flood a second sparse group before that has one of its own.
+_FIRST_FACTOR, _CYCLE_FACTORS = 10.0, (4.0, 1.0)
 # Fitted: local moving ends when the queue is empty, or after this many visits a vertex on average.
 _MAX_VISITS = 8
 # Fitted: a cell of a mesh has more than this share of its volume towards some neighbour. A group has less.
@@ -33,6 +34,7 @@ class Moves(NamedTuple):
     prices: Floats  #: resolution / total mass, for each region
     least_link: float = 0.0  #: a vertex joins no part where it gains less than this share of its mass
     lone_only: bool = False  #: one pass from singletons, in which a vertex that another has joined stays
+    least_mass: float = -np.inf  #: if given, no part is left with less, and no new one is begun
 
 
 class Parts(NamedTuple):
@@ -49,11 +51,20 @@ class Parts(NamedTuple):
 
 def communities(graph: WeightedGraph, resolution: float, rng: Generator) -> Ints:
     """Labels from 0 for a graph whose masses are volumes."""
-    free = Moves(_ONE_REGION, np.array([resolution / graph.masses.sum()]))
-    labels = _moved(graph, _singletons(graph), free, rng)
-    for _ in range(_CYCLES):
-        labels = _v_cycle(graph, labels, free, rng)
+    price = np.array([resolution / graph.masses.sum()])
+    labels = _moved(graph, _singletons(graph), Moves(_ONE_REGION, _FIRST_FACTOR * price), rng)
+    for factor in _CYCLE_FACTORS:
+        labels = _v_cycle(graph, labels, Moves(_ONE_REGION, factor * price), rng)
     return labels
+
+
+def refined_greedily(
+    graph: WeightedGraph, labels: Ints, resolution: float, least_mass: float, cycle: bool, rng: Generator
+) -> Ints:
+    """Move vertices among the given parts, which each keep `least_mass`; with `cycle`, cells of them too."""
+    total = graph.masses.sum()
+    moves = Moves(_ONE_REGION, np.array([resolution / total]), least_mass=max(least_mass, NEGLIGIBLE * total))
+    return (_v_cycle if cycle else _moved)(graph, labels, moves, rng)
 
 
 def subcommunities(graph: WeightedGraph, labels: Ints, rng: Generator) -> Ints:
@@ -114,7 +125,7 @@ def move_locally(graph: WeightedGraph, labels: Ints, parts: Parts, moves: Moves,
     A move puts the neighbours that it leaves behind back in the queue, if they were ever in it.
     """
     indptr, indices, weights, vertex_weights = graph
-    regions, prices, least_link, lone_only = moves
+    regions, prices, least_link, lone_only, least_mass = moves
     n, idle, undivided = len(queue), np.zeros(len(labels), np.bool_), len(prices) == 1
     (masses, links, used), adjacent = parts, np.empty(len(parts.masses) + 1, np.uint32)
     head, queued = 0, n
@@ -142,9 +153,9 @@ def move_locally(graph: WeightedGraph, labels: Ints, parts: Parts, moves: Moves,
             gain, links[part] = links[part] - price * masses[part], 0.0
             if gain > best:
                 best, target = gain, np.int32(part)
-        if best < 0 and used < len(masses):
+        if best < 0 and least_mass < 0 and used < len(masses):
             target, used = np.int32(used), used + 1
-        if target == own:
+        if target == own or masses[own] - mass < least_mass:
             continue
         labels[vertex] = target
         masses[own] -= mass

@@ -89,7 +89,8 @@ def _best_merges(parts: WeightedGraph, objective: Objective) -> Ints:
     totals[:, CUT] += parts.degrees
     joint = totals[pairs].sum(axis=1)
     joint[:, CUT] -= 2 * between
-    losses = _costs(joint, objective) - _costs(totals, objective)[pairs].sum(axis=1)
+    with np.errstate(invalid="ignore"):  # a part below its least mass costs infinity
+        losses = _costs(joint, objective) - _costs(totals, objective)[pairs].sum(axis=1)
     return pairs[np.argsort(losses, kind="stable")]
 
 
@@ -106,7 +107,8 @@ def split_and_merge(
     """Split the parts that split most cheaply, refine, merge as many, and refine again."""
     k = objective.k
     halves = bisect_parts(graph, state.labels, replace(objective, k=2 * k), rng)
-    extra = halves.costs.reshape(k, 2).sum(axis=1) - state.costs
+    with np.errstate(invalid="ignore"):  # a part below its least mass costs infinity
+        extra = halves.costs.reshape(k, 2).sum(axis=1) - state.costs
     chosen = np.argsort(extra, kind="stable")[: max(1, k // _SPLIT_ONE_IN)]
     chosen = chosen[np.isfinite(extra[chosen])]
     if not len(chosen):
