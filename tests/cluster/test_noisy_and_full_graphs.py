@@ -7,6 +7,7 @@ from sklearn.datasets import make_blobs
 from sklearn.metrics import adjusted_rand_score
 from sklearn.metrics.pairwise import rbf_kernel
 from sklearn.neighbors import kneighbors_graph
+from support.planted import planted
 
 from eigencut import cluster, hierarchy
 
@@ -45,3 +46,11 @@ def test_a_neighbour_graph_from_elsewhere_is_judged_as_a_sample():
         points[:500, 0] += shift
         picks = kneighbors_graph(points, 15)
         assert cluster(picks.maximum(picks.T)).k == k
+
+
+@pytest.mark.parametrize("seed", [1, 2])
+def test_no_label_floods_two_large_sparse_groups(seed):
+    weights, truth = planted([3000] * 10 + [300] * 3, 14, 4, seed)
+    result = cluster(weights)
+    assert result.k == 13
+    assert adjusted_rand_score(truth, result.labels) > 0.99

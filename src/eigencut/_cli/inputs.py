@@ -5,11 +5,11 @@ from __future__ import annotations
 import re
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property
 from typing import Any
 
 import eigencut
 from eigencut._cli.options import FileOptions, SharedOptions, flag, given, split_lists, split_numbers
+from eigencut._runtime.lazy import cached_property
 from eigencut._typing import Floats
 from eigencut.errors import InputError
 

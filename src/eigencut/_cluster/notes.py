@@ -22,7 +22,9 @@ def evidence_note(evidence: Evidence, k: int, n_groups: int) -> str:
     if evidence == "clear":
         return "the clusters are clear: far fewer ties run between them than chance would give"
     if n_groups == 1:
-        arbitrary = f", so the {k:,} clusters are an arbitrary division" if k > 1 else ""
+        arbitrary = (
+            f", so the {k:,} clusters are an arbitrary division, or groups that overlap" if k > 1 else ""
+        )
         return f"no groups were found: no cut is much cheaper than it would be without them{arbitrary}"
     if k == 1:
         return f"one cluster was asked for, but {n_groups:,} groups were found"

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field, replace
-from functools import cached_property
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -16,6 +15,7 @@ from eigencut._eigen.solve import is_dense
 from eigencut._graph.graph import Graph
 from eigencut._graph.result import VertexResult
 from eigencut._runtime.context import Device, session
+from eigencut._runtime.lazy import cached_property
 from eigencut._spectral.spectrum import Spectrum
 from eigencut._typing import Array, Bools, Floats, Ints
 from eigencut._validation import Mode

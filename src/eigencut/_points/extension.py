@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 from scipy import sparse
@@ -17,6 +16,7 @@ from eigencut._points.build.neighbors import Neighbors, NeighborSearch, known_on
 from eigencut._points.build.point_set import PointRows, PointSet, PointsLike, as_point_set
 from eigencut._points.build.scaling import Scaling
 from eigencut._runtime.context import session
+from eigencut._runtime.lazy import cached_property
 from eigencut._typing import Floats, Ints
 from eigencut.errors import InputError
 

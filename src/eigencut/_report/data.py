@@ -7,7 +7,6 @@ from __future__ import annotations
 
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -16,6 +15,7 @@ import eigencut
 from eigencut._report.bound_gap import BoundGap
 from eigencut._report.colors import GREY, part_colors, rgb
 from eigencut._report.wording import counted
+from eigencut._runtime.lazy import cached_property
 from eigencut._typing import Array, Bools, Floats, Ints
 
 if TYPE_CHECKING:

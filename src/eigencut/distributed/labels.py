@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from functools import cached_property, partial
+from functools import partial
 from typing import Any, cast
 
 import dask
@@ -13,6 +13,7 @@ from eigencut._cuts.scores import NumberedLabels
 from eigencut._graph.graph import Graph
 from eigencut._graph.result import VertexResult
 from eigencut._graph.vertex_data import vertex_labels
+from eigencut._runtime.lazy import cached_property
 from eigencut.errors import InputError
 
 

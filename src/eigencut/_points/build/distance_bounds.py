@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -10,6 +9,7 @@ from scipy import sparse
 
 from eigencut._points.build.geometry import cached_rows, group_means, map_blocks, squared_lengths
 from eigencut._points.build.point_set import PointRows
+from eigencut._runtime.lazy import cached_property
 from eigencut._typing import Array, Floats, Ints
 
 # Fitted, for speed: rows are grouped around this many centres at most, with about this many rows or more

@@ -6,7 +6,7 @@ import os
 from collections.abc import Callable
 from copy import copy
 from dataclasses import dataclass, field, replace
-from functools import cache, cached_property
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -27,6 +27,7 @@ from eigencut._points.cluster.outliers import Outliers, find_outliers
 from eigencut._points.extension import Extension
 from eigencut._points.saving.state import restore, result_state
 from eigencut._runtime.context import Device, Progress, session
+from eigencut._runtime.lazy import cached_property
 from eigencut._typing import Bools, Floats, Ints
 from eigencut._validation import Mode, check_count, check_flag
 from eigencut.errors import InputError, Option
