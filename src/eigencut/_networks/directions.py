@@ -53,9 +53,7 @@ class Core(NamedTuple):
     @classmethod
     def of(cls, graph: Graph, k: int | None) -> Core:
         if not graph.n_edges:
-            raise InputError(
-                "the matrix has no entries that join two vertices, so there is nothing to cluster"
-            )
+            raise InputError("the matrix has no entries that join two vertices; there is nothing to cluster")
         sizes, ends = graph.component_sizes, np.bincount(graph.components, np.diff(graph.weights.indptr))
         size = int(sizes[sizes > 1].sum())
         k = k if k is None else check_count("k", k, 1, size, f"there are {size:,} vertices with edges")

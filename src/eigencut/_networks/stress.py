@@ -88,11 +88,8 @@ def classical_scaling(distances: Floats, dim: int) -> tuple[Floats, Floats]:
 def majorized(known: PivotDistances, places: Floats) -> Floats:
     """Lower the sum of (|x_i - x_j| - d_ij)^2 / d_ij^2 over edges, and over pairs of a vertex and a pivot."""
     lengths, size = known.lengths, places.shape[1]
-    before, after, chunks = (
-        places.reshape(-1, 3).copy(),
-        np.empty((places.size // 3, 3)),
-        Chunks(lengths.indptr, weight=10),
-    )
+    before, chunks = places.reshape(-1, 3).copy(), Chunks(lengths.indptr, weight=10)
+    after = np.empty_like(before)
     edges = lengths.indptr, lengths.indices, lengths.data
     for _ in range(min(max(_MOVES // len(before), _FEWEST_SWEEPS), _MOST_SWEEPS)):
         chunks.run(_sweep, *edges, before[known.pivots], known.distances, before, after)
