@@ -16,17 +16,27 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 from scipy.sparse.linalg import LinearOperator, eigsh
+from scipy.spatial import Delaunay
 from threadpoolctl import threadpool_limits
 
 import eigencut
 from eigencut._typing import Floats
-from tests.support.elements import box, sphere
+from tests.support.elements import Mesh, box, sphere
 
 ACCURACY = 1e-6
-MESHES = {
+
+
+def scattered(n: int) -> Mesh:
+    """The Delaunay triangles of random points in a square, with long slivers along its free edge."""
+    points = np.random.default_rng(0).random((n, 2))
+    return Mesh(points, Delaunay(points).simplices, np.zeros(n, np.bool_))
+
+
+MESHES: dict[str, Callable[[int], Mesh]] = {
     "surface": partial(sphere, bumps=0.4),
     "plate": partial(box, jitter=0.24),
     "solid": partial(box, sides=(1.0, 0.8, 0.7), jitter=0.15),
+    "scattered": scattered,
 }
 # A larger solid's factor takes minutes.
 LARGEST_SOLID = 200_000
@@ -71,7 +81,7 @@ def element_problem(name: str, n: int) -> tuple[sparse.csr_array, sparse.csr_arr
     """A free surface with a lumped mass, or a clamped box with a consistent one."""
     mesh = MESHES[name](n)
     A, M = (matrix[~mesh.boundary][:, ~mesh.boundary] for matrix in mesh.matrices())
-    return A, sparse.diags_array(M.sum(axis=1), format="csr") if name == "surface" else M
+    return A, M if mesh.boundary.any() else sparse.diags_array(M.sum(axis=1), format="csr")
 
 
 def cells(n: int, noise: float) -> sparse.csr_array:
