@@ -45,11 +45,11 @@ def _release_free_memory() -> None:
 
 
 def isolated(
-    call: Callable[[], Any], judge: Callable[[Any], Any], limit: float | None = None
+    call: Callable[[], Any], judge: Callable[[Any], Any], limit: float | None = None, patience: float = 0.5
 ) -> Run | Failure:
     """Run a call in a forked child, and `judge` its result there, unless it crashes or outlasts `limit`.
 
-    A quick call is repeated, and its best time kept.
+    A call that takes less than `patience` seconds is repeated, and its best time kept.
     """
     receiver, sender = multiprocessing.Pipe(duplex=False)
 
@@ -59,7 +59,8 @@ def isolated(
         seconds, megabytes = time.perf_counter() - start, _peak() - before
         sender.send(None)
         result = judge(result)
-        sender.send(Run(result, min(seconds, best_time(call, 0.5)) if seconds < 0.5 else seconds, megabytes))
+        seconds = min(seconds, best_time(call, patience)) if seconds < patience else seconds
+        sender.send(Run(result, seconds, megabytes))
 
     _release_free_memory()
     process = multiprocessing.get_context("fork").Process(target=child)

@@ -27,6 +27,8 @@ from eigencut._validation import Mode
 ACCURACY = 1e-6
 TOLERANCES = (1e-2, 1e-3, 1e-4, 1e-5, 1e-6, 1e-8, 1e-10)
 _SHIFT = 1e-10
+# The seconds for which a run that may win is repeated.
+_PATIENCE = 0.5
 
 
 class Problem(NamedTuple):
@@ -126,12 +128,13 @@ def best_peer(
     Runs are cut off once they cannot win. The limit starts at `guess` and grows until one passes.
     """
 
-    def attempt(peer: Peer, tol: float, threads: int | None, limit: float) -> Run | Failure:
+    def attempt(peer: Peer, tol: float, threads: int | None, limit: float, patience: float) -> Run | Failure:
         with threadpool_limits(threads):
             return isolated(
                 lambda: [peer(problem, tol) for problem in problems],
                 lambda vectors: worst_error(problems, vectors, references),
                 limit,
+                patience,
             )
 
     passed: list[tuple[Run, Peer, float]] = []
@@ -141,7 +144,7 @@ def best_peer(
             while rung[peer] < len(TOLERANCES):
                 best = min((run.seconds for run, *_ in passed), default=math.inf)
                 # All threads might still make up for a slower run on one.
-                run = attempt(peer, TOLERANCES[rung[peer]], 1, min(limit, 1.5 * best + 0.05))
+                run = attempt(peer, TOLERANCES[rung[peer]], 1, min(limit, 1.5 * best + 0.05), 0.0)
                 if run == "crashed":
                     print(f"  {peer.__name__} crashed at tol={TOLERANCES[rung[peer]]:g}, and is left out")
                     rung[peer] = len(TOLERANCES)
@@ -153,10 +156,12 @@ def best_peer(
                 rung[peer] += 1
         if passed:
             break
-    for run, peer, tol in list(passed):
-        threaded = attempt(peer, tol, None, run.seconds + 0.05)
-        if isinstance(threaded, Run) and threaded.result <= ACCURACY:
-            passed.append((threaded, peer, tol))
+    best = min((run.seconds for run, *_ in passed), default=math.inf)
+    for run, peer, tol in [entry for entry in passed if entry[0].seconds <= 1.5 * best + 0.05]:
+        for threads in (1, None) if run.seconds < _PATIENCE else (None,):
+            again = attempt(peer, tol, threads, 1.5 * run.seconds + 0.05, _PATIENCE)
+            if isinstance(again, Run) and again.result <= ACCURACY:
+                passed.append((again, peer, tol))
     return min(
         ((peer.__name__, run) for run, peer, _ in passed), key=lambda won: won[1].seconds, default=None
     )
