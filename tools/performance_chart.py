@@ -19,7 +19,8 @@ def main() -> None:
     names = sorted((name for name, k in ratios if k == "10"), key=lambda name: ratios[name, "10"])
     plt.rcParams.update({"svg.fonttype": "none", "svg.hashsalt": "eigencut"})
     figure, axes = plt.subplots(figsize=(7, 1.2 + 0.26 * len(names)), layout="constrained")
-    for k, (label, marker) in STYLES.items():
+    for k in sorted({k for _, k in ratios} & STYLES.keys(), key=int):
+        label, marker = STYLES[k]
         axes.plot([ratios.get((name, k), float("nan")) for name in names], names, marker, label=label)
     axes.axvline(1, color="black", linewidth=1)
     axes.set(xscale="log", xlabel="time of the best tuned peer ÷ time of eigencut")
