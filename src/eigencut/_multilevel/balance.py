@@ -9,9 +9,8 @@ import numpy as np
 from numpy.random import Generator
 from scipy.sparse import csgraph
 
-from eigencut._graph.traversal import traverse
 from eigencut._multilevel.deep import FLOOR, DeepSearch
-from eigencut._multilevel.graph import WeightedGraph, contract
+from eigencut._multilevel.graph import contract
 from eigencut._multilevel.objective import fill_empty_parts
 from eigencut._multilevel.packing import exchanged, part_loads, repack
 from eigencut._multilevel.pieces import absorb_strays, find_pieces
@@ -76,7 +75,7 @@ class Partitioner(DeepSearch):
             return labels
         loads, k = self.graph.loads, len(self.caps)
         if faults.excess and self._faults(labels := self._rebalanced(labels)).excess:
-            if (packed := repack(labels, loads, self.caps, _eviction_order(self.graph))) is None:
+            if (packed := repack(labels, loads, self.caps)) is None:
                 return None
             fill_empty_parts(self.graph, packed, k)
             labels = min(self.cycled(packed, 0), packed, key=self._faults)
@@ -100,13 +99,11 @@ class Partitioner(DeepSearch):
             return labels
         report_progress("joining pieces")
         affordable = (1 + CONNECTION_PRICE) * self.cut(labels)
-
         cut, spare = self.cut(joined), _SPARE_ATTEMPTS
         for attempt in range(_ATTEMPTS):
             spare -= not (self.connected and flaws.excess)
-            if (flaws <= faults and cut <= affordable) or spare < 0:
-                break
-            if not self.connected and cut > (1 + CONNECTION_PRICE) * affordable:
+            hopeless = not self.connected and cut > (1 + CONNECTION_PRICE) * affordable
+            if (flaws <= faults and cut <= affordable) or hopeless or spare < 0:
                 break
             mend = guarded._mended if flaws.excess and attempt % _ATTEMPTS_PER_CYCLE else guarded._rebalanced
             tried = mend(joined, attempt)
@@ -129,11 +126,14 @@ class Partitioner(DeepSearch):
             if not len(crowded := np.flatnonzero((loads > self.caps).any(axis=1) & untouched)):
                 break
             nearest = csgraph.breadth_first_order(neighbours, rng.choice(crowded))[0]
-            roomy = np.append(((halfway - loads)[nearest].cumsum(axis=0) >= 0).all(axis=1), True).argmax()
-            parts = np.sort(nearest[: roomy + 2 + rng.integers(_EXTRA_PARTS)])
+            room = (halfway - loads)[nearest].cumsum(axis=0).min(axis=1)
+            needed = np.append(room >= 0, True).argmax() + 2  # with one part more
+            parts = np.sort(nearest[: needed + rng.integers(_EXTRA_PARTS)])
             untouched[parts] = False
             inside, shares = np.flatnonzero(np.isin(labels, parts)), self.shares[parts]
             graph, old = self.graph.induced(inside), np.searchsorted(parts, labels[inside]).astype(np.int32)
+            if not graph.loads.any(axis=0).all():
+                continue
             region = replace(self, graph=graph, shares=shares / shares.sum(), caps=self.caps[parts], effort=1)
             new = replace(region, caps=halfway[parts])._rebalanced(region._peeled(old, rng), seed)
             new = region._rebalanced(new, seed)
@@ -143,7 +143,7 @@ class Partitioner(DeepSearch):
         return labels
 
     def _peeled(self, labels: Ints, rng: Generator) -> Ints:
-        """New labels, in which overloaded parts have shed boundary vertices, with all that hangs on them."""
+        """New labels, in which overloaded parts shed half their boundary, with all that hangs on it."""
         labels, tails, heads = labels.copy(), self.graph.tails, self.graph.indices
         stuck = self._excesses(self._loads(labels)).max(axis=1) > 0
         edges = np.flatnonzero(stuck[labels[tails]] & ~stuck[labels[heads]])
@@ -152,11 +152,3 @@ class Partitioner(DeepSearch):
         fill_empty_parts(self.graph, labels, len(stuck))
         absorb_strays(self.graph, labels)
         return labels
-
-
-def _eviction_order(graph: WeightedGraph) -> Floats:
-    """Ranks that evict small components first, and then a breadth-first ball of a large one."""
-    search = traverse(graph.matrix)
-    places = np.empty(graph.n)
-    places[search.order] = np.arange(graph.n) / graph.n
-    return np.diff(search.starts)[search.labels] + places

@@ -94,11 +94,10 @@ class DeepSearch:
         neighbours = np.diff(self.graph.indptr)
         return bool(neighbours.std() > _NETWORK_SPREAD * neighbours.mean())
 
-    def searched(self, seed: int = 0) -> Ints:
+    def searched(self) -> Ints:
         """Labels from scratch. With more effort, several searches run side by side and are combined."""
-        count = 1 << self.effort // _EFFORT_PER_SEARCH
-        searches = parallel_map(self._searched, range(seed * count, (seed + 1) * count))
-        return self._tournament(self.graph, searches, np.random.default_rng(seed)).labels
+        searches = parallel_map(self._searched, range(2 ** (self.effort // _EFFORT_PER_SEARCH)))
+        return self._tournament(self.graph, searches, np.random.default_rng(0)).labels
 
     def cycled(self, labels: Ints, n: int, seed: int = 0) -> Ints:
         """New labels, from a V-cycle down to about n vertices."""
@@ -137,11 +136,8 @@ class DeepSearch:
             tries = parallel_map(lambda pair: self._combined(graph, *pair), pairs)
         return tries[0]
 
-    def _coarsened(
-        self, graph: WeightedGraph, n: int, rng: Generator | None, overlay: Ints | None = None
-    ) -> GraphHierarchy:
-        overlay = np.zeros(graph.n, np.int32) if overlay is None else overlay
-        return coarsen(graph, overlay, n, rng, True, self._tuning.growth)
+    def _coarsened(self, graph: WeightedGraph, n: int, rng: Generator | None) -> GraphHierarchy:
+        return coarsen(graph, np.zeros(graph.n, np.int32), n, rng, True, self._tuning.growth)
 
     def _started(self, graph: WeightedGraph, rng: Generator) -> _Parts:
         hierarchy = self._coarsened(graph, _COARSEST_N, rng)
@@ -157,7 +153,8 @@ class DeepSearch:
 
     def _cycled(self, graph: WeightedGraph, parts: _Parts, overlay: Ints, n: int, rng: Generator) -> _Parts:
         """A V-cycle down to n vertices, which groups no vertices that the overlay keeps apart."""
-        hierarchy = self._coarsened(graph, max(n, _CYCLED_PER_PART * len(self.shares)), rng, overlay)
+        n = max(n, _CYCLED_PER_PART * len(self.shares))
+        hierarchy = coarsen(graph, overlay, n, rng, True, self._tuning.growth)
         labels = hierarchy.coarsest_labels(parts.labels)
         parts = _Parts(labels, np.ones(len(labels), np.bool_), parts.firsts)
         return self._uncoarsened(hierarchy, self._advanced(hierarchy.coarsest, parts, rng), rng)

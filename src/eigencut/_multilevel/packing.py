@@ -36,60 +36,28 @@ def part_loads(labels: Ints, weights: Floats, k: int) -> Floats:
     return np.column_stack([np.bincount(labels, kind, k) for kind in weights.T])
 
 
-def repack(labels: Ints, weights: Floats, caps: Floats, ranks: Floats) -> Ints | None:
-    """Labels under which no part exceeds a cap, changed as little as is easy; None if none are found.
-
-    Weights and caps have a column for each kind. Vertices of low rank are the first to move.
-    """
-    tries = _packings(labels, weights, caps, ranks)
+def repack(labels: Ints, weights: Floats, caps: Floats) -> Ints | None:
+    """Labels under which no part exceeds a cap in any column of weights; None if none are found."""
+    tries = _packings(labels, weights, caps)
     return next((tried for tried in tries if (part_loads(tried, weights, len(caps)) <= caps).all()), None)
 
 
-def _packings(labels: Ints, weights: Floats, caps: Floats, ranks: Floats) -> Iterator[Ints]:
+def _packings(labels: Ints, weights: Floats, caps: Floats) -> Iterator[Ints]:
     """Attempts at a packing, ever further from the labels given.
 
-    A weight no greater than the spare room of an average part always fits into the lightest one. So with
-    one kind of weight, only the heavier ones need a search.
+    With one kind of weight, one no greater than the spare room of an average part always fits into the
+    lightest part. So only the heavier ones need a search.
     """
-    if weights.shape[1] > 1:
-        yield exchanged(labels, weights, caps)
-        return
-    masses, cap = weights[:, 0], float(caps.max())
-    ballast = cap - caps[:, 0]  # a smaller part is like one of the largest that is partly filled
-    yield _evicted(labels, masses, ballast, cap, ranks)
-    heavy = masses > caps.mean() - masses.sum() / len(caps)
-
-    def filled(heavy_labels: Ints) -> Ints:
-        placed, loads = labels.copy(), ballast + np.bincount(heavy_labels, masses[heavy], len(caps))
-        placed[heavy] = heavy_labels
-        placed[~heavy] = _evicted(labels[~heavy], masses[~heavy], loads, cap, ranks[~heavy])
-        return placed
-
-    if heavy.any():
-        yield filled(exchanged(labels[heavy], weights[heavy], caps))
-        yield filled(exchanged(onto_lightest(masses[heavy], ballast), weights[heavy], caps))
+    yield exchanged(labels, weights, caps)
+    if weights.shape[1] == 1:
+        masses, cap = weights[:, 0], float(caps.max())
+        ballast = cap - caps[:, 0]  # a smaller part is like one of the largest that is partly filled
+        yield exchanged(placed := onto_lightest(masses, ballast), weights, caps)
+        heavy = masses > caps.mean() - masses.sum() / len(caps)
         if (found := _backtracked(masses[heavy], ballast.copy(), cap)) is not None:
-            yield filled(found)
-
-
-def _evicted(labels: Ints, weights: Floats, loads: Floats, cap: float, ranks: Floats) -> Ints:
-    """New labels: the vertices of highest rank that fit on top of their part's load stay, the rest move."""
-    order = np.lexsort((-ranks, labels))
-    starts = np.searchsorted(labels[order], np.arange(len(loads) + 1))
-    stays = np.ones(len(labels), np.bool_)
-    for part in np.flatnonzero(loads + np.bincount(labels, weights, len(loads)) > cap):
-        members = order[starts[part] : starts[part + 1]]
-        stays[members] = loads[part] + np.cumsum(weights[members]) <= cap
-    leaving = order[~stays[order]]
-    loads, moved = loads + np.bincount(labels, weights * stays, len(loads)), labels.copy()
-    # Runs of vertices move together, since neighbours in rank tend to be neighbours in the graph.
-    for part in np.argsort(loads, kind="stable"):
-        fitting = np.count_nonzero(loads[part] + np.cumsum(weights[leaving]) <= cap)
-        run, leaving = leaving[:fitting], leaving[fitting:]
-        moved[run] = part
-        loads[part] += weights[run].sum()
-    moved[leaving] = onto_lightest(weights[leaving], loads)
-    return moved
+            loads = ballast + np.bincount(found, masses[heavy], len(caps))
+            placed[heavy], placed[~heavy] = found, onto_lightest(masses[~heavy], loads)
+            yield placed
 
 
 def exchanged(labels: Ints, weights: Floats, caps: Floats) -> Ints:
@@ -102,7 +70,7 @@ def exchanged(labels: Ints, weights: Floats, caps: Floats) -> Ints:
         if not len(crowded) or failures == _PATIENCE:
             break
         pairs = np.array([rng.choice(crowded, offers), rng.integers(len(labels), size=offers)])
-        pairs[:, ::2] = pairs[::-1, ::2]
+        pairs[:, ::2] = pairs[::-1, ::2]  # where weights are negative, taking one relieves a part
         failures = 0 if _exchange(labels, weights, scales, excess, *pairs) else failures + 1
     return labels
 
