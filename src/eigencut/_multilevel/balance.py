@@ -109,9 +109,13 @@ class Partitioner(DeepSearch):
             tried = mend(joined, attempt)
             if (rank := (self._faults(tried), self.cut(tried))) < (flaws, cut):
                 joined, (flaws, cut) = tried, rank
-        if self.connected:
-            return None if flaws.excess else joined
-        return joined if flaws <= faults and cut <= affordable else labels
+        if flaws <= faults and cut <= affordable:
+            return joined
+        if not self.connected:
+            return labels
+        # The best connected parts may lie far from the labels given.
+        joined = min(joined, guarded.searched(), key=lambda tried: (self._faults(tried), self.cut(tried)))
+        return None if self._faults(joined).excess else joined
 
     def _mended(self, labels: Ints, seed: int) -> Ints:
         """New labels, rebalanced around each overloaded part, in the nearest parts that have room to spare.
