@@ -7,7 +7,6 @@ vertices for that, and every level is refined. The limits are penalties here; `b
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
-from functools import cached_property
 from math import ceil
 from typing import NamedTuple
 
@@ -23,6 +22,7 @@ from eigencut._multilevel.objective import BALANCED_CUT, Objective, fill_empty_p
 from eigencut._multilevel.pieces import absorb_strays
 from eigencut._multilevel.split_merge import bisect_parts
 from eigencut._runtime.context import report_progress
+from eigencut._runtime.lazy import cached_property
 from eigencut._runtime.pool import parallel_map
 from eigencut._typing import Bools, Floats, Ints
 

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -20,6 +19,7 @@ from eigencut._multilevel.pieces import find_pieces
 from eigencut._partition.loads import Loads, checked_shares, checked_slack, checked_weights, refuse_overweight
 from eigencut._partition.search import balanced_labels
 from eigencut._runtime.context import Progress, session
+from eigencut._runtime.lazy import cached_property
 from eigencut._typing import Array, Floats, Ints
 from eigencut._validation import check_count, check_switches
 from eigencut.errors import InputError, Message, Option, advice
