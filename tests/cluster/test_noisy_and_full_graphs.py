@@ -54,3 +54,9 @@ def test_no_label_floods_two_large_sparse_groups(seed):
     result = cluster(weights)
     assert result.k == 13
     assert adjusted_rand_score(truth, result.labels) > 0.99
+
+
+@pytest.mark.parametrize(("k", "size"), [(3, 40), (5, 20), (4, 50)])
+def test_dense_blocks_stay_whole(k, size):
+    result = cluster(nx.planted_partition_graph(k, size, 0.9, 0.1, seed=0))
+    assert result.labels.tolist() == np.repeat(np.arange(k), size).tolist()

@@ -36,6 +36,9 @@ _LEAST_PARTNER = 0.1
 _MOST_PARTNER = 10.0
 # A merge changes its neighbours' worth too. Among this few clusters, all are rated afresh after each.
 _EXACT_MERGES = 100
+# Among more, a key may be out of date by this share. Else all of a hub's satellites would be rated again
+# after each one joined it.
+_STALE_KEY = 0.01
 
 
 class Merges(NamedTuple):
@@ -163,7 +166,7 @@ def _agglomerate(
             key = -_per_volume(linkage, scanned[own])
             if merges_all:
                 key = _worth(totals[light], totals[heavy], sizeable, cut, ratio)
-            if heap and key > heap[0][0]:
+            if heap and key - _STALE_KEY * abs(key) * (len(heap) > _EXACT_MERGES) > heap[0][0]:
                 # A far lighter partner is left to make the match itself, since its edges are fewer to scan.
                 if totals[partner, VOLUME] >= _LEAST_PARTNER * scanned[own]:
                     heapq.heappush(heap, (key, own))
@@ -177,4 +180,5 @@ def _agglomerate(
                     break
                 if union[VOLUME] > _REGROWTH * scanned[heavy]:
                     heapq.heappush(heap, (key, heavy))
+                    scanned[heavy] = union[VOLUME]
     return count

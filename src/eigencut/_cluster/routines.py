@@ -68,10 +68,10 @@ def most_modular(objective: Objective, least_share: float, cycle: bool, small: C
     """Move single vertices or cells; with `cycle`, groups of them too."""
     cells = small.cells
     graph, labels = cells.coarsest, _on_coarsest(cells, small.labels[0], objective.k)
-    objective = replace(objective, min_mass=least_share * graph.masses.sum())
-    rng = np.random.default_rng(0)
+    least_mass, rng = least_share * graph.masses.sum(), np.random.default_rng(0)
+    objective = replace(objective, min_mass=least_mass)
     if objective.hasty and graph.work > _GREEDY_WORK:
-        labels = refined_greedily(graph, labels, objective.resolution, objective.min_mass, cycle, rng)
+        labels = refined_greedily(graph, labels, objective.resolution, least_mass, cycle, rng)
         return _with_light_vertices_placed(graph, labels)
     if cycle:
         state = v_cycle(graph, evaluate(graph, labels, objective), objective, rng)

@@ -17,9 +17,11 @@ from eigencut._multilevel.objective import NEGLIGIBLE
 from eigencut._runtime.jit import kernel
 from eigencut._typing import Array, Floats, Ints
 
-# Fitted: the multiples of the resolution for the first local moving, and for each V-cycle. At the full
-# resolution from the start, a label can flood a second sparse group before that has one of its own.
-_FIRST_FACTOR, _CYCLE_FACTORS = 10.0, (4.0, 1.0)
+# Fitted: a second V-cycle mends most of what the first one merged wrongly, and a third adds little.
+_CYCLES = 2
+# Fitted: the resolution comes down through these multiples, a step for each local moving or V-cycle.
+# At its final value from the start, one label can flood two large, sparse groups.
+_RESOLUTION_FACTORS = 10.0, 4.0, 1.0
 # Fitted: local moving ends when the queue is empty, or after this many visits a vertex on average.
 _MAX_VISITS = 8
 # Fitted: a cell of a mesh has more than this share of its volume towards some neighbour. A group has less.
@@ -52,8 +54,11 @@ class Parts(NamedTuple):
 def communities(graph: WeightedGraph, resolution: float, rng: Generator) -> Ints:
     """Labels from 0 for a graph whose masses are volumes."""
     price = np.array([resolution / graph.masses.sum()])
-    labels = _moved(graph, _singletons(graph), Moves(_ONE_REGION, _FIRST_FACTOR * price), rng)
-    for factor in _CYCLE_FACTORS:
+    labels = _singletons(graph)
+    factors = list(_RESOLUTION_FACTORS)
+    while labels.max() + 1 == graph.n and factors:  # in a dense graph no vertices join at a high resolution
+        labels = _moved(graph, labels, Moves(_ONE_REGION, factors.pop(0) * price), rng)
+    for factor in [*factors, 1.0, 1.0][:_CYCLES]:
         labels = _v_cycle(graph, labels, Moves(_ONE_REGION, factor * price), rng)
     return labels
 
