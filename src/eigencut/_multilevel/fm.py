@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from eigencut._multilevel.graph import EXTERNAL_CUT, MASS, SIZE, WeightedGraph
+from eigencut._multilevel.heap import PLACE, Heap, pop, push
 from eigencut._multilevel.objective import (
     BALANCED_CUT,
     COST,
@@ -43,18 +44,10 @@ _WIDE_BOUNDARY, _WIDE_WORK, _WIDE_FACTOR = 2 / 3, 2000, 0.3
 # A vertex goes back into the heap if its gain has fallen by this share of its edges since it went in.
 _STALE_GAIN = 0.02
 
-# The columns of `marks`, which share a cache line for each vertex: its number of connections plus 1 (0 if
-# not listed yet), its place in the heap plus 1, the last search that moved it, and its state as a seed.
-_LISTED, _PLACE, _MOVED, _SEED, _N_MARKS = range(5)
+# The columns of `marks` after the heap's, which share a cache line for each vertex: its number of connections
+# plus 1 (0 if not listed yet), the last search that moved it, and its state as a seed.
+_LISTED, _MOVED, _SEED, _N_MARKS = range(PLACE + 1, 5)
 _ABSENT, _WAITING, _TRIED = range(3)
-
-
-class _Heap(NamedTuple):
-    """An addressable binary max-heap of vertices. Its size is passed beside it."""
-
-    vertices: Ints
-    keys: Floats
-    marks: Ints
 
 
 class _Connections(NamedTuple):
@@ -66,7 +59,7 @@ class _Connections(NamedTuple):
 
 
 class _Workspace(NamedTuple):
-    heap: _Heap
+    heap: Heap
     connections: _Connections
     moves: Ints  #: the vertex and former part of each move, for undoing it
     detour_marks: Ints  #: for `has_detour`; empty unless parts are to stay connected
@@ -76,7 +69,7 @@ class _Workspace(NamedTuple):
 def _workspace(n: int, entries: int, connected: bool = False) -> _Workspace:
     marks = np.zeros((n, _N_MARKS), np.int32)
     connections = _Connections(np.empty(entries, np.int32), np.empty(entries), marks)
-    heap = _Heap(np.empty(n, np.int32), np.empty(n), marks)
+    heap = Heap(np.empty(n, np.int32), np.empty(n), marks)
     detour = np.zeros(n * connected, np.int8), np.empty(MAX_DETOUR, np.int32)
     return _Workspace(heap, connections, np.empty((n, 2), np.int32), *detour)
 
@@ -186,46 +179,6 @@ def _add_up_parts(graph: WeightedGraph, state: Labelling) -> None:
 
 
 @subroutine
-def _sift(heap: _Heap, size: int, at: int, vertex: int, key: float) -> None:
-    """Put a vertex in place `at`, and restore the heap's order. The newest of equal keys wins."""
-    vertices, keys, marks = heap
-    while at > 0 and keys[(at - 1) >> 1] <= key:
-        parent = (at - 1) >> 1
-        vertices[at], keys[at] = vertices[parent], keys[parent]
-        marks[vertices[at], _PLACE] = at + 1
-        at = parent
-    while 2 * at + 1 < size:
-        child = 2 * at + 1
-        if child + 1 < size and keys[child + 1] > keys[child]:
-            child += 1
-        if keys[child] <= key:
-            break
-        vertices[at], keys[at] = vertices[child], keys[child]
-        marks[vertices[at], _PLACE] = at + 1
-        at = child
-    vertices[at], keys[at], marks[vertex, _PLACE] = vertex, key, at + 1
-
-
-@subroutine
-def _push(heap: _Heap, size: int, vertex: int, key: float) -> int:
-    """Add a vertex or change its key, and return the heap's new size."""
-    at = heap.marks[vertex, _PLACE] - 1
-    if at < 0:
-        at, size = size, size + 1
-    _sift(heap, size, at, vertex, key)
-    return size
-
-
-@subroutine
-def _pop(heap: _Heap, size: int) -> int:
-    """Remove the top vertex, and return the heap's new size."""
-    top, size = heap.vertices[0], size - 1
-    _sift(heap, size, 0, heap.vertices[size], heap.keys[size])
-    heap.marks[top, _PLACE] = 0
-    return size
-
-
-@subroutine
 def _add_connection(indptr: Ints, connections: _Connections, vertex: int, part: int, change: float) -> None:
     """Change the weight between a vertex and a part."""
     parts, weights, marks = connections
@@ -281,7 +234,7 @@ def _best_move(
 def _push_move(graph: WeightedGraph, state: Labelling, space: _Workspace, size: int, vertex: int) -> int:
     """Put a vertex in the heap, by its gain, if it can move. Returns the heap's new size."""
     gain, target, _ = _best_move(graph, state, space.connections, vertex)
-    return _push(space.heap, size, vertex, gain) if target >= 0 else size
+    return push(space.heap, size, vertex, gain) if target >= 0 else size
 
 
 @subroutine
@@ -319,7 +272,7 @@ def _search(
     loss = 0.0
     while size > 0 and made - kept < _PATIENCE:
         vertex, queued_gain = heap.vertices[0], heap.keys[0]
-        size = _pop(heap, size)
+        size = pop(heap, size)
         gain, target, degree = _best_move(graph, state, connections, vertex)
         if target < 0:
             continue
@@ -327,7 +280,7 @@ def _search(
         rates = _cost_per_cut(kind, parts[source, MASS]), _cost_per_cut(kind, parts[target, MASS])
         unit = degree * _pair_cost(kind, rates[0], rates[1])
         if gain < queued_gain - _STALE_GAIN * unit:
-            size = _push(heap, size, vertex, gain)
+            size = push(heap, size, vertex, gain)
             continue
         if loss - gain >= uphill * unit:
             break
@@ -346,7 +299,7 @@ def _search(
             if marks[indices[edge], _MOVED] != stamp and labels[indices[edge]] != target:
                 size = _push_move(graph, state, space, size, indices[edge])
     for at in range(size):
-        marks[heap.vertices[at], _PLACE] = 0
+        marks[heap.vertices[at], PLACE] = 0
     for at in range(made - 1, kept - 1, -1):
         _move(graph, state, connections, moves[at, 0], moves[at, 1])
     return kept, visited
@@ -416,13 +369,13 @@ def _grow(
             vertex = order[fresh]
             if size > 0:
                 vertex = heap.vertices[0]
-                size = _pop(heap, size)
+                size = pop(heap, size)
             labels[vertex], space.moves[step, 0] = new, vertex
             for edge in range(indptr[vertex], indptr[vertex + 1]):
                 other = indices[edge]
                 inside[other] += weights[edge]
                 if greedy and labels[other] == old:
-                    size = _push(heap, size, other, inside[other] / degrees[other])
+                    size = push(heap, size, other, inside[other] / degrees[other])
             between = between + degrees[vertex] - 2 * inside[vertex]
             external += vertex_weights[vertex, EXTERNAL_CUT]
             mass, count = mass + vertex_weights[vertex, MASS], count + vertex_weights[vertex, SIZE]
