@@ -11,23 +11,22 @@ import resource
 import warnings
 from collections.abc import Iterator
 from functools import partial
-from importlib.util import find_spec
 from pathlib import Path
 
 import numpy as np
 from sklearn.cluster import SpectralClustering
 from sklearn.metrics import adjusted_mutual_info_score
 
+from benchmarks.clustering import SOLVERS, best_of, shown, solver_ratios, summarize
 from benchmarks.measure import best_time
 from benchmarks.point_sets import Labelled, moons, scattered_blobs, sheets, stacked
 from eigencut import cluster_points
 from eigencut._typing import Floats, Ints
 
 Sets = Iterator[tuple[str, Labelled]]
-SOLVERS = ("arpack", "lobpcg", "amg") if find_spec("pyamg") else ("arpack", "lobpcg")
 
 
-def peer_labels(points: Floats, k: int, solver: str = "arpack") -> Ints:
+def peer_labels(points: Floats, k: int, solver: str) -> Ints:
     peer = SpectralClustering(k, affinity="nearest_neighbors", eigen_solver=solver, random_state=0, n_jobs=-1)
     return peer.fit_predict(points)
 
@@ -60,15 +59,14 @@ def timed_sets(seed: int) -> Sets:
 
 
 def speed(sets: Sets) -> None:
-    print(f"{'':18}{'AMI':>6}{'eigencut':>12}" + "".join(f"{solver:>19}" for solver in SOLVERS))
+    print(f"{'':20}{'points':>8}{'AMI':>6}{'ms':>9}" + "".join(f"{solver:>10}" for solver in SOLVERS))
+    large = []
     for name, (points, truth) in sets:
-        k = int(truth.max()) + 1
-        found, ours = cluster_points(points, k).labels, best_time(partial(cluster_points, points, k))
-        print(f"{name:18}{ami(truth, found):6.3f}{1e3 * ours:9.1f} ms", end="")
-        for solver in SOLVERS:
-            theirs = best_time(partial(peer_labels, points, k, solver), 0.05)
-            print(f"{1e3 * theirs:9.1f} ms{theirs / ours:6.1f}x", end="", flush=True)
-        print()
+        ours = partial(cluster_points, points, k := int(truth.max()) + 1)
+        seconds, ratios = solver_ratios(ours, partial(peer_labels, points, k))
+        large += [best_of(ratios)] * (len(truth) > 5000)
+        print(f"{name:20}{len(truth):8}{ami(truth, ours().labels):6.3f}{shown(seconds, ratios)}", flush=True)
+    summarize("over 5,000 points, the best solver", large)
 
 
 def _seconds_and_bytes(shape: str, n: int, seed: int) -> tuple[float, int]:

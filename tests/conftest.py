@@ -5,6 +5,9 @@ from pathlib import Path
 
 import pytest
 
+# Importing this plugin replaces scikit-learn's estimators, which other tests compare ours with.
+collect_ignore = ["support/swap_sklearn.py"]
+
 
 @pytest.fixture(scope="session")
 def data_dir():

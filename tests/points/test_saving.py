@@ -79,7 +79,8 @@ def test_every_field_of_a_result_is_stored(tmp_path):
     loaded = load(tmp_path / "model.npz")
     assert loaded.spectrum.graph is loaded.graph
     for first, second in ((result, loaded), (result.spectrum, loaded.spectrum)):
-        for name in {field.name for field in dataclasses.fields(first)} - {"graph", "_pairs", "extension"}:
+        others = {"graph", "_pairs", "extension", "_found"}  # a report finds the last again from the graph
+        for name in {field.name for field in dataclasses.fields(first)} - others:
             np.testing.assert_equal(getattr(second, name), getattr(first, name), err_msg=name)
 
 

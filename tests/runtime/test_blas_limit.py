@@ -16,6 +16,7 @@ from eigencut._runtime.context import session
 @pytest.fixture
 def blas():
     """The BLAS libraries that keep one thread count for the process, set to 3 whatever the cores."""
+    vars(limits._limit).pop("libraries", None)  # look afresh: other tests may have loaded a peer's BLAS
     libraries = [
         library
         for library in ThreadpoolController().select(user_api="blas").lib_controllers
