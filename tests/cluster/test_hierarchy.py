@@ -71,3 +71,10 @@ def test_the_bisections_of_cliques_are_exact():
     _, tree = grow_tree(GraphHierarchy([graph], []), graph.degrees, False, 1.0, 1)
     assert tree.totals[:, INNER].tolist() == [28] * 5
     np.testing.assert_allclose(tree.totals[:, BISECTION], 16, rtol=0.01)
+
+
+def test_communities_that_were_taken_apart_are_bisected_each_by_itself():
+    graph = weighted_graph(Graph(nx.ring_of_cliques(200, 8)).weights)  # modularity alone joins neighbours
+    halves, tree = grow_tree(GraphHierarchy([graph], []), graph.degrees, False, 1.0, 1)
+    assert np.bincount(halves).tolist() == [4] * 400
+    np.testing.assert_allclose(tree.totals[:, BISECTION], 16, rtol=0.01)

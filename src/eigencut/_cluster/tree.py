@@ -17,7 +17,7 @@ from eigencut._multilevel.coarsen import GraphHierarchy
 from eigencut._multilevel.graph import LIGHTEST, MASS, WeightedGraph, contract
 from eigencut._multilevel.modularity import communities, open_cells, subcommunities
 from eigencut._multilevel.objective import BALANCED_CUT, CUT, Labelling, Objective
-from eigencut._multilevel.split_merge import bisect_apart
+from eigencut._multilevel.split_merge import bisect_parts
 from eigencut._runtime.context import report_progress
 from eigencut._runtime.pool import parallel_map
 from eigencut._typing import Floats, Ints
@@ -200,4 +200,4 @@ def _bisected(hasty: bool, batch: Batch) -> Labelling:
     """Each community in two even halves."""
     limit = np.repeat(_HALF * np.bincount(batch.labels, batch.graph.masses), 2)
     objective = Objective(BALANCED_CUT, len(limit), max_mass=limit, strictness=_STRICTNESS, hasty=hasty)
-    return bisect_apart(batch.graph, batch.labels, objective, np.random.default_rng(2))
+    return bisect_parts(batch.graph, batch.labels, objective, np.random.default_rng(2))

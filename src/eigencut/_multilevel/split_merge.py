@@ -33,13 +33,9 @@ def bisect_parts(graph: WeightedGraph, labels: Ints, objective: Objective, rng: 
     Halves grow from random vertices. A graph that is all one part also gets a sweep of the Fiedler
     vector of its coarsest form.
     """
-    return bisect_apart(drop_cut_edges(graph, labels) if objective.k > 2 else graph, labels, objective, rng)
-
-
-def bisect_apart(graph: WeightedGraph, labels: Ints, objective: Objective, rng: Generator) -> Labelling:
-    """`bisect_parts`, for parts that no edge joins."""
     k = objective.k // 2
-    hierarchy = coarsen(graph, labels, _BISECTED_N * k, rng, objective.balanced)
+    apart = drop_cut_edges(graph, labels) if k > 1 else graph
+    hierarchy = coarsen(apart, labels, _BISECTED_N * k, rng, objective.balanced)
     coarsest, labels = hierarchy.coarsest, hierarchy.coarsest_labels(labels)
     whole = evaluate(coarsest, 2 * labels, objective, np.zeros(coarsest.n, np.bool_))
     degrees, starts = coarsest.degrees, np.append(0, np.cumsum(np.bincount(labels, minlength=k)))
