@@ -158,3 +158,9 @@ def test_the_estimator_warns_of_distances():
     points = np.random.default_rng(0).normal(np.repeat([[0, 0], [10, 0], [0, 10]], 30, axis=0))
     with pytest.warns(UserWarning, match="distances"):
         SpectralClustering(3, affinity="precomputed").fit(cdist(points, points))
+
+
+def test_clumps_in_the_tails_of_a_large_sample_are_no_groups():
+    rng, corners = np.random.default_rng(0), 9 * np.indices((3, 3)).reshape(2, -1).T
+    for _ in range(3):
+        assert cluster_points(rng.normal(size=(40_000, 2)) + rng.choice(corners, 40_000)).k == 9

@@ -31,9 +31,9 @@ _REGROWTH = 1.1
 # Fitted: a neighbour counts as having this share of a cluster's volume at least. Else a tiny clump behind a
 # real boundary would be the partner of each cluster beside it, and keep those from merging with one another.
 _LEAST_PARTNER = 0.1
-# Fitted: and this multiple at most. Else two tiny clumps that barely touch would be each other's partners,
-# and never join the large cluster that they lie on.
-_MOST_PARTNER = 10.0
+# Fitted: a cluster's host is the neighbour with its heaviest link among those of this many times its volume.
+# A group must stand apart from its host too. Else two clumps in a tail would shield each other.
+_HOST = 10.0
 # A merge changes its neighbours' worth too. Among this few clusters, all are rated afresh after each.
 _EXACT_MERGES = 100
 # Among more, a key may be out of date by this share. Else all of a hub's satellites would be rated again
@@ -113,6 +113,16 @@ def _fill_union(union: Floats, first: Floats, second: Floats, cut: float) -> Non
 
 
 @subroutine
+def _judged(
+    totals: Floats, first: int, second: int, cut: float, union: Floats, limits: Thresholds
+) -> tuple[int, int, float]:
+    """The lighter and the heavier of two clusters, and their boundary's strength. Fills their `union`."""
+    light, heavy = (first, second) if totals[first, VOLUME] <= totals[second, VOLUME] else (second, first)
+    _fill_union(union, totals[light], totals[heavy], cut)
+    return light, heavy, strength(cut, totals[light], totals[heavy], union, limits)
+
+
+@subroutine
 def _worth(first: Floats, second: Floats, sizeable: Floats, cut: float, ratio: float) -> float:
     """See `merge_all`. A last, slight term puts the heavier of two certain boundaries first."""
     share = min(
@@ -148,21 +158,22 @@ def _agglomerate(
                     links[other] += weights[edge]
                 member = following[member]
             partner, cut, linkage, merges.strengths[own] = -1, 0.0, -1.0, np.inf
-            most_volume = _MOST_PARTNER * scanned[own]
+            host, host_cut = -1, 0.0
             for other in adjacent[:found]:
-                volume = min(max(totals[other, VOLUME], _LEAST_PARTNER * scanned[own]), most_volume)
-                rate = _per_volume(links[other], volume)
+                rate = _per_volume(links[other], max(totals[other, VOLUME], _LEAST_PARTNER * scanned[own]))
                 if other != own and rate > linkage:
                     partner, cut, linkage = other, links[other], rate
+                if totals[other, VOLUME] > _HOST * scanned[own] and links[other] > host_cut:
+                    host, host_cut = other, links[other]
                 links[other] = 0.0
             if partner < 0:
                 alone[own] = True
                 continue
-            light, heavy = (
-                (own, partner) if totals[own, VOLUME] <= totals[partner, VOLUME] else (partner, own)
-            )
-            _fill_union(union, totals[light], totals[heavy], cut)
-            ratio = merges.strengths[own] = strength(cut, totals[light], totals[heavy], union, limits)
+            stands = host_cut > cut and _judged(totals, own, partner, cut, union, limits)[2] >= 1
+            if stands and _judged(totals, own, host, host_cut, union, limits)[2] < 1:
+                partner, cut, linkage = host, host_cut, _per_volume(host_cut, totals[host, VOLUME])
+            light, heavy, ratio = _judged(totals, own, partner, cut, union, limits)
+            merges.strengths[own] = ratio
             key = -_per_volume(linkage, scanned[own])
             if merges_all:
                 key = _worth(totals[light], totals[heavy], sizeable, cut, ratio)
