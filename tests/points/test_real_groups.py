@@ -11,7 +11,7 @@ from sklearn.datasets import load_digits, make_circles, make_moons
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.metrics import adjusted_rand_score
 
-from eigencut import InputError, cluster_points, radius_graph
+from eigencut import InputError, cluster_points, hierarchy, radius_graph
 from eigencut.sklearn import SpectralClustering
 
 seeds = pytest.mark.parametrize("seed", range(3))
@@ -164,3 +164,17 @@ def test_clumps_in_the_tails_of_a_large_sample_are_no_groups():
     rng, corners = np.random.default_rng(0), 9 * np.indices((3, 3)).reshape(2, -1).T
     for _ in range(3):
         assert cluster_points(rng.normal(size=(40_000, 2)) + rng.choice(corners, 40_000)).k == 9
+
+
+@pytest.mark.parametrize("draws", [400, 2000])
+def test_repeated_rows_add_no_groups(draws):
+    points, truth = make_moons(400, noise=0.06, random_state=0)
+    picks = np.random.default_rng(0).integers(400, size=draws)
+    result = cluster_points(points[picks])
+    assert adjusted_rand_score(truth[picks], result.labels) == 1
+    assert hierarchy(result.graph).n_groups == 2
+
+
+def test_a_repeated_row_that_lies_apart_is_a_group():
+    points = np.r_[np.random.default_rng(0).normal(size=(600, 2)), np.full((100, 2), 20.0)]
+    assert np.bincount(cluster_points(points).labels).tolist() == [600, 100]

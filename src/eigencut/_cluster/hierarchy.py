@@ -8,7 +8,7 @@ import numpy as np
 
 from eigencut._cluster.agglomeration import merged_labels
 from eigencut._cluster.boundaries import BISECTION, VOLUME
-from eigencut._cluster.contraction import Contraction
+from eigencut._cluster.contraction import contraction_for_groups
 from eigencut._cluster.pipeline import Request, tree_of
 from eigencut._cluster.rounding import by_lowest_vertex
 from eigencut._cluster.tree import ClusterTree
@@ -96,7 +96,7 @@ def hierarchy(
         if graph.n_vertices == 0:
             raise InputError("the graph has no vertices, so there is nothing to cluster")
         request = Request("normalized", resolution, graph.sampled)
-        halves, tree = Contraction(graph).run(lambda small: tree_of(request, 1, small))
+        halves, tree = contraction_for_groups(graph, 1).run(lambda small: tree_of(request, 1, small))
         n_groups = tree.quotient.n - len(tree.groups(resolution).pairs)
         present, firsts, places = np.unique(halves, return_index=True, return_inverse=True)
         numbers = np.argsort(np.argsort(firsts))

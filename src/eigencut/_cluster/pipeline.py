@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from eigencut._cluster import routines
-from eigencut._cluster.contraction import Contracted, Contraction
+from eigencut._cluster.contraction import Contracted, Contraction, contraction_for_groups
 from eigencut._cluster.rounding import roundings
 from eigencut._cluster.tree import ENOUGH_CELLS, ClusterTree, grow_tree
 from eigencut._cuts.scores import objective_value, overflow_scale, part_cuts
@@ -88,7 +88,7 @@ class ClusterPipeline:
 
     def __init__(self, graph: Graph, request: Request, wanted: int, pairs: Spectrum | None) -> None:
         self.graph, self.request, self.pairs = graph, request, pairs
-        self._contraction = Contraction(graph)
+        self._contraction = contraction_for_groups(graph, wanted)
         halves, self.tree = self._contraction.run(partial(tree_of, request, wanted))
         self.communities = halves // 2
         self.groups = self.tree.groups(request.resolution)
@@ -193,9 +193,12 @@ class ClusterPipeline:
         return second if other_cut - cut < resolution * (other_chance - chance) else first
 
     def _least_objective(self, starts: list[Ints], k: int, least_share: float, on_cells: bool = True) -> Ints:
+        """Unless `on_cells`, every vertex takes part, copies too."""
         bound = 0.0 if self.pairs is None else float(self.pairs.values[:k].sum())
         routine = partial(routines.least_objective, k, least_share, bound, self.request.mode, on_cells)
-        return self._contraction.refine(routine, starts, self.tree.geometry.flat)
+        has_all = self._contraction.graph is self.graph
+        contraction = self._contraction if on_cells or has_all else Contraction(self.graph)
+        return contraction.refine(routine, starts, self.tree.geometry.flat)
 
     def _most_modular(self, start: Ints, k: int, cycle: bool) -> Ints:
         cut, chance = self._modularity_terms(start)

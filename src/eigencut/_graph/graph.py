@@ -70,6 +70,8 @@ class Graph:
     all_vertex_weights: Floats | None = None
     #: Whether the vertices are a random sample of points, in which chance makes gaps and clumps.
     sampled: bool = False
+    #: In a graph of points: for each, the lowest that is equal to it, on which it hangs by one edge.
+    first_copy: Ints | None = None
 
     def __init__(
         self,
