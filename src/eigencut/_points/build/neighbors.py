@@ -21,7 +21,7 @@ from eigencut._runtime.lazy import cached_property
 from eigencut._typing import Ints
 
 # Fitted: comparing all pairs is cheap while n * n * (columns + _COST_PER_PAIR) stays below _CHEAP_WORK.
-_COST_PER_PAIR, _CHEAP_WORK = 32, 3e10
+_COST_PER_PAIR, _CHEAP_WORK = 32, 1e10
 # An approximate search is checked on this many rows, which are searched in blocks of this many.
 _SAMPLE_SIZE, _SAMPLE_BLOCK = 256, 64
 # Fitted: a k-d tree is the quicker among more rows than this, if there are _TREE_BASE^(columns + 1).
