@@ -39,6 +39,8 @@ _EXACT_MERGES = 100
 # Among more, a key may be out of date by this share. Else all of a hub's satellites would be rated again
 # after each one joined it.
 _STALE_KEY = 0.01
+# Fitted: beyond this many stored edges, scanning them is so dear that these looser two hold.
+_MANY_EDGES, _LOOSE_REGROWTH, _LOOSE_STALE_KEY = 300_000, 3.0, 0.7
 
 
 class Merges(NamedTuple):
@@ -144,6 +146,9 @@ def _agglomerate(
     parents, following, last = np.arange(n), np.full(n, -1), np.arange(n)  # members form linked lists
     links, adjacent, scanned, union = np.zeros(n), np.empty(n + 1, np.int64), np.zeros(n), np.empty(N_TOTALS)
     alone, merges_all = np.zeros(n, np.bool_), len(sizeable) > 0
+    regrowth, stale = _REGROWTH, _STALE_KEY
+    if len(indices) > _MANY_EDGES:
+        regrowth, stale = _LOOSE_REGROWTH, _LOOSE_STALE_KEY
     while count > before:
         before, heap = count, [(-np.inf, c) for c in range(n) if parents[c] == c and not alone[c]]
         while heap:
@@ -177,7 +182,7 @@ def _agglomerate(
             key = -_per_volume(linkage, scanned[own])
             if merges_all:
                 key = _worth(totals[light], totals[heavy], sizeable, cut, ratio)
-            if heap and key - _STALE_KEY * abs(key) * (len(heap) > _EXACT_MERGES) > heap[0][0]:
+            if heap and key - stale * abs(key) * (len(heap) > _EXACT_MERGES) > heap[0][0]:
                 # A far lighter partner is left to make the match itself, since its edges are fewer to scan.
                 if totals[partner, VOLUME] >= _LEAST_PARTNER * scanned[own]:
                     heapq.heappush(heap, (key, own))
@@ -189,7 +194,7 @@ def _agglomerate(
                 parents[light], following[last[heavy]], last[heavy] = heavy, light, last[light]
                 if merges_all and len(heap) < _EXACT_MERGES:
                     break
-                if union[VOLUME] > _REGROWTH * scanned[heavy]:
+                if union[VOLUME] > regrowth * scanned[heavy]:
                     heapq.heappush(heap, (key, heavy))
                     scanned[heavy] = union[VOLUME]
     return count
