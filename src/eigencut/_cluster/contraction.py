@@ -12,7 +12,6 @@ from typing import NamedTuple, TypeVar
 import numpy as np
 from scipy import sparse
 
-from eigencut._cluster.boundaries import FEWEST_REAL
 from eigencut._cuts.scores import leaving_weights, overflow_scale
 from eigencut._graph.graph import Graph
 from eigencut._graph.shards.halo import Halo, RowOwnership, distinct
@@ -38,9 +37,6 @@ _CELL_RESOLUTION, _SWEEPS, _MOVING = 4.0, 6, 0.7
 _STALLED = 0.7
 # Fitted: bands are made around the new cut this often, or until fewer than this share of their vertices move.
 _MOST_BANDS, _SETTLED = 3, 0.005
-# Fitted: a row lies apart if its other edges weigh less than this share of those to its copies. It then keeps
-# up to this many copies for each distinct row: enough for a group, and too few to set the graph's growth.
-_APART, _KEPT_COPIES = 0.01, 0.2
 
 
 class Contracted(NamedTuple):
@@ -140,42 +136,6 @@ class Contraction:
         found, extra = routine(whole._replace(labels=[each[order] for each in labels]))
         found[order] = found.copy()
         return found, extra
-
-
-class WithoutCopies(Contraction):
-    """Runs routines on a graph of points without the copies, which get their originals' labels.
-
-    Copies would make each repeated row look like a tight group. A row that lies apart is one, and keeps some.
-    """
-
-    def __init__(self, graph: Graph, kept: Ints, places: Ints) -> None:
-        super().__init__(Graph.unchecked(graph.weights[kept][:, kept]))
-        self.kept, self.places = kept, places
-
-    def run(
-        self,
-        routine: Callable[[Contracted], tuple[Ints, Extra]],
-        labels: Sequence[Ints] = (),
-        near_cut: bool = False,
-    ) -> tuple[Ints, Extra]:
-        found, extra = super().run(routine, [each[self.kept] for each in labels])
-        return found[self.places], extra
-
-
-def contraction_for_groups(graph: Graph, wanted: int) -> Contraction:
-    """The contraction on which to look for real groups, and for `wanted` clusters."""
-    originals, vertices = graph.first_copy, np.arange(graph.rows.size)
-    if originals is not None and (originals != vertices).any():
-        counts = np.bincount(originals, minlength=len(vertices))
-        apart = (counts >= FEWEST_REAL) & (graph.degrees < (1 + _APART) * (counts - 1))
-        n_distinct, by_row = np.count_nonzero(counts), np.argsort(originals, kind="stable")
-        ranks = np.empty_like(vertices)
-        ranks[by_row] = vertices - (counts.cumsum() - counts)[originals[by_row]]
-        stays = apart[originals] & (ranks < max(FEWEST_REAL, _KEPT_COPIES * n_distinct))
-        distinct = WithoutCopies(graph, *np.unique_inverse(np.where(stays, vertices, originals)))
-        if n_distinct >= wanted and distinct.graph.degrees.all():
-            return distinct
-    return Contraction(graph)
 
 
 def row_squares(weights: sparse.csr_array, unit: float) -> Floats:

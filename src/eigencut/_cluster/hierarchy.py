@@ -8,7 +8,7 @@ import numpy as np
 
 from eigencut._cluster.agglomeration import merged_labels
 from eigencut._cluster.boundaries import BISECTION, VOLUME
-from eigencut._cluster.contraction import contraction_for_groups
+from eigencut._cluster.copies import contraction_for_groups
 from eigencut._cluster.pipeline import Request, tree_of
 from eigencut._cluster.rounding import by_lowest_vertex
 from eigencut._cluster.tree import ClusterTree

@@ -10,7 +10,8 @@ from typing import NamedTuple
 import numpy as np
 
 from eigencut._cluster import routines
-from eigencut._cluster.contraction import Contracted, Contraction, contraction_for_groups
+from eigencut._cluster.contraction import Contracted, Contraction
+from eigencut._cluster.copies import contraction_for_groups
 from eigencut._cluster.rounding import roundings
 from eigencut._cluster.tree import ENOUGH_CELLS, ClusterTree, grow_tree
 from eigencut._cuts.scores import objective_value, overflow_scale, part_cuts
@@ -218,5 +219,5 @@ def whole_components(graph: Graph, k: int) -> Ints:
 
 
 def tree_of(request: Request, wanted: int, small: Contracted) -> tuple[Ints, ClusterTree]:
-    """`grow_tree`, as a routine for a `Contraction` whose masses are volumes."""
+    """`grow_tree`, as a routine for a `Contraction`."""
     return grow_tree(small.cells, small.squares, request.sampled, max(request.resolution, 1.0), wanted)

@@ -7,7 +7,6 @@ get only FM.
 from __future__ import annotations
 
 from dataclasses import replace
-from functools import reduce
 
 import numpy as np
 
@@ -46,7 +45,7 @@ def rounded_cells(k: int, mode: Mode, small: Contracted) -> tuple[Ints, None]:
     problem = Eigenproblem(plain, np.ones(plain.n_components, np.bool_), graph.masses.copy())
     vectors = lowest_pairs(problem, Tolerance(k, _CELL_TOL), "auto", CPU).vectors
     best = cheapest(*(evaluate(graph, labels, Objective(RATIO_SUM, k)) for labels in roundings(vectors, k)))
-    return reduce(np.take, cells.groups[::-1], best.labels), None
+    return cells.finest_labels(best.labels), None
 
 
 def least_objective(

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from functools import partial, reduce
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -137,7 +137,7 @@ def grow_tree(
     halves, tree = _measured(graph, squares, batches, geometry)
     if not (geometry.sampled or geometry.flat or geometry.complete) and graph.sizes.max() == 1:
         halves, tree = _checked_by_spectrum(graph, squares, wanted, halves, tree)
-    return reduce(np.take, cells.groups[::-1], halves), tree
+    return cells.finest_labels(halves), tree
 
 
 def _measured(

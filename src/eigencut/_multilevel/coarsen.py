@@ -48,6 +48,12 @@ class GraphHierarchy(NamedTuple):
             labels = group_labels(labels, groups, level.n)
         return labels.copy()
 
+    def finest_labels(self, labels: Ints) -> Ints:
+        """The coarsest level's labels, for the finest."""
+        for groups in reversed(self.groups):
+            labels = labels.take(groups)
+        return labels
+
 
 class _Groups(NamedTuple):
     """Groups in the making. Each is numbered by its leader, the vertex that the others joined."""
